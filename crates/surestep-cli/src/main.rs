@@ -1,0 +1,27 @@
+//! The `surestep` command.
+
+#![forbid(unsafe_code)]
+
+mod failure;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Failure;
+
+/// Checked array programs as native SIMD code, published whole or not at all.
+#[derive(Parser)]
+#[command(name = "surestep", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn main() -> ExitCode {
+    let outcome: Result<(), Failure> = match Cli::parse().command {};
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

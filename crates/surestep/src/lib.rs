@@ -1,0 +1,3 @@
+//! Checked array programs as native SIMD code, published whole or not at all.
+
+#![forbid(unsafe_code)]
