@@ -1,0 +1,169 @@
+//! A program as text that parses back.
+
+use std::fmt::{self, Write};
+
+use crate::program::{Node, NodeId};
+use crate::syntax::{Precedence, infix_of};
+use crate::{MAX_NESTING, Op, Program};
+
+/// Text can only name a value to use it twice. So a shared value gets a temporary such as `_7`, and so does a slot's
+/// value that is used after the slot changes. An input named like a constant needs
+/// [`parse_with_inputs`](Program::parse_with_inputs) to be read back.
+impl fmt::Display for Program {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let printer = Printer::new(self);
+        for (id, node) in self.numbered_nodes() {
+            if let Node::Assign(slot, value) = *node {
+                write!(formatter, "{} = ", self.name(slot))?;
+                printer.write(formatter, Piece::Operand(value, Precedence::Comparison))?;
+                formatter.write_char('\n')?;
+            }
+            if printer.temporary[id.index()] {
+                write!(formatter, "{}{} = ", printer.prefix, id.0)?;
+                printer.write(formatter, Piece::Definition(id))?;
+                formatter.write_char('\n')?;
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Piece {
+    Text(&'static str),
+    /// A node where anything looser than this needs parentheses.
+    Operand(NodeId, Precedence),
+    /// A node written out, even if it has a temporary.
+    Definition(NodeId),
+}
+
+struct Printer<'a> {
+    program: &'a Program,
+    temporary: Vec<bool>,
+    prefix: String,
+}
+
+impl<'a> Printer<'a> {
+    fn new(program: &'a Program) -> Self {
+        let (nodes, uses) = (program.nodes(), program.use_counts());
+        let mut temporary = vec![false; nodes.len()];
+        // An upper bound on the parser's nesting, which a chain such as `a + b + c` does not add to.
+        let mut nesting = vec![0; nodes.len()];
+        for (id, node) in program.numbered_nodes() {
+            let Node::Apply(op, _) = *node else { continue };
+            let depth = |(position, operand): (usize, &NodeId)| {
+                let chained = position == 0
+                    && matches!(shape(op), Precedence::Sum | Precedence::Product)
+                    && matches!(nodes[operand.index()], Node::Apply(inner, _) if shape(inner) == shape(op));
+                nesting[operand.index()] + if chained { 0 } else { 2 }
+            };
+            let depth = node.operands().iter().enumerate().map(depth).max().unwrap_or(0);
+            temporary[id.index()] = uses[id.index()] > 1 || depth > MAX_NESTING - 8;
+            nesting[id.index()] = if temporary[id.index()] { 0 } else { depth };
+        }
+        // The last statement that mentions each node, and the next that assigns each slot.
+        let mut last_statement = vec![0; nodes.len()];
+        let mut next_assignment = vec![usize::MAX; program.slots().len()];
+        for (id, node) in program.numbered_nodes().rev() {
+            let index = id.index();
+            if let Node::Input(slot) | Node::Assign(slot, _) = *node {
+                temporary[index] = last_statement[index] > next_assignment[slot.index()];
+                next_assignment[slot.index()] = index;
+            }
+            let statement =
+                if temporary[index] || matches!(node, Node::Assign(..)) { index } else { last_statement[index] };
+            for operand in node.operands() {
+                last_statement[operand.index()] = last_statement[operand.index()].max(statement);
+            }
+        }
+        let underscores = |name: &str| name.len() - name.trim_start_matches('_').len();
+        let prefix = "_".repeat(1 + program.slots().iter().map(|slot| underscores(slot.name())).max().unwrap_or(0));
+        Self { program, temporary, prefix }
+    }
+
+    fn write(&self, out: &mut fmt::Formatter<'_>, first: Piece) -> fmt::Result {
+        let mut stack = vec![first];
+        while let Some(piece) = stack.pop() {
+            match piece {
+                Piece::Text(text) => out.write_str(text)?,
+                Piece::Operand(id, _) if self.temporary[id.index()] => write!(out, "{}{}", self.prefix, id.0)?,
+                Piece::Operand(id, loosest) if self.precedence(id) < loosest => {
+                    stack.extend([Piece::Text(")"), Piece::Definition(id), Piece::Text("(")]);
+                }
+                Piece::Operand(id, _) | Piece::Definition(id) => match self.program.nodes()[id.index()] {
+                    Node::Input(slot) | Node::Assign(slot, _) => out.write_str(self.program.name(slot))?,
+                    Node::Number(bits) => self.write_number(out, f64::from_bits(bits))?,
+                    Node::Boolean(true) => self.write_constant(out, "True", "np.True_")?,
+                    Node::Boolean(false) => self.write_constant(out, "False", "np.False_")?,
+                    Node::Apply(op, operands) => stack.extend(pieces(op, operands).into_iter().rev()),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn precedence(&self, id: NodeId) -> Precedence {
+        match self.program.nodes()[id.index()] {
+            Node::Apply(op, _) => shape(op),
+            Node::Number(bits) if f64::from_bits(bits).is_sign_negative() => Precedence::Prefix,
+            _ => Precedence::Atom,
+        }
+    }
+
+    fn write_number(&self, out: &mut fmt::Formatter<'_>, value: f64) -> fmt::Result {
+        if value.is_finite() {
+            let text = format!("{value:?}");
+            return out.write_str(text.strip_suffix(".0").unwrap_or(&text));
+        }
+        if value.is_nan() {
+            return self.write_constant(out, "nan", "np.nan");
+        }
+        out.write_str(if value < 0.0 { "-" } else { "" })?;
+        self.write_constant(out, "inf", "np.inf")
+    }
+
+    fn write_constant(&self, out: &mut fmt::Formatter<'_>, plain: &str, qualified: &str) -> fmt::Result {
+        out.write_str(if self.program.slot(plain).is_some() { qualified } else { plain })
+    }
+}
+
+fn literal_power(op: Op) -> Option<&'static str> {
+    match op {
+        Op::Square => Some("**2"),
+        Op::Cube => Some("**3"),
+        Op::FourthPower => Some("**4"),
+        _ => None,
+    }
+}
+
+fn shape(op: Op) -> Precedence {
+    match op {
+        Op::Negate | Op::Not => Precedence::Prefix,
+        _ if literal_power(op).is_some() => Precedence::Power,
+        _ => infix_of(op).map_or(Precedence::Atom, |(_, precedence)| precedence),
+    }
+}
+
+fn pieces(op: Op, [a, b, c]: [NodeId; 3]) -> Vec<Piece> {
+    use Piece::{Operand, Text};
+    use Precedence::{And, Atom, Comparison, Or, Power, Prefix, Product, Sum};
+    if let Some(power) = literal_power(op) {
+        return vec![Operand(a, Atom), Text(power)];
+    }
+    if shape(op) == Prefix {
+        return vec![Text(if op == Op::Not { "~" } else { "-" }), Operand(a, Prefix)];
+    }
+    if let Some((symbol, precedence)) = infix_of(op) {
+        let (left, space, right) = match precedence {
+            Power => (Atom, "", Prefix),
+            Product => (Product, "", Prefix),
+            Sum => (Sum, " ", Product),
+            And => (And, " ", Sum),
+            Or => (Or, " ", And),
+            _ => (Or, " ", Or),
+        };
+        return vec![Operand(a, left), Text(space), Text(symbol), Text(space), Operand(b, right)];
+    }
+    let arguments = [a, b, c].into_iter().zip(["(", ", ", ", "]).take(op.arity());
+    let arguments = arguments.flat_map(|(operand, before)| [Text(before), Operand(operand, Comparison)]);
+    [Text(op.name())].into_iter().chain(arguments).chain([Text(")")]).collect()
+}

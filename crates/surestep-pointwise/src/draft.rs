@@ -1,0 +1,158 @@
+//! A program under construction. Text, the builder and serde all make programs through this.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::place::Site;
+use crate::program::{Body, Node, NodeId, SlotId};
+use crate::{MAX_OPERATIONS, Op, Program, ProgramErrorKind, Slot, Type, syntax};
+
+/// Each operation brings at most three leaves, and a folded literal leaves one behind.
+const MAX_NODES: usize = 8 * MAX_OPERATIONS;
+
+type Result<T> = std::result::Result<T, ProgramErrorKind>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    body: Body,
+    operations: usize,
+}
+
+impl Draft {
+    /// The node that holds the slot's present value, if the name has been read or assigned.
+    pub(crate) fn current(&self, name: &str) -> Option<NodeId> {
+        let slot = &self.body.slots[self.body.slot_ids.get(name)?.index()];
+        slot.last_assignment.or(slot.input)
+    }
+
+    pub(crate) fn read(&mut self, name: &str, site: Site) -> Result<NodeId> {
+        if let Some(node) = self.current(name) {
+            return Ok(node);
+        }
+        let slot = self.slot(name)?;
+        let node = self.push(Node::Input(slot), None, site)?;
+        self.body.slots[slot.index()].input = Some(node);
+        Ok(node)
+    }
+
+    pub(crate) fn number(&mut self, value: f64, site: Site) -> Result<NodeId> {
+        let value = if value.is_nan() { f64::NAN } else { value };
+        self.push(Node::Number(value.to_bits()), Some(Type::Number), site)
+    }
+
+    pub(crate) fn boolean(&mut self, value: bool, site: Site) -> Result<NodeId> {
+        self.push(Node::Boolean(value), Some(Type::Boolean), site)
+    }
+
+    pub(crate) fn apply(&mut self, op: Op, operands: &[NodeId], site: Site) -> Result<NodeId> {
+        if operands.len() != op.arity() {
+            return Err(ProgramErrorKind::Arity { op, given: operands.len() });
+        }
+        let types = operands.iter().map(|&operand| self.type_of(operand)).collect::<Result<SmallVec<[_; 3]>>>()?;
+        if op.is_logical() && types.contains(&Some(Type::Number)) {
+            return Err(ProgramErrorKind::NotBoolean);
+        }
+        // `-inf` and the exponent in `x**-1` are literals to the user.
+        if op == Op::Negate
+            && let Some(value) = self.literal(operands[0])
+        {
+            return self.number(-value, site);
+        }
+        if op == Op::Power
+            && let Some(op) = self.literal(operands[1]).and_then(Op::for_literal_power)
+        {
+            return self.apply(op, &operands[..1], site);
+        }
+        let assuming =
+            |open: Type| op.result_type(&types.iter().map(|t| t.unwrap_or(open)).collect::<SmallVec<[_; 3]>>());
+        let result = Some(assuming(Type::Number)).filter(|&result| result == assuming(Type::Boolean));
+        self.count_operation()?;
+        self.push(Node::Apply(op, std::array::from_fn(|i| *operands.get(i).unwrap_or(&operands[0]))), result, site)
+    }
+
+    pub(crate) fn assign(&mut self, name: &str, value: NodeId, site: Site) -> Result<NodeId> {
+        let (slot, kind) = (self.slot(name)?, self.type_of(value)?);
+        self.count_operation()?;
+        let node = self.push(Node::Assign(slot, value), kind, site)?;
+        self.body.slots[slot.index()].last_assignment = Some(node);
+        Ok(node)
+    }
+
+    /// Drops what no assignment uses. Inputs stay, since they are part of the program's interface.
+    pub(crate) fn finish(self, text: Option<Arc<str>>) -> Result<Program> {
+        let mut body = Body { text, ..self.body };
+        if !body.slots.iter().any(Slot::is_assigned) {
+            return Err(ProgramErrorKind::Empty);
+        }
+        let mut kept = vec![false; body.nodes.len()];
+        for (index, node) in body.nodes.iter().enumerate().rev() {
+            kept[index] |= matches!(node, Node::Assign(..) | Node::Input(_));
+            if kept[index] {
+                node.operands().iter().for_each(|operand| kept[operand.index()] = true);
+            }
+        }
+        let mut moved = vec![NodeId::default(); kept.len()];
+        let mut len = 0;
+        for index in (0..kept.len()).filter(|&index| kept[index]) {
+            moved[index] = NodeId(len as u32);
+            body.nodes[len] = match body.nodes[index] {
+                Node::Apply(op, operands) => Node::Apply(op, operands.map(|operand| moved[operand.index()])),
+                Node::Assign(slot, value) => Node::Assign(slot, moved[value.index()]),
+                leaf => leaf,
+            };
+            (body.types[len], body.sites[len]) = (body.types[index], body.sites[index]);
+            len += 1;
+        }
+        body.nodes.truncate(len);
+        body.types.truncate(len);
+        body.sites.truncate(len);
+        for node in body.slots.iter_mut().flat_map(|slot| [&mut slot.input, &mut slot.last_assignment]).flatten() {
+            *node = moved[node.index()];
+        }
+        Ok(Program(Arc::new(body)))
+    }
+
+    pub(crate) fn is_computed(&self, node: NodeId) -> bool {
+        matches!(self.body.nodes[node.index()], Node::Apply(..))
+    }
+
+    fn literal(&self, node: NodeId) -> Option<f64> {
+        match self.body.nodes[node.index()] {
+            Node::Number(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    fn type_of(&self, node: NodeId) -> Result<Option<Type>> {
+        self.body.types.get(node.index()).copied().ok_or(ProgramErrorKind::ForeignOperand)
+    }
+
+    fn slot(&mut self, name: &str) -> Result<SlotId> {
+        if let Some(&slot) = self.body.slot_ids.get(name) {
+            return Ok(slot);
+        }
+        if !syntax::is_name(name) {
+            return Err(ProgramErrorKind::Name(name.to_owned()));
+        }
+        let slot = SlotId(self.body.slots.len() as u32);
+        self.body.slots.push(Slot { name: name.into(), input: None, last_assignment: None });
+        self.body.slot_ids.insert(name.into(), slot);
+        Ok(slot)
+    }
+
+    fn count_operation(&mut self) -> Result<()> {
+        self.operations += 1;
+        if self.operations > MAX_OPERATIONS { Err(ProgramErrorKind::TooManyOperations) } else { Ok(()) }
+    }
+
+    fn push(&mut self, node: Node, kind: Option<Type>, site: Site) -> Result<NodeId> {
+        if self.body.nodes.len() == MAX_NODES {
+            return Err(ProgramErrorKind::TooManyOperations);
+        }
+        self.body.nodes.push(node);
+        self.body.types.push(kind);
+        self.body.sites.push(site);
+        Ok(NodeId(self.body.nodes.len() as u32 - 1))
+    }
+}

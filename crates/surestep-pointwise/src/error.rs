@@ -1,0 +1,114 @@
+//! Why text or builder calls do not make a program.
+
+use crate::{Op, Place};
+
+/// The most operations and assignments in one program.
+pub const MAX_OPERATIONS: usize = 250_000;
+/// The most parentheses, calls and operators that may be open at one point of the text.
+pub const MAX_NESTING: usize = 10_000;
+/// The longest program text, in bytes.
+pub const MAX_TEXT_BYTES: usize = 16 << 20;
+
+/// A fault in a program, and where it is.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{kind}{place}")]
+pub struct ProgramError {
+    /// What is wrong.
+    pub kind: ProgramErrorKind,
+    /// Where.
+    pub place: Place,
+}
+
+/// What is wrong with a program.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProgramErrorKind {
+    /// Something else had to come at this point.
+    #[error("expected {0}")]
+    Expected(&'static str),
+    /// A character that the language does not use.
+    #[error("unexpected character {0:?} (U+{code:04X})", code = u32::from(*.0))]
+    Character(char),
+    /// Python syntax that has no meaning here, and what to write instead.
+    #[error("`{found}` is not supported; {advice}")]
+    Unsupported {
+        /// What was written.
+        found: String,
+        /// What to write.
+        advice: &'static str,
+    },
+    /// Text that starts like a number and is none.
+    #[error("`{0}` is not a number")]
+    Number(String),
+    /// An opening parenthesis without its partner.
+    #[error("this `(` is never closed")]
+    Unclosed,
+    /// A call of a function that does not exist.
+    #[error("unknown function `{name}`{}", suggestion(nearest))]
+    UnknownFunction {
+        /// The name called.
+        name: String,
+        /// The most similar function.
+        nearest: Option<String>,
+    },
+    /// A name under `np.` that is no constant.
+    #[error("unknown constant `{name}`{}", suggestion(nearest))]
+    UnknownConstant {
+        /// The name read.
+        name: String,
+        /// The most similar constant.
+        nearest: Option<String>,
+    },
+    /// A call with the wrong number of operands.
+    #[error("`{op}` takes {} argument{}, not {given}", op.arity(), if op.arity() == 1 { "" } else { "s" })]
+    Arity {
+        /// The operation called.
+        op: Op,
+        /// How many it was given.
+        given: usize,
+    },
+    /// A keyword argument that the function lacks.
+    #[error("`{function}` takes no argument named `{keyword}`")]
+    Keyword {
+        /// The function called.
+        function: String,
+        /// The keyword.
+        keyword: String,
+    },
+    /// `&`, `|` or `~` on a number.
+    #[error("`&`, `|` and `~` need truth values; put each comparison in parentheses, as in `(a > 1) & (b < 2)`")]
+    NotBoolean,
+    /// A name that program text could not hold.
+    #[error("{0:?} is not a valid name")]
+    Name(String),
+    /// A value that came from another builder, or a stored node that refers to no earlier one.
+    #[error("an operand is not part of this program")]
+    ForeignOperand,
+    /// No assignment.
+    #[error("the program is empty")]
+    Empty,
+    /// More than [`MAX_OPERATIONS`].
+    #[error("the program has more than {MAX_OPERATIONS} operations")]
+    TooManyOperations,
+    /// More than [`MAX_NESTING`].
+    #[error("the expression nests more than {MAX_NESTING} levels deep")]
+    TooDeep,
+    /// More than [`MAX_TEXT_BYTES`].
+    #[error("the program text is longer than {MAX_TEXT_BYTES} bytes")]
+    TooLong,
+}
+
+pub(crate) fn suggestion(nearest: &Option<String>) -> String {
+    nearest.as_ref().map_or_else(String::new, |name| format!("; did you mean `{name}`?"))
+}
+
+/// The known name that `name` is most likely a slip for.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    // The distance is quadratic, and nobody mistypes a name longer than this.
+    const LONGEST: usize = 64;
+    let fold = |name: &str| (name.len() <= LONGEST).then(|| name.to_lowercase());
+    let name = fold(name)?;
+    let distances = known.into_iter().filter_map(|known| Some((strsim::osa_distance(&name, &fold(known)?), known)));
+    let (distance, known) = distances.min_by_key(|&(distance, _)| distance)?;
+    (distance <= name.chars().count().div_ceil(3)).then(|| known.to_owned())
+}

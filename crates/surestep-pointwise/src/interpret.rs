@@ -1,0 +1,121 @@
+//! The reference interpreter. It follows the taint rule to the letter, and shares no logic with the compiled checks.
+
+use smallvec::SmallVec;
+
+use crate::program::{Node, NodeId};
+use crate::{Argument, Nonfinite, Op, Origin, Plan, Refusal, RunError};
+
+/// Runs a plan one element at a time. It defines the results and verdicts that back ends must match.
+#[derive(Debug)]
+pub struct Interpreter<'p> {
+    plan: &'p Plan,
+    values: SmallVec<[f64; 64]>,
+    tainted: SmallVec<[bool; 64]>,
+}
+
+impl<'p> Interpreter<'p> {
+    /// An interpreter that has not yet evaluated an element.
+    pub fn new(plan: &'p Plan) -> Self {
+        let len = plan.program().nodes().len();
+        Self { plan, values: SmallVec::from_elem(0.0, len), tainted: SmallVec::from_elem(false, len) }
+    }
+
+    /// Evaluates one element, given the value of each read parameter by its position, and tells whether it passes.
+    pub fn evaluate(&mut self, parameter: impl Fn(usize) -> f64) -> bool {
+        for (id, node) in self.plan.program().numbered_nodes() {
+            let value = match *node {
+                Node::Input(slot) => parameter(self.plan.source(slot)),
+                Node::Number(bits) => f64::from_bits(bits),
+                Node::Boolean(value) => value.into(),
+                Node::Apply(op, operands) => op.evaluate(operands.map(|operand| self.values[operand.index()])),
+                Node::Assign(_, value) => self.values[value.index()],
+            };
+            self.values[id.index()] = value;
+            self.tainted[id.index()] = !value.is_finite() || self.tainting_operand(node).is_some();
+        }
+        self.offender().is_none()
+    }
+
+    /// Each written parameter's position, and its value for the last element evaluated.
+    pub fn results(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.plan.published().map(|(parameter, node)| (parameter, self.values[node.index()]))
+    }
+
+    /// Why the last element evaluated, numbered `element`, does not pass.
+    ///
+    /// `later_outputs_are_finite` is asked only if the `outputs` policy would pass this element.
+    pub fn refusal(&self, element: usize, later_outputs_are_finite: impl FnOnce() -> bool) -> Option<Refusal> {
+        let (program, judged) = (self.plan.program(), self.offender()?);
+        let node = |id: NodeId| &program.nodes()[id.index()];
+        let first = std::iter::successors(Some(judged), |&id| self.tainting_operand(node(id))).last()?;
+        let origin = match *node(first) {
+            Node::Input(slot) => Origin::Input(program.name(slot).to_owned()),
+            Node::Apply(op, _) => {
+                Origin::Operation(op, node(first).operands().iter().map(|id| self.values[id.index()]).collect())
+            }
+            _ => Origin::Literal,
+        };
+        let (Node::Assign(slot, _) | Node::Input(slot)) = *node(judged) else { return None };
+        let outputs_pass = self.results().all(|(_, value)| value.is_finite()) && later_outputs_are_finite();
+        Some(Refusal {
+            element,
+            name: program.name(slot).to_owned(),
+            origin,
+            value: self.values[first.index()],
+            place: program.place(first),
+            allowed_by: if outputs_pass { Nonfinite::Outputs } else { Nonfinite::Allow },
+        })
+    }
+
+    fn offender(&self) -> Option<NodeId> {
+        let offends = |node: &NodeId| match self.plan.rules().nonfinite {
+            Nonfinite::Refuse => self.tainted[node.index()],
+            _ => !self.values[node.index()].is_finite(),
+        };
+        self.plan.judged().iter().copied().filter(offends).min_by_key(|node| node.index())
+    }
+
+    /// The first operand that passes its taint on to the node.
+    fn tainting_operand(&self, node: &Node) -> Option<NodeId> {
+        let tainted = |id: &NodeId| self.tainted[id.index()];
+        let truth = |id: NodeId| self.values[id.index()] != 0.0;
+        let mut operands = node.operands().iter().copied();
+        match *node {
+            Node::Apply(Op::Where, [c, a, b]) => [c, if truth(c) { a } else { b }].into_iter().find(tainted),
+            Node::Apply(op, _) if op.is_classification() => None,
+            Node::Apply(op @ (Op::And | Op::Or), _)
+                if operands.clone().any(|id| !tainted(&id) && truth(id) == (op == Op::Or)) =>
+            {
+                None
+            }
+            Node::Apply(op, _) => operands.find(|id| tainted(id) && !self.plan.program().is_infinite_bound(op, *id)),
+            _ => operands.find(tainted),
+        }
+    }
+}
+
+impl Plan {
+    /// Runs the plan in the reference interpreter: every output is written, or none.
+    ///
+    /// # Errors
+    /// [`RunError::Refused`], or arguments that do not suit the parameters.
+    pub fn interpret(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
+        let len = self.check(arguments)?;
+        let mut interpreter = Interpreter::new(self);
+        let passes =
+            |interpreter: &mut Interpreter<'_>, element| interpreter.evaluate(|index| arguments[index].get(element));
+        // Judging everything first needs no staging.
+        let judged = if self.judged().is_empty() { 0 } else { len };
+        if let Some(element) = (0..judged).find(|&element| !passes(&mut interpreter, element)) {
+            let lenient = self.with_nonfinite(Nonfinite::Outputs);
+            let mut later = Interpreter::new(&lenient);
+            let refusal = interpreter.refusal(element, || (element..len).all(|element| passes(&mut later, element)));
+            return Err(Box::new(refusal.expect("the element did not pass")).into());
+        }
+        for element in 0..len {
+            interpreter.evaluate(|index| arguments[index].get(element));
+            interpreter.results().for_each(|(index, value)| arguments[index].set(element, value));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Elementwise binary64 programs: their text, their checks, and math that gives the same bits on every machine.
+//!
+//! ```
+//! use surestep_pointwise::{Plan, Program, Rules, RunError, Signature};
+//!
+//! let program = Program::parse("y = y + a*log(x)")?;
+//! let plan = Plan::admit(&program, Signature::new().scalar("a").input("x").update("y"), Rules::default())?;
+//!
+//! let mut y = [1.0, 2.0];
+//! plan.interpret(&mut [3.0.into(), (&[1.0, 1.0]).into(), (&mut y).into()])?;
+//!
+//! // The logarithm of -1 is NaN, so neither element changes.
+//! let outcome = plan.interpret(&mut [3.0.into(), (&[2.0, -1.0]).into(), (&mut y).into()]);
+//! assert!(matches!(outcome, Err(RunError::Refused(refusal)) if refusal.element == 1));
+//! assert_eq!(y, [1.0, 2.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write a program | [`Program::parse`] or a [`Builder`]; [`Op`] lists the operations |
+//! | Admit it | [`Plan::admit`] for arrays, [`RegionPlan::admit`] for one block of state |
+//! | Choose what is refused | [`Nonfinite`], [`Profile`] |
+//! | Run it without a compiler | [`Plan::interpret`], [`Op::evaluate`] |
+//! | Write a back end | [`primitive`] |
+//! | Give the text another meaning | [`syntax`] |
+//!
+//! This crate knows no instruction set. `surestep-native` compiles a plan to vector code.
+
+#![forbid(unsafe_code)]
+
+mod argument;
+mod builder;
+mod display;
+mod draft;
+mod error;
+mod interpret;
+mod lower;
+mod math;
+mod op;
+mod place;
+mod plan;
+pub mod primitive;
+mod program;
+mod refusal;
+mod region;
+mod rules;
+mod signature;
+mod stored;
+pub mod syntax;
+
+pub use argument::{Argument, RunError};
+pub use builder::{Boolean, Builder, Expression, IntoExpression, Number};
+pub use error::{MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
+pub use interpret::Interpreter;
+pub use op::{Op, Type};
+pub use place::Place;
+pub use plan::{AdmissionError, Plan};
+pub use program::{Program, Slot};
+pub use refusal::{Origin, Refusal};
+pub use region::RegionPlan;
+pub use rules::{Nonfinite, Profile, Rules};
+pub use signature::{Parameter, Role, Signature, Storage};

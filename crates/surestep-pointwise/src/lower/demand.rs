@@ -1,0 +1,80 @@
+//! Which values matter, and in which lanes: a rare argument on the unchosen side of a `where` needs no later pass.
+
+use super::recorder::Recorder;
+use super::{Lanes, Value};
+use crate::program::{Node, NodeId};
+use crate::{Op, Plan};
+
+/// Deeper sides count as their parent, which keeps the search for a common scope short.
+const MAX_DEPTH: u8 = 16;
+const EVERYWHERE: usize = 0;
+
+/// One side of a `where`, or the whole program.
+struct Scope<'r> {
+    parent: usize,
+    depth: u8,
+    rare_lanes: Lanes<'r>,
+}
+
+pub(super) struct Demand<'r> {
+    scopes: Vec<Scope<'r>>,
+    /// For each needed node, the innermost scope that holds all its uses.
+    homes: Vec<Option<u32>>,
+    /// For each `where`, the scope of its first side. The other comes next.
+    sides: foldhash::HashMap<NodeId, usize>,
+}
+
+impl<'r> Demand<'r> {
+    pub(super) fn new(plan: &Plan, recorder: &'r Recorder) -> Self {
+        let scope = |parent, depth| Scope { parent, depth, rare_lanes: recorder.no_lanes() };
+        let homes = vec![None; plan.program().nodes().len()];
+        let mut demand = Self { scopes: vec![scope(EVERYWHERE, 0)], homes, sides: Default::default() };
+        for root in plan.published().map(|(_, node)| node).chain(plan.judged().iter().copied()) {
+            demand.use_in(root, EVERYWHERE);
+        }
+        for (id, node) in plan.program().numbered_nodes().rev() {
+            let Some(home) = demand.home(id) else { continue };
+            let (mut scopes, depth) = ([home; 3], demand.scopes[home].depth);
+            if matches!(node, Node::Apply(Op::Where, _)) && depth < MAX_DEPTH {
+                let first = demand.scopes.len();
+                demand.scopes.extend([scope(home, depth + 1), scope(home, depth + 1)]);
+                demand.sides.insert(id, first);
+                scopes = [home, first, first + 1];
+            }
+            node.operands().iter().zip(scopes).for_each(|(&operand, scope)| demand.use_in(operand, scope));
+        }
+        demand
+    }
+
+    pub(super) fn is_needed(&self, node: NodeId) -> bool {
+        self.home(node).is_some()
+    }
+
+    /// Notes the lanes that the expansion of `node` left out. Call this in program order.
+    pub(super) fn collect_rare_lanes(&mut self, node: NodeId, first_operand: Value<'r>, mut lanes: Lanes<'r>) {
+        if let Some(&side) = self.sides.get(&node) {
+            let chosen = first_operand.truth();
+            lanes = chosen & self.scopes[side].rare_lanes | !chosen & self.scopes[side + 1].rare_lanes;
+        }
+        let home = self.home(node).unwrap_or(EVERYWHERE);
+        self.scopes[home].rare_lanes = self.scopes[home].rare_lanes | lanes;
+    }
+
+    /// The lanes where a value that matters was left out.
+    pub(super) fn rare_lanes(&self) -> Lanes<'r> {
+        self.scopes[EVERYWHERE].rare_lanes
+    }
+
+    fn home(&self, node: NodeId) -> Option<usize> {
+        self.homes[node.index()].map(|home| home as usize)
+    }
+
+    fn use_in(&mut self, node: NodeId, mut scope: usize) {
+        let mut home = self.home(node).unwrap_or(scope);
+        while home != scope {
+            let deeper = if self.scopes[home].depth > self.scopes[scope].depth { &mut home } else { &mut scope };
+            *deeper = self.scopes[*deeper].parent;
+        }
+        self.homes[node.index()] = Some(home as u32);
+    }
+}

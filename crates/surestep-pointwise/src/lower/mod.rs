@@ -1,0 +1,135 @@
+//! A plan as primitives, with its checks. Every back end takes both from here.
+
+mod checks;
+mod demand;
+mod recorder;
+
+use checks::{Checks, Exact, Screen};
+use demand::Demand;
+use recorder::Recorder;
+
+use crate::primitive::word::{Mask, Word};
+use crate::primitive::{Dataflow, Definition, ValueId};
+use crate::program::Node;
+use crate::{Nonfinite, Op, Plan, Role, Storage, math};
+
+/// The most primitives in one pass. [`MAX_OPERATIONS`](crate::MAX_OPERATIONS) of any kind fit in the first.
+const MAX_PRIMITIVES: usize = 1 << 25;
+
+/// How thorough a [`Dataflow`] is. Where two passes raise no alarm, they give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pass {
+    /// The fastest. It may also raise the alarm on a rare argument, or on a nonfinite value that a guard keeps out.
+    Screen,
+    /// Follows taint exactly. It may also raise the alarm on a rare argument.
+    Guarded,
+    /// Takes every argument, and raises the alarm exactly on the elements that refuse the step.
+    Complete,
+}
+
+/// What a back end can do beyond the primitives that all must have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// It has [`Primitive::Scale`](super::primitive::Primitive::Scale).
+    pub scale: bool,
+    /// It computes uniform values on the host, so it takes [`Definition::Call`].
+    pub calls: bool,
+}
+
+/// A pass needs too many primitives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the program expands to more than {MAX_PRIMITIVES} primitives")]
+pub struct TooLarge;
+
+impl Plan {
+    /// The passes worth running, in order. An element that raises the alarm in one goes on to the next.
+    pub fn passes(&self, screen: &Dataflow) -> &'static [Pass] {
+        let guards = |node: &Node| matches!(node, Node::Apply(Op::Where | Op::And | Op::Or, _));
+        let can_excuse = self.rules().nonfinite == Nonfinite::Refuse && self.program().nodes().iter().any(guards);
+        if can_excuse && screen.leaves_rare_arguments {
+            &[Pass::Screen, Pass::Guarded, Pass::Complete]
+        } else {
+            &[Pass::Screen, Pass::Complete]
+        }
+    }
+
+    /// Expands the plan into primitives.
+    ///
+    /// # Errors
+    /// [`TooLarge`] past 2^25 primitives.
+    pub fn lower(&self, pass: Pass, features: Features) -> Result<Dataflow, TooLarge> {
+        let recorder = Recorder::new(pass == Pass::Complete, features, self.program().nodes().len());
+        let roots = match pass {
+            Pass::Screen => self.record(&recorder, Screen::new(self, &recorder)),
+            Pass::Guarded | Pass::Complete => self.record(&recorder, Exact::new(self, &recorder)),
+        };
+        Ok(roots?.finish(&recorder))
+    }
+
+    fn record<'r>(&self, recorder: &'r Recorder, mut checks: impl Checks<'r>) -> Result<Roots<'r>, TooLarge> {
+        let mut demand = Demand::new(self, recorder);
+        let zero = recorder.word(Definition::Word(0));
+        let mut words = vec![zero; self.program().nodes().len()];
+        for (id, node) in self.program().numbered_nodes() {
+            if !demand.is_needed(id) {
+                continue;
+            }
+            words[id.index()] = match *node {
+                Node::Input(slot) => {
+                    let index = self.source(slot);
+                    let parameter = &self.parameters()[index];
+                    match (parameter.role, parameter.storage) {
+                        (Role::Scalar, _) => recorder.word(Definition::Scalar(index as u32)),
+                        (_, Storage::F64) => recorder.word(Definition::Load(index as u32)),
+                        (_, Storage::Bool) => recorder.word(Definition::Load(index as u32)).has_bit(1).number(),
+                    }
+                }
+                Node::Number(bits) => zero.lift(bits),
+                Node::Boolean(value) => zero.lift(f64::from(value)),
+                Node::Assign(_, value) => words[value.index()],
+                Node::Apply(op, operands) => {
+                    let operands = operands.map(|operand| words[operand.index()]);
+                    let word = recorder.call(op, operands).unwrap_or_else(|| math::expand(op, operands));
+                    demand.collect_rare_lanes(id, operands[0], recorder.take_rare_lanes());
+                    word
+                }
+            };
+            checks.visit(id, &words);
+            if recorder.len() > MAX_PRIMITIVES {
+                return Err(TooLarge);
+            }
+        }
+        let stores = self.published().map(|(index, node)| {
+            let word = words[node.index()];
+            (index as u32, if self.parameters()[index].storage == Storage::Bool { word.truth().1 } else { word.1 })
+        });
+        let (watched, alarm, uniform_alarm) = checks.finish(&words);
+        Ok(Roots { stores: stores.collect(), watched, alarm, uniform_alarm, rare: demand.rare_lanes() })
+    }
+}
+
+type Value<'r> = Word<&'r Recorder>;
+type Lanes<'r> = Mask<&'r Recorder>;
+
+struct Roots<'r> {
+    stores: Vec<(u32, ValueId)>,
+    watched: Option<Value<'r>>,
+    alarm: Lanes<'r>,
+    uniform_alarm: Lanes<'r>,
+    rare: Lanes<'r>,
+}
+
+impl<'r> Roots<'r> {
+    fn finish(self, recorder: &'r Recorder) -> Dataflow {
+        let (mut alarm, mut uniform_alarm) = (self.alarm | self.rare, self.uniform_alarm);
+        if recorder.is_uniform(alarm.1) {
+            (alarm, uniform_alarm) = (recorder.no_lanes(), uniform_alarm | alarm);
+        }
+        let [alarm, uniform_alarm, rare] = [alarm, uniform_alarm, self.rare].map(|mask| recorder.unless_clear(mask));
+        let (definitions, uniform) = recorder.take_values();
+        let (stores, watched) = (self.stores, self.watched.map(|word| word.1));
+        let leaves_rare_arguments = rare.is_some();
+        Dataflow { definitions, uniform, stores, watched, alarm, uniform_alarm, leaves_rare_arguments }
+            .without_unused_values()
+    }
+}

@@ -1,0 +1,85 @@
+//! Operations with one right answer that take more than one primitive.
+
+use crate::primitive::Rounding;
+use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, SIGN, Word, power_of_two};
+
+pub(super) fn round_bf16<E: Engine>(x: Word<E>) -> Word<E> {
+    // Adding a number whose last place is that of the bfloat16 result does the rounding.
+    let binade = (x & EXPONENT).at_least(power_of_two(-126)).at_most(power_of_two(128));
+    let rounder = binade * power_of_two(45);
+    let rounded = (x.abs() + rounder) - rounder;
+    // This overflows exactly where bfloat16 does.
+    (rounded * power_of_two(896) * power_of_two(-896)).with_sign_of(x)
+}
+
+pub(super) fn sign<E: Engine>(x: Word<E>) -> Word<E> {
+    x.abs().greater(0.0).select(x.lift(1.0).with_sign_of(x), x.abs())
+}
+
+pub(super) fn signbit<E: Engine>(x: Word<E>) -> Mask<E> {
+    x.has_bit(SIGN) & !x.is_nan()
+}
+
+pub(super) fn copysign<E: Engine>(magnitude: Word<E>, sign: Word<E>) -> Word<E> {
+    magnitude.with_sign_of(sign.is_nan().select(0.0, sign))
+}
+
+pub(super) fn minimum<E: Engine>(a: Word<E>, b: Word<E>) -> Word<E> {
+    b.is_nan().select(b, a.at_most(b))
+}
+
+pub(super) fn maximum<E: Engine>(a: Word<E>, b: Word<E>) -> Word<E> {
+    b.is_nan().select(b, a.at_least(b))
+}
+
+pub(super) fn nextafter<E: Engine>(from: Word<E>, toward: Word<E>) -> Word<E> {
+    let outward = toward.times_sign_of(from).greater(from.abs());
+    let neighbour = from.integer_add(outward.select(1, u64::MAX));
+    let neighbour = from.equal(0.0).select(from.lift(1).with_sign_of(toward), neighbour);
+    let differ = from.less(toward) | from.greater(toward);
+    differ.select(neighbour, from.is_nan().select(from, toward))
+}
+
+pub(super) fn fmod<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
+    remainder_of_magnitudes(x, y).with_sign_of(x)
+}
+
+pub(super) fn remainder<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
+    let rest = remainder_of_magnitudes(x, y);
+    wraps(x, y, rest).select(y.abs() - rest, rest).with_sign_of(y)
+}
+
+/// As Python and NumPy define it, so that it agrees with [`remainder`].
+pub(super) fn floor_divide<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
+    let rest = remainder_of_magnitudes(x, y);
+    let nearly_whole = (x - rest.with_sign_of(x)) / y - wraps(x, y, rest).number();
+    let floor = nearly_whole.round(Rounding::Down);
+    let whole = floor + (nearly_whole - floor).greater(0.5).number();
+    whole.with_sign_of(x ^ y).unless(y.equal(0.0), || x / y)
+}
+
+/// Whether flooring the quotient differs from truncating it.
+fn wraps<E: Engine>(x: Word<E>, y: Word<E>, rest: Word<E>) -> Mask<E> {
+    (x ^ y).has_bit(SIGN) & rest.greater(0.0)
+}
+
+fn remainder_of_magnitudes<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
+    const BITS_A_STEP: i32 = 51;
+    const STEPS: u32 = 2098_u32.div_ceil(BITS_A_STEP as u32);
+    let (dividend, divisor) = (x.abs(), y.abs());
+    let is_hard = (dividend / divisor).greater(power_of_two(52)) | divisor.equal(f64::INFINITY);
+    divide_out(dividend, divisor).unless(is_hard, || {
+        // Long division, by the largest multiple of the divisor that leaves a quotient below 2^52.
+        let digits = divisor.less(f64::MIN_POSITIVE).select(divisor * power_of_two(54), divisor) & MANTISSA;
+        let step =
+            |rest: Word<E>| divide_out(rest, divisor.at_least((rest & EXPONENT | digits) * power_of_two(-BITS_A_STEP)));
+        let rest = (0..STEPS).fold(dividend, |rest, _| step(rest));
+        dividend.less(divisor).select(dividend, divisor.equal(0.0).select(f64::NAN, rest))
+    })
+}
+
+/// The exact remainder, for a quotient up to 2^52. Rounding can only make that one too large.
+fn divide_out<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
+    let rest = dividend.minus_product((dividend / divisor).round(Rounding::TowardZero), divisor);
+    rest + rest.less(0.0).select(divisor, 0.0)
+}

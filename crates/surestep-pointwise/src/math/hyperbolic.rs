@@ -1,0 +1,72 @@
+//! Hyperbolic functions and their inverses.
+
+use super::coefficients::EXP;
+use super::exponential::{NEAR_OVERFLOW, OVERFLOW, Reduced};
+use super::logarithm::log_of_pair;
+use super::pair::Pair;
+use super::polynomial;
+use crate::primitive::word::{Engine, Word, power_of_two};
+
+/// Below this, `arcsinh(x)` and `arctanh(x)` round to `x`.
+const TINY: f64 = power_of_two(-28);
+
+pub(super) fn sinh<E: Engine>(x: Word<E>) -> Word<E> {
+    by_angle_sum(x, -1.0).with_sign_of(x)
+}
+
+pub(super) fn cosh<E: Engine>(x: Word<E>) -> Word<E> {
+    by_angle_sum(x, 1.0)
+}
+
+/// `(exp(|x|) + sign * exp(-|x|)) / 2`, from the same function and its derivative at `k ln 2`.
+fn by_angle_sum<E: Engine>(x: Word<E>, sign: f64) -> Word<E> {
+    let reduced = Reduced::new(x.abs().at_most(OVERFLOW));
+    let (half_power, r) = (reduced.power() * 0.5, reduced.high + reduced.low());
+    // Past 2^-60 the smaller exponential no longer counts, and its bits would wrap.
+    let inverse = x.lift(2 * 1f64.to_bits()).integer_subtract(reduced.power().at_most(power_of_two(60)));
+    let (value, slope) = (inverse.mul_add(0.5 * sign, half_power), inverse.mul_add(-0.5 * sign, half_power));
+    let z = r * r;
+    let every_other =
+        |first: usize| polynomial(z, &std::array::from_fn::<_, { EXP.len() / 2 }, _>(|i| EXP[first + 2 * i]));
+    let (cosh_less_one, sinh_less_r) = (every_other(0) * z, every_other(1).mul_add(z * r, reduced.low()));
+    let result = slope.mul_add(reduced.high, value) + value.mul_add(cosh_less_one, slope * sinh_less_r);
+    result.unless(x.abs().greater(NEAR_OVERFLOW), || reduced.fraction().scale(reduced.k - 1.0))
+}
+
+pub(super) fn tanh<E: Engine>(x: Word<E>) -> Word<E> {
+    let reduced = Reduced::new((x.abs() * -2.0).at_least(-40.0));
+    let power = reduced.power();
+    let less_one = power.mul_add(reduced.high + reduced.tail(reduced.low()), power - 1.0);
+    let quotient = less_one / (-2.0 - less_one);
+    // Takes back the rounding of the divisor and of the division. The divisor's reciprocal is `(1 + quotient) / 2`.
+    let residual = quotient.mul_add(less_one, quotient.mul_add(2.0, less_one));
+    quotient.minus_product(residual, quotient.mul_add(0.5, 0.5)).with_sign_of(x)
+}
+
+pub(super) fn arcsinh<E: Engine>(x: Word<E>) -> Word<E> {
+    let magnitude = x.abs();
+    magnitude.greater_equal(TINY).select(log_of_sum_with_root(magnitude, 1.0), magnitude).with_sign_of(x)
+}
+
+pub(super) fn arccosh<E: Engine>(x: Word<E>) -> Word<E> {
+    x.greater_equal(1.0).select(log_of_sum_with_root(x, -1.0), f64::NAN)
+}
+
+/// `log(x + sqrt(x² + offset))`.
+fn log_of_sum_with_root<E: Engine>(x: Word<E>, offset: f64) -> Word<E> {
+    let square = Pair::product(x, x);
+    let radicand = Pair::sum(square.high, offset).plus_low(square.low);
+    let root = Pair::ordered_sum(radicand.high, radicand.low).sqrt();
+    let sum = Pair::sum(x, root.high).plus_low(root.low);
+    let (huge, zero) = (x.greater(power_of_two(500)), x.lift(0.0));
+    let [high, low, doublings] = huge.rarely([sum.high, sum.low, zero], || [x, zero, x.lift(1.0)]);
+    let result = log_of_pair(Pair { high, low }, doublings);
+    result.unless(huge, || x.is_nonfinite().select(x, result))
+}
+
+pub(super) fn arctanh<E: Engine>(x: Word<E>) -> Word<E> {
+    let (magnitude, one) = (x.abs(), x.lift(1.0));
+    let ratio = Pair::ordered_sum(one, magnitude).over(Pair::ordered_sum(one, -magnitude));
+    let inside = magnitude.greater_equal(TINY).select(log_of_pair(ratio, x.lift(0.0)) * 0.5, magnitude);
+    inside.unless(magnitude.greater_equal(1.0), || magnitude.equal(1.0).select(f64::INFINITY, f64::NAN)).with_sign_of(x)
+}

@@ -1,0 +1,101 @@
+//! Logarithms, from `log(2^k (1 + f)) = k ln 2 + 2 artanh(f / (2 + f))`.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
+
+use super::coefficients::{LN_2_SPLIT, LOG, LOG2_E_LOW, LOG10_2_SPLIT, LOG10_E_LOW};
+use super::pair::Pair;
+use super::polynomial;
+use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, Word, power_of_two};
+
+/// A positive number as `2^k m`, with `m` from √½ to √2.
+#[derive(Clone, Copy)]
+pub(super) struct Split<E: Engine> {
+    pub(super) k: Word<E>,
+    pub(super) m: Word<E>,
+    /// Has `2^k` in its exponent field.
+    shifted: Word<E>,
+}
+
+impl<E: Engine> Split<E> {
+    /// For a normal number.
+    fn normal(x: Word<E>) -> Self {
+        let shifted = x.integer_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+        let k = (shifted >> 52 | power_of_two(52)) - (power_of_two(52) + 1023.0);
+        Self { k, m: (shifted & MANTISSA).integer_add(FRAC_1_SQRT_2), shifted }
+    }
+
+    /// Takes subnormals too, if they are in `unusual`.
+    pub(super) fn new(x: Word<E>, unusual: Mask<E>) -> Self {
+        let usual = Self::normal(x);
+        let [k, m] = unusual.rarely([usual.k, usual.m], || {
+            let tiny = x.less(f64::MIN_POSITIVE);
+            let Self { k, m, .. } = Self::normal(tiny.select(x * power_of_two(54), x));
+            [k - tiny.select(54.0, 0.0), m]
+        });
+        Self { k, m, ..usual }
+    }
+}
+
+/// Anything but a positive normal number.
+pub(super) fn is_unusual<E: Engine>(x: Word<E>) -> Mask<E> {
+    !x.greater_equal(f64::MIN_POSITIVE) | x.is_nonfinite()
+}
+
+/// `log(1 + f) - f + extra`.
+fn tail<E: Engine>(f: Word<E>, extra: Word<E>) -> Word<E> {
+    let (s, half) = (f / (f + 2.0), f * 0.5);
+    let z = s * s;
+    s.mul_add(polynomial(z, &LOG).mul_add(z, half * f), extra).minus_product(half, f)
+}
+
+/// `k ln 2 + log(1 + f) + extra`, for a tiny `extra`.
+fn natural<E: Engine>(k: Word<E>, f: Word<E>, extra: Option<Word<E>>) -> Word<E> {
+    let [high, low] = LN_2_SPLIT;
+    k.mul_add(high, f + tail(f, extra.map_or_else(|| k * low, |extra| k.mul_add(low, extra))))
+}
+
+/// Applies `finite(k, f)`, and sees to the special cases that all logarithms share.
+fn logarithm<E: Engine>(x: Word<E>, finite: impl FnOnce(Word<E>, Word<E>) -> Word<E>) -> Word<E> {
+    let unusual = is_unusual(x);
+    let Split { k, m, .. } = Split::new(x, unusual);
+    let result = finite(k, m - 1.0);
+    result.unless(unusual, || special_cases(x, result))
+}
+
+fn special_cases<E: Engine>(x: Word<E>, finite: Word<E>) -> Word<E> {
+    let positive = x.is_nonfinite().select(x, finite);
+    x.greater(0.0).select(positive, x.equal(0.0).select(f64::NEG_INFINITY, f64::NAN))
+}
+
+pub(super) fn log<E: Engine>(x: Word<E>) -> Word<E> {
+    logarithm(x, |k, f| natural(k, f, None))
+}
+
+pub(super) fn log2<E: Engine>(x: Word<E>) -> Word<E> {
+    logarithm(x, |k, f| k + f.mul_add(LOG2_E, tail(f, f * (LOG2_E_LOW / LOG2_E)) * LOG2_E))
+}
+
+pub(super) fn log10<E: Engine>(x: Word<E>) -> Word<E> {
+    let [high, low] = LOG10_2_SPLIT;
+    logarithm(x, |k, f| {
+        k.mul_add(high, f.mul_add(LOG10_E, tail(f, f * (LOG10_E_LOW / LOG10_E)).mul_add(LOG10_E, k * low)))
+    })
+}
+
+pub(super) fn log1p<E: Engine>(x: Word<E>) -> Word<E> {
+    const HUGE: f64 = power_of_two(1000);
+    let sum = x + 1.0;
+    let Split { k, m, shifted } = Split::normal(sum);
+    // This is `m - 1` without the rounding of the sum.
+    let inverse_power = x.lift(2 * 1f64.to_bits()).integer_subtract(shifted & EXPONENT);
+    let f = x.mul_add(inverse_power, inverse_power - 1.0);
+    let unusual = x.less_equal(-1.0) | x.greater(HUGE);
+    let result = natural(k, f.unless(unusual, || m - 1.0), None);
+    result.unless(unusual, || special_cases(sum, result)).with_sign_of(x)
+}
+
+/// `log(x) + doublings * ln 2`, for a pair that is at least 1 and finite.
+pub(super) fn log_of_pair<E: Engine>(x: Pair<E>, doublings: Word<E>) -> Word<E> {
+    let Split { k, m, .. } = Split::normal(x.high);
+    natural(k + doublings, m - 1.0, Some(x.low / x.high))
+}

@@ -1,0 +1,90 @@
+//! Sine, cosine and tangent, from `|x| = n π/2 + r`. Those of one argument share their work.
+
+use std::f64::consts::FRAC_2_PI;
+
+use super::coefficients::{COS, HALF_PI, SIN, TWO_OVER_PI_DIGITS};
+use super::pair::Pair;
+use super::polynomial;
+use crate::primitive::Rounding;
+use crate::primitive::word::{Engine, ROUNDER, Word, power_of_two};
+
+/// Up to here, three words of π/2 are enough.
+const LARGE: f64 = power_of_two(39);
+const DIGIT_BITS: i32 = 48;
+/// The digits of 2/π that matter for any one argument.
+const WINDOW: usize = 5;
+
+/// A word with `n` in its low bits, and `r`. Rounding `r` to its high word costs half a last place.
+fn reduce<E: Engine>(x: Word<E>) -> (Word<E>, Pair<E>) {
+    let magnitude = x.abs();
+    let quadrant = magnitude.mul_add(FRAC_2_PI, ROUNDER);
+    let n = quadrant - ROUNDER;
+    let exact = magnitude.minus_product(n, HALF_PI[0]);
+    let nearer = exact.minus_product(n, HALF_PI[1]);
+    let high = nearer.minus_product(n, HALF_PI[2]);
+    let shift = Pair::product(n, -HALF_PI[1]);
+    let sum = Pair::sum(exact, shift.high);
+    let low = (((sum.high - high) + sum.low) + shift.low).minus_product(n, HALF_PI[2]);
+    let [quadrant, high, low] = magnitude.greater(LARGE).rarely([quadrant, high, low], || reduce_large(magnitude));
+    (quadrant, Pair { high, low })
+}
+
+/// Multiplies by just those digits of 2/π that decide the quadrant and the fraction (Payne and Hanek).
+fn reduce_large<E: Engine>(mut x: Word<E>) -> [Word<E>; 3] {
+    let mut digits = TWO_OVER_PI_DIGITS.map(|digit| x.lift(digit));
+    for skipped in [16, 8, 4, 2, 1] {
+        // Then the skipped digits add only whole turns.
+        let skips = x.greater_equal(power_of_two(54 + DIGIT_BITS * skipped as i32));
+        x = skips.select(x * power_of_two(-DIGIT_BITS * skipped as i32), x);
+        for index in 0..WINDOW + skipped - 1 {
+            digits[index] = skips.select(digits[index + skipped], digits[index]);
+        }
+    }
+    // The first two bins hold multiples of 2^-46 and 2^-92, so their sums are exact however much cancels.
+    let mut bins = [x.lift(0.0); 3];
+    for &digit in &digits[..WINDOW] {
+        x = x * power_of_two(-DIGIT_BITS);
+        let product = Pair::product(x, digit);
+        for term in [product.high, product.low] {
+            let mut rest = term.minus_product((term * 0.25).round(Rounding::Nearest), 4.0);
+            for (bin, rounder) in bins.iter_mut().zip([ROUNDER * power_of_two(-46), ROUNDER * power_of_two(-92)]) {
+                let part = (rest + rounder) - rounder;
+                (*bin, rest) = (*bin + part, rest - part);
+            }
+            bins[2] = bins[2] + rest;
+        }
+    }
+    let quadrant = bins[0] + ROUNDER;
+    let fraction = Pair::sum(bins[0] - (quadrant - ROUNDER), bins[1]).plus_low(bins[2]);
+    let r = fraction.times(Pair { high: x.lift(HALF_PI[0]), low: x.lift(HALF_PI[1]) });
+    let Pair { high, low } = Pair::ordered_sum(r.high, r.low);
+    [quadrant, high, low]
+}
+
+/// `sin(r)` and `cos(r)`.
+fn sine_and_cosine<E: Engine>(r: Word<E>) -> (Word<E>, Word<E>) {
+    let z = r * r;
+    (polynomial(z, &SIN).mul_add(z * r, r), polynomial(z, &COS).mul_add(z, -0.5).mul_add(z, 1.0))
+}
+
+pub(super) fn sin<E: Engine>(x: Word<E>) -> Word<E> {
+    let (quadrant, r) = reduce(x);
+    let (sine, cosine) = sine_and_cosine(r.high);
+    quadrant.has_bit(1).select(cosine, sine).times_sign_of(quadrant << 62 ^ x)
+}
+
+pub(super) fn cos<E: Engine>(x: Word<E>) -> Word<E> {
+    let (quadrant, r) = reduce(x);
+    let (sine, cosine) = sine_and_cosine(r.high);
+    quadrant.has_bit(1).select(sine, cosine).times_sign_of(quadrant.integer_add(1) << 62)
+}
+
+pub(super) fn tan<E: Engine>(x: Word<E>) -> Word<E> {
+    let (quadrant, Pair { high: r, low }) = reduce(x);
+    let z = r * r;
+    let sine = Pair::ordered_sum(r, polynomial(z, &SIN).mul_add(z * r, low));
+    let cosine = Pair::ordered_sum(r.lift(1.0), (polynomial(z, &COS).mul_add(z, -0.5) * z).minus_product(r, low));
+    let odd = quadrant.has_bit(1);
+    let pick = |a: Pair<E>, b: Pair<E>| Pair { high: odd.select(a.high, b.high), low: odd.select(a.low, b.low) };
+    pick(cosine, sine).over(pick(sine, cosine)).rounded().times_sign_of(quadrant << 63 ^ x)
+}

@@ -1,0 +1,242 @@
+//! Admission: a program, its parameters and its rules, checked against each other.
+
+use std::sync::Arc;
+
+use crate::error::{nearest, suggestion};
+use crate::program::{Node, NodeId, SlotId};
+use crate::{Nonfinite, Op, Parameter, Place, Profile, Program, Role, Rules, Signature, Slot, Storage, Type};
+
+/// Why a program was not admitted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AdmissionError {
+    /// An operation outside the profile.
+    #[error("`{op}` is outside the {profile} profile{place}")]
+    Profile {
+        /// The operation.
+        op: Op,
+        /// The profile.
+        profile: Profile,
+        /// Where it is.
+        place: Place,
+    },
+    /// The program reads a name that nothing gives a value.
+    #[error("`{name}` has no value{}{place}", suggestion(nearest))]
+    Unbound {
+        /// The name.
+        name: String,
+        /// The most similar name that has one.
+        nearest: Option<String>,
+        /// Where it is first read.
+        place: Place,
+    },
+    /// An output that the program does not have.
+    #[error("the program does not assign `{name}`{}", suggestion(nearest))]
+    UnknownOutput {
+        /// The name.
+        name: String,
+        /// The most similar name that it assigns.
+        nearest: Option<String>,
+    },
+    /// Two parameters give one name its value.
+    #[error("`{0}` is given a value twice")]
+    Repeated(String),
+    /// `&`, `|` or `~` on an array of numbers.
+    #[error("`&`, `|` and `~` need truth values, not numbers; compare first, as in `(x != 0)`{place}")]
+    NotBoolean {
+        /// Where the operator is.
+        place: Place,
+    },
+    /// A number would be stored as `bool`.
+    #[error("`{0}` is a number, so it cannot be stored as bool")]
+    NotStorable(String),
+    /// A state region that does not start on a word.
+    #[error("the region starts at byte {base}, which is not a multiple of 8")]
+    Misaligned {
+        /// The offset.
+        base: u64,
+    },
+    /// A state region that ends past the memory that there is.
+    #[error("the region needs {bytes} bytes from byte {base}, but there are only {available} in all")]
+    OutOfRegion {
+        /// The offset.
+        base: u64,
+        /// The bytes in the region.
+        bytes: u64,
+        /// The bytes of memory.
+        available: u64,
+    },
+}
+
+/// A program that has been admitted with a signature and rules. Only a plan can run or be compiled.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    binding: Arc<Binding>,
+    rules: Rules,
+}
+
+#[derive(Debug)]
+struct Binding {
+    program: Program,
+    parameters: Vec<Parameter>,
+    /// For each input slot, the parameter that gives its value.
+    sources: Vec<Option<usize>>,
+    /// Each written parameter, and the node that it receives.
+    published: Vec<(usize, NodeId)>,
+    /// The published nodes, then the assignments that nothing reads.
+    judged: Vec<NodeId>,
+    types: Vec<Type>,
+}
+
+impl Plan {
+    /// Checks that `rules` admit every operation, and that `signature` gives every input a value. A parameter that
+    /// the program never reads is allowed.
+    ///
+    /// # Errors
+    /// The first fault found, with names before the profile.
+    pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
+        let parameters = signature.0;
+        let sources = find_sources(program, &parameters)?;
+        let types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
+        let mut published = Vec::new();
+        for (index, Parameter { name, storage, .. }) in
+            parameters.iter().enumerate().filter(|(_, p)| p.role.is_written())
+        {
+            let node = last_value(program, name)?;
+            if *storage == Storage::Bool && types[node.index()] != Type::Boolean {
+                return Err(AdmissionError::NotStorable(name.clone()));
+            }
+            published.push((index, node));
+        }
+        for (id, node) in program.numbered_nodes() {
+            if let Node::Apply(op, _) = *node
+                && !rules.profile.admits(op)
+            {
+                return Err(AdmissionError::Profile { op, profile: rules.profile, place: program.place(id) });
+            }
+        }
+        let mut uses = program.use_counts();
+        published.iter().for_each(|(_, node)| uses[node.index()] += 1);
+        let unread =
+            program.numbered_nodes().filter(|(id, node)| matches!(node, Node::Assign(..)) && uses[id.index()] == 0);
+        let judged = published.iter().map(|&(_, node)| node).chain(unread.map(|(id, _)| id)).collect();
+        let binding = Binding { program: program.clone(), parameters, sources, published, judged, types };
+        Ok(Self { binding: Arc::new(binding), rules })
+    }
+
+    /// The same plan under another policy.
+    pub fn with_nonfinite(&self, nonfinite: Nonfinite) -> Self {
+        Self { binding: self.binding.clone(), rules: Rules { nonfinite, ..self.rules } }
+    }
+
+    /// The program.
+    pub fn program(&self) -> &Program {
+        &self.binding.program
+    }
+
+    /// The parameters, in the order of the signature.
+    #[inline]
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.binding.parameters
+    }
+
+    /// The rules.
+    #[inline]
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    /// The type of the last value of `name`.
+    pub fn type_of_name(&self, name: &str) -> Option<Type> {
+        last_value(self.program(), name).ok().map(|node| self.type_of(node))
+    }
+
+    pub(crate) fn source(&self, slot: SlotId) -> usize {
+        self.binding.sources[slot.index()].expect("admission binds every input")
+    }
+
+    pub(crate) fn published(&self) -> impl Iterator<Item = (usize, NodeId)> {
+        self.binding.published.iter().copied()
+    }
+
+    /// The nodes that the policy looks at.
+    pub(crate) fn judged(&self) -> &[NodeId] {
+        let Binding { judged, published, .. } = &*self.binding;
+        match self.rules.nonfinite {
+            Nonfinite::Refuse => judged,
+            Nonfinite::Outputs => &judged[..published.len()],
+            Nonfinite::Allow => &[],
+        }
+    }
+
+    pub(crate) fn type_of(&self, node: NodeId) -> Type {
+        self.binding.types[node.index()]
+    }
+}
+
+fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
+    program.slot(name).and_then(|slot| slot.last_assignment.or(slot.input)).ok_or_else(|| {
+        let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(Slot::name);
+        AdmissionError::UnknownOutput { name: name.to_owned(), nearest: nearest(name, assigned) }
+    })
+}
+
+fn find_sources(program: &Program, parameters: &[Parameter]) -> Result<Vec<Option<usize>>, AdmissionError> {
+    let readable = || parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_read());
+    let mut sources = vec![None; program.slots().len()];
+    for (index, parameter) in readable() {
+        if let Some(slot) = program.slot_id(&parameter.name)
+            && sources[slot.index()].replace(index).is_some()
+        {
+            return Err(AdmissionError::Repeated(parameter.name.clone()));
+        }
+    }
+    for (slot, source) in program.slots().iter().zip(&sources) {
+        if let (Some(node), None) = (slot.input, source) {
+            // A given name that the program never mentions is the likeliest slip.
+            let given = readable().map(|(_, parameter)| parameter.name.as_str());
+            let (used, unused): (Vec<_>, Vec<_>) = given.partition(|name| program.slot(name).is_some());
+            let assigned = program.slots().iter().filter(|other| !other.is_input()).map(Slot::name);
+            let known = unused.into_iter().chain(used).chain(assigned).chain(["pi", "inf", "nan", "True", "False"]);
+            // Any one letter is a single edit from any other.
+            let similar =
+                |known: &&str| slot.name.chars().count() > 1 || known.to_lowercase() == slot.name.to_lowercase();
+            let nearest =
+                if &*slot.name == "e" { Some("np.e".into()) } else { nearest(&slot.name, known.filter(similar)) };
+            return Err(AdmissionError::Unbound { name: slot.name.to_string(), nearest, place: program.place(node) });
+        }
+    }
+    Ok(sources)
+}
+
+fn infer_types<'a>(
+    program: &Program,
+    source: impl Fn(SlotId) -> Option<&'a Parameter>,
+) -> Result<Vec<Type>, AdmissionError> {
+    let mut types = Vec::with_capacity(program.nodes().len());
+    // A scalar has no stored type, so it may stand for a truth value.
+    let mut is_scalar_input = Vec::with_capacity(types.capacity());
+    for (id, node) in program.numbered_nodes() {
+        let (kind, scalar) = match *node {
+            Node::Input(slot) => match source(slot) {
+                Some(Parameter { role: Role::Scalar, .. }) => (Type::Number, true),
+                Some(Parameter { storage: Storage::Bool, .. }) => (Type::Boolean, false),
+                _ => (Type::Number, false),
+            },
+            Node::Number(_) => (Type::Number, false),
+            Node::Boolean(_) => (Type::Boolean, false),
+            Node::Assign(_, value) => (types[value.index()], is_scalar_input[value.index()]),
+            Node::Apply(op, operands) => {
+                let is_number =
+                    |operand: &NodeId| types[operand.index()] == Type::Number && !is_scalar_input[operand.index()];
+                if op.is_logical() && node.operands().iter().any(is_number) {
+                    return Err(AdmissionError::NotBoolean { place: program.place(id) });
+                }
+                (op.result_type(&operands.map(|operand| types[operand.index()])), false)
+            }
+        };
+        types.push(kind);
+        is_scalar_input.push(scalar);
+    }
+    Ok(types)
+}

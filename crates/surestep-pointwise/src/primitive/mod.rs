@@ -1,0 +1,187 @@
+//! What a back end must implement. Every operation of the language is expanded into these, so all agree bit for bit.
+//!
+//! [`Plan::lower`](crate::Plan::lower) gives a [`Dataflow`]: straight-line code for one element, on 64-bit words and
+//! one-bit masks. There is no control flow. Rare arguments raise an alarm instead, and the back end then runs those
+//! elements again through a later [`Pass`].
+
+mod dataflow;
+mod graph;
+pub(crate) mod word;
+
+pub use dataflow::{Dataflow, Definition, ValueId};
+pub(crate) use graph::Graph;
+use word::{Direct, Word};
+
+pub use crate::lower::{Features, Pass, TooLarge};
+
+/// One operation on words `a`, `b`, `c` or masks. A word is binary64 or an integer, as the operation needs.
+///
+/// Floating-point results are correctly rounded to nearest even, with subnormals. Any NaN may stand for any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Primitive {
+    /// `a + b`.
+    Add,
+    /// `a - b`.
+    Subtract,
+    /// `a*b`.
+    Multiply,
+    /// `a/b`.
+    Divide,
+    /// The square root.
+    Sqrt,
+    /// `a*b + c`, rounded once.
+    MultiplyAdd,
+    /// `a*b - c`, rounded once.
+    MultiplySubtract,
+    /// `c - a*b`, rounded once.
+    NegatedMultiplyAdd,
+    /// `a` if `a < b`, else `b`.
+    Lesser,
+    /// `a` if `a > b`, else `b`.
+    Greater,
+    /// Rounds to an integer.
+    Round(Rounding),
+    /// `a` times 2 to the whole power `b`, rounded once. Appears only with [`Features::scale`].
+    Scale,
+    /// Bitwise and.
+    And,
+    /// Bitwise or.
+    Or,
+    /// Bitwise exclusive or.
+    Xor,
+    /// The bits of `b` where `a` has ones, and of `c` elsewhere.
+    Blend,
+    /// `a ^ (b & c)`.
+    XorAnd,
+    /// Wrapping integer addition.
+    IntegerAdd,
+    /// Wrapping integer subtraction.
+    IntegerSubtract,
+    /// Shifts left by 1 to 63 bits.
+    ShiftLeft(u8),
+    /// Shifts right by 1 to 63 bits, filling with zeros.
+    ShiftRight(u8),
+    /// The mask of a floating-point comparison.
+    Compare(Predicate),
+    /// The mask of `a & b != 0`, where `b` has one bit set.
+    TestBit,
+    /// The mask of whether `a` is NaN or infinite.
+    NonFinite,
+    /// Both masks.
+    Both,
+    /// Either mask.
+    Either,
+    /// The opposite mask.
+    Not,
+    /// `b` where the mask `a` is set, else `c`.
+    Select,
+}
+
+/// A direction for [`Primitive::Round`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// To nearest, ties to even.
+    Nearest,
+    /// Toward minus infinity.
+    Down,
+    /// Toward plus infinity.
+    Up,
+    /// Toward zero.
+    TowardZero,
+}
+
+/// A relation for [`Primitive::Compare`], or its opposite. No relation holds for NaN, so every opposite does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Predicate {
+    /// What is tested.
+    pub relation: Relation,
+    /// Whether the mask is set where it does not hold.
+    pub negated: bool,
+}
+
+/// A relation between two numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    /// `a < b`.
+    Less,
+    /// `a <= b`.
+    LessEqual,
+    /// `a == b`.
+    Equal,
+}
+
+impl Primitive {
+    /// How many operands it takes.
+    #[inline]
+    pub fn arity(self) -> usize {
+        use Primitive::*;
+        match self {
+            Sqrt | Round(_) | ShiftLeft(_) | ShiftRight(_) | NonFinite | Not => 1,
+            MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd | Blend | XorAnd | Select => 3,
+            _ => 2,
+        }
+    }
+
+    /// Whether its result is a mask.
+    #[inline]
+    pub fn gives_mask(self) -> bool {
+        use Primitive::*;
+        matches!(self, Compare(_) | TestBit | NonFinite | Both | Either | Not)
+    }
+
+    /// Whether its first two operands can change places.
+    #[inline]
+    pub fn commutes(self) -> bool {
+        use Primitive::*;
+        let fused = matches!(self, MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd);
+        let symmetric = matches!(self, Compare(Predicate { relation: Relation::Equal, .. }));
+        fused || symmetric || matches!(self, Add | Multiply | And | Or | Xor | IntegerAdd | Both | Either)
+    }
+
+    /// Its result, which defines it. A mask is all ones or zero, and operands past the arity are ignored.
+    #[inline(always)]
+    pub fn evaluate(self, [a, b, c]: [u64; 3]) -> u64 {
+        use Primitive::*;
+        let [x, y, z] = [f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)];
+        let mask = |set: bool| u64::from(set).wrapping_neg();
+        let pick = |first: bool| if first { a } else { b };
+        match self {
+            Add => (x + y).to_bits(),
+            Subtract => (x - y).to_bits(),
+            Multiply => (x * y).to_bits(),
+            Divide => (x / y).to_bits(),
+            Sqrt => x.sqrt().to_bits(),
+            MultiplyAdd => x.mul_add(y, z).to_bits(),
+            MultiplySubtract => x.mul_add(y, -z).to_bits(),
+            NegatedMultiplyAdd => (-x).mul_add(y, z).to_bits(),
+            Lesser => pick(x < y),
+            Greater => pick(x > y),
+            Round(Rounding::Nearest) => x.round_ties_even().to_bits(),
+            Round(Rounding::Down) => x.floor().to_bits(),
+            Round(Rounding::Up) => x.ceil().to_bits(),
+            Round(Rounding::TowardZero) => x.trunc().to_bits(),
+            Scale => scale(x, y).to_bits(),
+            And | Both => a & b,
+            Or | Either => a | b,
+            Xor => a ^ b,
+            Not => !a,
+            Blend | Select => a & b | !a & c,
+            XorAnd => a ^ (b & c),
+            IntegerAdd => a.wrapping_add(b),
+            IntegerSubtract => a.wrapping_sub(b),
+            ShiftLeft(count) => a.wrapping_shl(count.into()),
+            ShiftRight(count) => a.wrapping_shr(count.into()),
+            Compare(Predicate { relation: Relation::Less, negated }) => mask((x < y) != negated),
+            Compare(Predicate { relation: Relation::LessEqual, negated }) => mask((x <= y) != negated),
+            Compare(Predicate { relation: Relation::Equal, negated }) => mask((x == y) != negated),
+            TestBit => mask(a & b != 0),
+            NonFinite => mask(!x.is_finite()),
+        }
+    }
+}
+
+/// Kept out of line, since the expansion that it calls inlines [`Primitive::evaluate`].
+#[inline(never)]
+fn scale(value: f64, power: f64) -> f64 {
+    Word::<Direct>::from(value).scale(Word::from(power)).into()
+}

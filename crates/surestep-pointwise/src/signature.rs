@@ -1,0 +1,104 @@
+//! How a program's names meet the caller's data.
+
+/// What a parameter is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// One number for all elements. It can change from run to run.
+    Scalar,
+    /// An array that is only read.
+    Input,
+    /// An array that receives the name's last value.
+    Output,
+    /// An array that gives the name its first value and receives its last.
+    Update,
+}
+
+impl Role {
+    /// Whether the program can read it.
+    #[inline]
+    pub fn is_read(self) -> bool {
+        self != Self::Output
+    }
+
+    /// Whether a run writes it.
+    #[inline]
+    pub fn is_written(self) -> bool {
+        matches!(self, Self::Output | Self::Update)
+    }
+}
+
+/// How an array's elements are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// `f64`. A truth value is stored as 0 or 1.
+    F64,
+    /// `bool`.
+    Bool,
+}
+
+impl Storage {
+    /// The bytes in one element.
+    #[inline]
+    pub fn width(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::Bool => 1,
+        }
+    }
+}
+
+/// One entry of a [`Signature`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    /// The name in the program.
+    pub name: String,
+    /// What it is for.
+    pub role: Role,
+    /// How it is stored. A scalar is always passed as `f64`.
+    pub storage: Storage,
+}
+
+/// The parameters of a plan, in the order that a run takes its [`Argument`](crate::Argument)s.
+///
+/// A name may be both an input and an output, with an array for each.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature(pub(crate) Vec<Parameter>);
+
+impl Signature {
+    /// No parameters.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a [`Role::Scalar`].
+    pub fn scalar(self, name: &str) -> Self {
+        self.with(name, Role::Scalar, Storage::F64)
+    }
+
+    /// Adds a [`Role::Input`] of `f64`.
+    pub fn input(self, name: &str) -> Self {
+        self.with(name, Role::Input, Storage::F64)
+    }
+
+    /// Adds a [`Role::Output`] of `f64`.
+    pub fn output(self, name: &str) -> Self {
+        self.with(name, Role::Output, Storage::F64)
+    }
+
+    /// Adds a [`Role::Update`] of `f64`.
+    pub fn update(self, name: &str) -> Self {
+        self.with(name, Role::Update, Storage::F64)
+    }
+
+    /// Adds any parameter.
+    pub fn with(mut self, name: &str, role: Role, storage: Storage) -> Self {
+        self.0.push(Parameter { name: name.to_owned(), role, storage });
+        self
+    }
+}
+
+impl FromIterator<Parameter> for Signature {
+    fn from_iter<I: IntoIterator<Item = Parameter>>(parameters: I) -> Self {
+        Self(parameters.into_iter().collect())
+    }
+}

@@ -1,0 +1,72 @@
+//! The parser, for those who give program text a meaning of their own.
+//!
+//! [`parse`] knows the grammar and no function. It reports each piece of the text, operands first, to a [`Semantics`].
+//! [`Program::parse`](crate::Program::parse) is one such meaning.
+
+mod lexer;
+mod operators;
+mod parser;
+mod resolve;
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+pub(crate) use operators::{Precedence, infix_of};
+pub use parser::parse;
+
+pub use crate::place::Span;
+use crate::{Op, ProgramErrorKind};
+
+/// A name as it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name<'a> {
+    /// The name without any prefix, in Unicode's NFKC form as Python has it.
+    pub text: &'a str,
+    /// Whether it came after a module prefix such as `np.`.
+    pub qualified: bool,
+}
+
+/// One argument of a call.
+#[derive(Clone, Debug)]
+pub struct CallArgument<'a, V> {
+    /// The name before `=`, if any.
+    pub keyword: Option<&'a str>,
+    /// The value.
+    pub value: V,
+}
+
+/// What program text means. Each method fails with the fault to report at `span`.
+#[allow(clippy::missing_errors_doc)]
+pub trait Semantics {
+    /// The meaning of an expression.
+    type Value: Clone;
+
+    /// A literal number.
+    fn number(&mut self, value: f64, span: Span) -> Result<Self::Value, ProgramErrorKind>;
+    /// A name that is read.
+    fn name(&mut self, name: Name<'_>, span: Span) -> Result<Self::Value, ProgramErrorKind>;
+    /// An operator.
+    fn operator(&mut self, op: Op, operands: &[Self::Value], span: Span) -> Result<Self::Value, ProgramErrorKind>;
+    /// A call of a function.
+    fn call(
+        &mut self,
+        function: Name<'_>,
+        arguments: &[CallArgument<'_, Self::Value>],
+        span: Span,
+    ) -> Result<Self::Value, ProgramErrorKind>;
+    /// A statement. A last bare expression is assigned to `result`.
+    fn assign(&mut self, name: &str, value: Self::Value, span: Span) -> Result<(), ProgramErrorKind>;
+}
+
+/// The form in which names are compared, so that `µ` and `μ`, or the two ways to store `é`, are one name.
+pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() { Cow::Borrowed(name) } else { Cow::Owned(name.nfkc().collect()) }
+}
+
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(lexer::starts_name)
+        && text.chars().all(unicode_ident::is_xid_continue)
+        && lexer::advice_on_keyword(text).is_none()
+        && normalize(text) == text
+}

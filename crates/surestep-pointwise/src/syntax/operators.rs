@@ -1,0 +1,39 @@
+//! Python's operators and their precedence, for both reading and writing text.
+
+use crate::Op;
+
+/// From loosest to tightest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Precedence {
+    Comparison,
+    Or,
+    And,
+    Sum,
+    Product,
+    Prefix,
+    Power,
+    Atom,
+}
+
+/// Longer symbols come before those that they start with.
+pub(super) const INFIX: &[(&str, Op, Precedence)] = &[
+    ("**", Op::Power, Precedence::Power),
+    ("*", Op::Multiply, Precedence::Product),
+    ("+", Op::Add, Precedence::Sum),
+    ("-", Op::Subtract, Precedence::Sum),
+    ("//", Op::FloorDivide, Precedence::Product),
+    ("/", Op::Divide, Precedence::Product),
+    ("%", Op::Remainder, Precedence::Product),
+    ("&", Op::And, Precedence::And),
+    ("|", Op::Or, Precedence::Or),
+    ("<=", Op::LessEqual, Precedence::Comparison),
+    ("<", Op::Less, Precedence::Comparison),
+    (">=", Op::GreaterEqual, Precedence::Comparison),
+    (">", Op::Greater, Precedence::Comparison),
+    ("==", Op::Equal, Precedence::Comparison),
+    ("!=", Op::NotEqual, Precedence::Comparison),
+];
+
+pub(crate) fn infix_of(op: Op) -> Option<(&'static str, Precedence)> {
+    INFIX.iter().find(|entry| entry.1 == op).map(|&(symbol, _, precedence)| (symbol, precedence))
+}

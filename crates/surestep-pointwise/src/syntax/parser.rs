@@ -1,0 +1,278 @@
+//! An operator-precedence parser. Its stacks are on the heap, so no text can overflow the call stack.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::lexer::{Fault, Lexer, Token};
+use super::{CallArgument, Name, Precedence, Semantics, Span, normalize};
+use crate::{MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError, ProgramErrorKind};
+
+/// Reads `text`, and reports its pieces to `semantics`.
+///
+/// # Errors
+/// The first fault in the text, or the first that `semantics` finds.
+pub fn parse(text: &str, semantics: &mut impl Semantics) -> Result<(), ProgramError> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(ProgramError { kind: ProgramErrorKind::TooLong, place: Place::Unknown });
+    }
+    let (token, span) = (Token::Separator, Span::default());
+    let mut parser = Parser { lexer: Lexer::new(text), token, span, semantics, operands: vec![], pending: vec![] };
+    parser.statements().map_err(|(kind, span)| ProgramError { kind, place: Place::Text { text: text.into(), span } })
+}
+
+struct Operand<'a, V> {
+    value: V,
+    span: Span,
+    keyword: Option<Cow<'a, str>>,
+}
+
+/// Something that waits for operands to its right.
+enum Pending<'a, V> {
+    /// `None` is unary plus.
+    Prefix(Option<Op>),
+    /// In a chain such as `a < b < c`, also the truth of the comparisons so far.
+    Infix(Op, Precedence, Option<V>),
+    Keyword(Cow<'a, str>),
+    Group,
+    Call {
+        function: &'a str,
+        qualified: bool,
+        first_operand: usize,
+    },
+}
+
+struct Parser<'a, S: Semantics> {
+    lexer: Lexer<'a>,
+    token: Token<'a>,
+    span: Span,
+    semantics: &'a mut S,
+    operands: Vec<Operand<'a, S::Value>>,
+    pending: Vec<(Pending<'a, S::Value>, Span)>,
+}
+
+impl<'a, S: Semantics> Parser<'a, S> {
+    /// Moves on, and gives the span of the token that it leaves.
+    fn advance(&mut self) -> Result<Span, Fault> {
+        let left = self.span;
+        (self.token, self.span) = self.lexer.next()?;
+        Ok(left)
+    }
+
+    fn expected<T>(&self, what: &'static str) -> Result<T, Fault> {
+        Err((ProgramErrorKind::Expected(what), self.span))
+    }
+
+    fn statements(&mut self) -> Result<(), Fault> {
+        let mut bare_expression = None;
+        loop {
+            match (self.token, bare_expression) {
+                (Token::End, _) => return Ok(()),
+                (Token::Separator, _) => drop(self.advance()?),
+                (_, Some(span)) => {
+                    let what = "`NAME =` here, or parentheses if the expression goes on in the next line";
+                    return Err((ProgramErrorKind::Expected(what), span));
+                }
+                (_, None) => bare_expression = self.statement()?,
+            }
+        }
+    }
+
+    /// Gives the statement's span if it has no target.
+    fn statement(&mut self) -> Result<Option<Span>, Fault> {
+        let start = self.span;
+        let target = self.target()?;
+        let updated = match &target {
+            Some((text, Some(op))) => {
+                Some((*op, self.semantics.name(Name { text, qualified: false }, start).map_err(at(start))?))
+            }
+            _ => None,
+        };
+        let Operand { mut value, span, .. } = self.expression()?;
+        let span = start.to(span);
+        if let Some((op, old)) = updated {
+            value = self.semantics.operator(op, &[old, value], span).map_err(at(span))?;
+        }
+        self.semantics.assign(target.as_ref().map_or("result", |(name, _)| name), value, span).map_err(at(span))?;
+        Ok(target.is_none().then_some(span))
+    }
+
+    /// Takes `NAME =` or `NAME +=`, if that comes next.
+    fn target(&mut self) -> Result<Option<(Cow<'a, str>, Option<Op>)>, Fault> {
+        let Token::Name { text, qualified: false } = self.token else { return Ok(None) };
+        let Ok((Token::Assign(op), _)) = self.lexer.clone().next() else { return Ok(None) };
+        self.advance()?;
+        self.advance()?;
+        Ok(Some((normalize(text), op)))
+    }
+
+    fn expression(&mut self) -> Result<Operand<'a, S::Value>, Fault> {
+        loop {
+            self.operand()?;
+            while self.token == Token::Close {
+                self.close()?;
+            }
+            match self.token {
+                Token::Infix(op, precedence) => self.infix(op, precedence)?,
+                Token::Comma => {
+                    self.reduce_all()?;
+                    if !self.in_call() {
+                        return self.expected("an operator; a comma only separates arguments");
+                    }
+                    self.advance()?;
+                }
+                Token::Separator | Token::End => {
+                    self.reduce_all()?;
+                    return match self.pending.last() {
+                        Some(&(_, span)) => Err((ProgramErrorKind::Unclosed, span)),
+                        None => Ok(self.pop()),
+                    };
+                }
+                Token::Assign(_) => return self.expected("an operator; `==` compares, and `=` follows a single name"),
+                _ => return self.expected("an operator, such as `*`"),
+            }
+        }
+    }
+
+    /// Reads prefixes and opening parentheses up to one operand, or up to the `)` that ends a list of arguments.
+    fn operand(&mut self) -> Result<(), Fault> {
+        loop {
+            let start = self.span;
+            if self.in_call() {
+                if self.token == Token::Close {
+                    return Ok(());
+                }
+                match self.target()? {
+                    Some((keyword, None)) => self.open(Pending::Keyword(keyword), start)?,
+                    Some(_) => return Err((ProgramErrorKind::Expected("an argument"), start)),
+                    None => {}
+                }
+            }
+            let span = self.span;
+            let pending = match self.token {
+                Token::Infix(Op::Subtract, _) => Pending::Prefix(Some(Op::Negate)),
+                Token::Infix(Op::Add, _) => Pending::Prefix(None),
+                Token::Tilde => Pending::Prefix(Some(Op::Not)),
+                Token::Open => Pending::Group,
+                Token::Number(number) => {
+                    let value = self.semantics.number(number, span);
+                    self.advance()?;
+                    return self.push(value, span);
+                }
+                Token::Name { text, qualified } => {
+                    self.advance()?;
+                    if self.token != Token::Open {
+                        let value = self.semantics.name(Name { text: &normalize(text), qualified }, span);
+                        return self.push(value, span);
+                    }
+                    Pending::Call { function: text, qualified, first_operand: self.operands.len() }
+                }
+                _ => return self.expected("a number, a name or `(`"),
+            };
+            let end = self.advance()?;
+            self.open(pending, span.to(end))?;
+        }
+    }
+
+    fn infix(&mut self, op: Op, precedence: Precedence) -> Result<(), Fault> {
+        let groups_leftward = !matches!(precedence, Precedence::Power | Precedence::Comparison);
+        while self.pending_precedence().is_some_and(|left| left > precedence || left == precedence && groups_leftward) {
+            self.reduce()?;
+        }
+        let mut chain = None;
+        if precedence == Precedence::Comparison && self.pending_precedence() == Some(precedence) {
+            let middle = self.pop();
+            self.push(Ok(middle.value.clone()), middle.span)?;
+            self.reduce()?;
+            chain = Some(self.pop().value);
+            self.operands.push(middle);
+        }
+        let span = self.advance()?;
+        self.open(Pending::Infix(op, precedence, chain), span)
+    }
+
+    fn close(&mut self) -> Result<(), Fault> {
+        self.reduce_all()?;
+        let Some((pending, start)) = self.pending.pop() else { return self.expected("a `(` before this `)`") };
+        let span = start.to(self.advance()?);
+        let Pending::Call { function, qualified, first_operand } = pending else {
+            let inner = self.pop();
+            return self.push(Ok(inner.value), span);
+        };
+        let arguments: SmallVec<[_; 3]> = self.operands[first_operand..]
+            .iter()
+            .map(|operand| CallArgument { keyword: operand.keyword.as_deref(), value: operand.value.clone() })
+            .collect();
+        let value = self.semantics.call(Name { text: &normalize(function), qualified }, &arguments, span);
+        drop(arguments);
+        self.operands.truncate(first_operand);
+        self.push(value, span)
+    }
+
+    fn in_call(&self) -> bool {
+        matches!(self.pending.last(), Some((Pending::Call { .. }, _)))
+    }
+
+    fn pending_precedence(&self) -> Option<Precedence> {
+        match self.pending.last()?.0 {
+            Pending::Prefix(_) => Some(Precedence::Prefix),
+            Pending::Infix(_, precedence, _) => Some(precedence),
+            _ => None,
+        }
+    }
+
+    /// Completes everything back to the innermost parenthesis.
+    fn reduce_all(&mut self) -> Result<(), Fault> {
+        while !matches!(self.pending.last(), None | Some((Pending::Group | Pending::Call { .. }, _))) {
+            self.reduce()?;
+        }
+        Ok(())
+    }
+
+    fn reduce(&mut self) -> Result<(), Fault> {
+        let (pending, start) = self.pending.pop().expect("callers have seen a pending operator");
+        let right = self.pop();
+        match pending {
+            Pending::Prefix(Some(op)) => {
+                let span = start.to(right.span);
+                let value = self.semantics.operator(op, &[right.value], span);
+                self.push(value, span)
+            }
+            Pending::Infix(op, _, chain) => {
+                let left = self.pop();
+                let span = left.span.to(right.span);
+                let mut value = self.semantics.operator(op, &[left.value, right.value], span);
+                if let Some(earlier) = chain {
+                    value = value.and_then(|value| self.semantics.operator(Op::And, &[earlier, value], span));
+                }
+                self.push(value, span)
+            }
+            Pending::Keyword(keyword) => {
+                self.operands.push(Operand { keyword: Some(keyword), ..right });
+                Ok(())
+            }
+            _ => self.push(Ok(right.value), start.to(right.span)),
+        }
+    }
+
+    fn open(&mut self, pending: Pending<'a, S::Value>, span: Span) -> Result<(), Fault> {
+        if self.pending.len() == MAX_NESTING {
+            return Err((ProgramErrorKind::TooDeep, span));
+        }
+        self.pending.push((pending, span));
+        Ok(())
+    }
+
+    fn push(&mut self, value: Result<S::Value, ProgramErrorKind>, span: Span) -> Result<(), Fault> {
+        self.operands.push(Operand { value: value.map_err(at(span))?, span, keyword: None });
+        Ok(())
+    }
+
+    fn pop(&mut self) -> Operand<'a, S::Value> {
+        self.operands.pop().expect("every operator is followed by an operand")
+    }
+}
+
+fn at(span: Span) -> impl Fn(ProgramErrorKind) -> Fault {
+    move |kind| (kind, span)
+}
