@@ -1,0 +1,100 @@
+//! A plan's loops as code and as text, for any instruction set on any host.
+
+use std::fmt;
+
+use surestep_pointwise::primitive::{Dataflow, Pass};
+use surestep_pointwise::{Plan, Role};
+
+use crate::codegen::{self, Loop, Stores, Target};
+use crate::neon::Neon;
+use crate::x86::{Avx2, Avx512, X86};
+use crate::{CompileError, Isa};
+
+pub(crate) fn generate(
+    plan: &Plan,
+    isa: Isa,
+    pass: Pass,
+    stores: Stores,
+    with_listing: bool,
+) -> Result<(Dataflow, Loop), CompileError> {
+    fn with<T: Target>(
+        plan: &Plan,
+        pass: Pass,
+        stores: Stores,
+        with_listing: bool,
+    ) -> Result<(Dataflow, Loop), CompileError> {
+        let dataflow = plan.lower(pass, T::FEATURES)?;
+        let generated = codegen::generate::<T>(&dataflow, plan.parameters(), stores, with_listing)?;
+        Ok((dataflow, generated))
+    }
+    match isa {
+        Isa::Avx512 => with::<X86<Avx512>>(plan, pass, stores, with_listing),
+        Isa::Avx2 => with::<X86<Avx2>>(plan, pass, stores, with_listing),
+        Isa::Neon => with::<Neon>(plan, pass, stores, with_listing),
+        Isa::Interpreter => Err(CompileError::NoAssembly),
+    }
+}
+
+/// The loop of one pass, for reading. It displays as a file that `llvm-mc` accepts.
+#[derive(Debug)]
+pub struct Assembly {
+    plan: Plan,
+    isa: Isa,
+    generated: Loop,
+}
+
+impl Assembly {
+    /// Generates the loop, whether or not this CPU has `isa`. [`Pass::Screen`] is the one that usually runs.
+    ///
+    /// # Errors
+    /// If `isa` is the interpreter, or the program is too large.
+    pub fn new(plan: &Plan, isa: Isa, pass: Pass) -> Result<Self, CompileError> {
+        Ok(Self { plan: plan.clone(), isa, generated: generate(plan, isa, pass, Stores::Plain, true)?.1 })
+    }
+
+    /// The machine code.
+    pub fn code(&self) -> &[u8] {
+        &self.generated.output.code
+    }
+
+    /// The elements in one iteration.
+    pub fn stride(&self) -> usize {
+        self.generated.layout.stride
+    }
+}
+
+impl fmt::Display for Assembly {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Loop { output, constants, layout } = &self.generated;
+        let comment = if self.isa == Isa::Neon { "//" } else { "#" };
+        writeln!(
+            formatter,
+            "{comment} surestep(constants, frame, start, end) for {}, {} elements an iteration.",
+            self.isa, layout.stride
+        )?;
+        writeln!(formatter, "{comment} It returns end, or the start of the first iteration that needs a closer look.")?;
+        for (word, parameter) in self.plan.parameters().iter().enumerate() {
+            let role = match parameter.role {
+                Role::Scalar => "scalar",
+                Role::Input => "address of input",
+                Role::Output => "address of output",
+                Role::Update => "address of updated",
+            };
+            writeln!(formatter, "{comment} frame+{:#x}: {role} {:?}", 8 * word, parameter.name)?;
+        }
+        if !layout.uniforms.is_empty() {
+            let (start, count) = (8 * layout.first_uniform, layout.uniforms.len());
+            writeln!(formatter, "{comment} frame+{start:#x}: {count} worked out from scalars before the call")?;
+        }
+        if self.isa != Isa::Neon {
+            writeln!(formatter, "    .intel_syntax noprefix")?;
+        }
+        writeln!(formatter, "    .text\nsurestep:\n{}", output.listing.join("\n"))?;
+        writeln!(formatter, "    .section .rodata\nconstants:")?;
+        for bits in constants.iter().step_by(layout.copies) {
+            let copies = vec![format!("{bits:#018x}"); layout.copies].join(", ");
+            writeln!(formatter, "    .quad {copies} {comment} {:?}", f64::from_bits(*bits))?;
+        }
+        Ok(())
+    }
+}

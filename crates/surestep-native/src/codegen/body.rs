@@ -1,0 +1,120 @@
+//! A loop body on virtual registers.
+
+use surestep_pointwise::primitive::{Primitive, ValueId};
+
+use super::{Address, Array, Class, Target};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Virtual(u32);
+
+impl Virtual {
+    pub(super) fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Value {
+    pub(super) class: Class,
+    /// Where it lies in memory. Such a value has no defining step, and is loaded whenever it is needed.
+    pub(super) home: Option<Address>,
+}
+
+/// What an instruction asks of the allocator. Bit `i` stands for operand `i`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Shape {
+    /// The result overwrites one of these.
+    pub(crate) tied: u8,
+    /// One of these may be in memory.
+    pub(crate) memory: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action<Opcode> {
+    Compute(Opcode, Shape, Virtual),
+    Store { address: Address, streaming: bool },
+    LeaveIfAny,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step<Opcode> {
+    pub(super) action: Action<Opcode>,
+    operands: [Virtual; 4],
+    arity: u8,
+}
+
+impl<Opcode> Step<Opcode> {
+    pub(super) fn operands(&self) -> &[Virtual] {
+        &self.operands[..self.arity.into()]
+    }
+}
+
+pub(crate) struct Body<T: Target> {
+    pub(super) steps: Vec<Step<T::Opcode>>,
+    pub(super) values: Vec<Value>,
+    pub(super) constants: Vec<u64>,
+    pub(super) uniforms: Vec<ValueId>,
+    pub(super) arrays: Vec<Array>,
+    known_constants: foldhash::HashMap<(u64, bool), Virtual>,
+    first_uniform: usize,
+}
+
+impl<T: Target> Body<T> {
+    pub(super) fn new(first_uniform: usize, primitives: usize) -> Self {
+        let expected = (4 * primitives + 16).min(1 << 16);
+        let (steps, values) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
+        let known_constants = foldhash::HashMap::with_capacity_and_hasher(expected.min(256) / 8, Default::default());
+        Self { steps, values, constants: vec![], uniforms: vec![], arrays: vec![], known_constants, first_uniform }
+    }
+
+    /// Appends an instruction, and gives its result.
+    pub(crate) fn compute(&mut self, opcode: T::Opcode, shape: Shape, is_mask: bool, operands: &[Virtual]) -> Virtual {
+        let result = self.value(is_mask, None);
+        self.step(Action::Compute(opcode, shape, result), operands);
+        result
+    }
+
+    /// Appends the instructions for a primitive, and gives its result.
+    pub(crate) fn apply(&mut self, primitive: Primitive, operands: &[Virtual]) -> Virtual {
+        T::select(self, primitive, std::array::from_fn(|i| *operands.get(i).unwrap_or(&operands[0])))
+    }
+
+    pub(crate) fn constant(&mut self, bits: u64, is_mask: bool) -> Virtual {
+        if let Some(&known) = self.known_constants.get(&(bits, is_mask)) {
+            return known;
+        }
+        let value = self.value(is_mask, Some(Address::Constant(8 * self.constants.len() as u32)));
+        self.constants.extend(std::iter::repeat_n(bits, T::COPIES));
+        self.known_constants.insert((bits, is_mask), value);
+        value
+    }
+
+    /// The value's bits, if it is a constant.
+    pub(crate) fn bits(&self, value: Virtual) -> Option<u64> {
+        match self.values[value.index()].home? {
+            Address::Constant(offset) => Some(self.constants[offset as usize / 8]),
+            _ => None,
+        }
+    }
+
+    pub(super) fn uniform(&mut self, id: ValueId, is_mask: bool) -> Virtual {
+        let word = self.first_uniform + self.uniforms.len() * T::COPIES;
+        self.uniforms.push(id);
+        self.value(is_mask, Some(Address::Uniform(8 * word as u32)))
+    }
+
+    pub(super) fn value(&mut self, is_mask: bool, home: Option<Address>) -> Virtual {
+        let class = if is_mask && T::REGISTERS[Class::Mask as usize] > 0 { Class::Mask } else { Class::Vector };
+        self.values.push(Value { class, home });
+        Virtual::new(self.values.len() - 1)
+    }
+
+    pub(super) fn step(&mut self, action: Action<T::Opcode>, used: &[Virtual]) {
+        let operands = std::array::from_fn(|i| used.get(i).copied().unwrap_or_default());
+        self.steps.push(Step { action, operands, arity: used.len() as u8 });
+    }
+}

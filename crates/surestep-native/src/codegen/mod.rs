@@ -1,0 +1,88 @@
+//! The loop builder and register allocator that all instruction sets share.
+//!
+//! Every loop is a function `(constants, frame, start, end) -> stop`. It takes one *stride* of elements an iteration,
+//! and `end - start` is a positive multiple of that. An iteration that raises the alarm stores nothing, and the
+//! function returns its first element.
+//!
+//! The frame is aligned to 64 bytes. It starts with a word for each parameter (a scalar, or an array's address) and a
+//! word for each parameter's undo log. The uniform values come next, and then the spill slots.
+
+mod allocate;
+mod body;
+mod interleave;
+mod target;
+
+use surestep_pointwise::primitive::{Dataflow, ValueId};
+use surestep_pointwise::{Parameter, Storage};
+
+pub(crate) use body::{Body, Shape, Virtual};
+pub(crate) use target::{Address, Array, Class, Location, Output, Register, Target};
+
+use crate::CompileError;
+
+/// What a loop does with results that pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stores {
+    /// Writes them.
+    Plain,
+    /// Writes numbers around the cache. Those arrays must be aligned to a vector.
+    Streaming,
+    /// Copies each old value to the undo log first.
+    Logged,
+    /// Drops them.
+    None,
+}
+
+/// A loop, and what its caller must know.
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub(crate) output: Output,
+    pub(crate) constants: Vec<u64>,
+    pub(crate) layout: Layout,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    /// The elements in one iteration.
+    pub(crate) stride: usize,
+    /// The uniform values in the frame, in order.
+    pub(crate) uniforms: Vec<ValueId>,
+    /// The word at which they start.
+    pub(crate) first_uniform: usize,
+    /// How many times each is repeated.
+    pub(crate) copies: usize,
+    pub(crate) frame_words: usize,
+    /// A rough count of cycles an iteration.
+    pub(crate) cycles: usize,
+}
+
+pub(crate) fn generate<T: Target>(
+    dataflow: &Dataflow,
+    parameters: &[Parameter],
+    stores: Stores,
+    with_listing: bool,
+) -> Result<Loop, CompileError> {
+    let first_uniform = (2 * parameters.len()).next_multiple_of(8);
+    let mut body = Body::<T>::new(first_uniform, dataflow.definitions.len());
+    let interleaving = interleave::build(&mut body, dataflow, parameters, stores);
+    let first_spill = (first_uniform + body.uniforms.len() * T::COPIES).next_multiple_of(8);
+
+    let stride = interleaving.vectors * T::LANES;
+    let mut target = T::enter(&body.arrays, stride, body.steps.len(), with_listing);
+    let spills = allocate::emit(&mut target, &body, interleaving.vectors, interleaving.pressure, first_spill);
+    let output = target.finish(stores == Stores::Streaming)?;
+
+    let layout = Layout {
+        stride,
+        first_uniform,
+        copies: T::COPIES,
+        frame_words: (first_spill + spills * T::LANES).next_multiple_of(8),
+        cycles: (body.steps.len() * 2 / 5).max(interleaving.divisions * 6),
+        uniforms: body.uniforms,
+    };
+    Ok(Loop { output, constants: body.constants, layout })
+}
+
+fn array(word: usize, storage: Storage) -> Array {
+    Array { word: word as u32, width: storage.width() as u8 }
+}

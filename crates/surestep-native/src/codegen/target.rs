@@ -1,0 +1,85 @@
+//! What an instruction set adds to the shared loop builder.
+
+use surestep_pointwise::primitive::{Features, Primitive};
+
+use super::{Body, Virtual};
+use crate::CompileError;
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Vector,
+    Mask,
+}
+
+/// The register numbered `index` among those of its class that the allocator may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Register {
+    pub(crate) class: Class,
+    pub(crate) index: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Array {
+    /// The word of the frame that holds its address.
+    pub(crate) word: u32,
+    /// The bytes in an element.
+    pub(crate) width: u8,
+}
+
+/// Offsets are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Address {
+    /// [`Target::COPIES`] equal words among the constants.
+    Constant(u32),
+    /// [`Target::COPIES`] equal words in the frame.
+    Uniform(u32),
+    /// A whole register in the frame.
+    Spill(u32),
+    /// One of this iteration's vectors of an array.
+    Elements { array: Array, vector: u8 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    Register(Register),
+    Memory(Address),
+}
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub(crate) code: Vec<u8>,
+    /// The same as assembly, a line each, if that was asked for.
+    pub(crate) listing: Vec<String>,
+}
+
+/// An assembler for one instruction set.
+pub(crate) trait Target: Sized {
+    type Opcode: Copy;
+
+    /// The words in a vector.
+    const LANES: usize;
+    /// How many times a constant must be repeated in memory to be loaded as a vector.
+    const COPIES: usize;
+    /// The registers of each [`Class`]. Without mask registers, a mask is a vector of all ones or zeros in each lane.
+    const REGISTERS: [u8; 2];
+    const FEATURES: Features;
+
+    /// Appends the instructions for a primitive, and gives its result.
+    fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
+
+    /// Starts the function.
+    fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self;
+    /// Marks the top of the loop.
+    fn begin_loop(&mut self);
+    /// If the opcode is tied, `result` is one of its tied operands.
+    fn compute(&mut self, opcode: Self::Opcode, result: Register, operands: &[Location]);
+    /// Elements of one byte are widened with zeros.
+    fn load(&mut self, result: Register, source: Location);
+    /// Elements of one byte are stored from a mask, as 0 or 1.
+    fn store(&mut self, address: Address, value: Register, streaming: bool);
+    /// Returns from the function if any lane of the mask is set. A loop does this at most once.
+    fn leave_if_any(&mut self, mask: Register);
+    /// Ends the loop and the function.
+    fn finish(self, streamed: bool) -> Result<Output, CompileError>;
+}

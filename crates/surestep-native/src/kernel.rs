@@ -1,0 +1,208 @@
+//! A compiled plan, and how it keeps a run all or nothing.
+
+use std::sync::OnceLock;
+
+use surestep_pointwise::{Argument, Nonfinite, Plan, RegionPlan, Role, RunError};
+
+use crate::codegen::Stores;
+use crate::run::{Arrays, Sweep};
+use crate::variants::Variants;
+use crate::{CompileError, Isa, OneThread, Staging, Threads};
+
+/// A run that moves more bytes than this would only push its own results out of the cache.
+const OUTGROWS_CACHE: usize = 24 << 20;
+const CYCLES_PER_NS: f64 = 3.0;
+const CACHE_BYTES_PER_NS: f64 = 100.0;
+const MEMORY_BYTES_PER_NS: f64 = 20.0;
+const INTERPRETED_NS: f64 = 100.0;
+
+/// A plan as native code. Threads can share it, and dropping it frees the code.
+///
+/// The loop for usual data is compiled at once. Variants for rare arguments, for undo logs and for arrays larger than
+/// the cache are compiled when first needed. After that, a run that passes allocates nothing.
+#[derive(Debug)]
+pub struct Kernel {
+    variants: Variants,
+    /// The same under [`Nonfinite::Outputs`], to tell whether that policy would have let a refused step through.
+    lenient: OnceLock<Box<Variants>>,
+    compute_ns: f64,
+    bytes_per_element: usize,
+    updates: bool,
+}
+
+impl Kernel {
+    /// Compiles for the fastest instruction set that this CPU has.
+    ///
+    /// # Errors
+    /// If the system gives no executable memory, or the program is too large.
+    pub fn compile(plan: &Plan) -> Result<Self, CompileError> {
+        Self::compile_for(plan, Isa::best())
+    }
+
+    /// Compiles for one instruction set.
+    ///
+    /// # Errors
+    /// As for [`compile`](Self::compile), and [`CompileError::Unavailable`] if this CPU lacks `isa`.
+    pub fn compile_for(plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
+        let variants = Variants::new(plan, isa)?;
+        let layout = variants.routine(0, Stores::Plain).map(|routine| &routine.layout);
+        let arrays = plan.parameters().iter().filter(|parameter| parameter.role != Role::Scalar);
+        Ok(Self {
+            compute_ns: layout
+                .map_or(INTERPRETED_NS, |layout| layout.cycles as f64 / layout.stride as f64 / CYCLES_PER_NS),
+            bytes_per_element: arrays.map(|parameter| parameter.storage.width()).sum(),
+            updates: plan.parameters().iter().any(|parameter| parameter.role == Role::Update),
+            lenient: OnceLock::new(),
+            variants,
+        })
+    }
+
+    /// The plan that it runs.
+    pub fn plan(&self) -> &Plan {
+        &self.variants.plan
+    }
+
+    /// The instruction set that it runs on.
+    pub fn isa(&self) -> Isa {
+        self.variants.isa
+    }
+
+    /// Writes every output in place, or leaves every one bit for bit as it was.
+    ///
+    /// # Errors
+    /// [`RunError::Refused`], arguments that do not suit the parameters, or no memory for `staging` to grow.
+    #[inline]
+    pub fn run(&self, arguments: &mut [Argument<'_>], staging: &mut Staging) -> Result<(), RunError> {
+        self.run_on(&OneThread, arguments, staging)
+    }
+
+    /// Like [`run`](Self::run), on several threads. Results and refusals are the same for any number.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn run_on(
+        &self,
+        threads: &(impl Threads + ?Sized),
+        arguments: &mut [Argument<'_>],
+        staging: &mut Staging,
+    ) -> Result<(), RunError> {
+        let mut arrays = Arrays::of(self.plan(), arguments)?;
+        if self.plan().rules().nonfinite == Nonfinite::Allow {
+            return self.write(&arrays, threads);
+        }
+        // Reading the inputs twice moves fewer bytes than logging the outputs does.
+        if self.outgrows_cache(&arrays) && self.compute_ns < self.memory_ns(&arrays) / 2.0 {
+            return self.judge_then_write(&arrays, threads);
+        }
+        arrays.add_logs(staging)?;
+        // SAFETY: the arrays are for this plan and have logs.
+        unsafe { self.sweep(&arrays, Stores::Logged, threads) }
+    }
+
+    /// For outputs that the caller will publish itself, such as by a swap: after a refusal, each [`Role::Output`] holds
+    /// a mix of old and new values. This is the fastest way to run.
+    ///
+    /// A [`Role::Update`] is still all or nothing, which then takes two sweeps.
+    ///
+    /// # Errors
+    /// [`RunError::Refused`], or arguments that do not suit the parameters.
+    #[inline]
+    pub fn run_aside(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
+        self.run_aside_on(&OneThread, arguments)
+    }
+
+    /// Like [`run_aside`](Self::run_aside), on several threads.
+    ///
+    /// # Errors
+    /// As for [`run_aside`](Self::run_aside).
+    pub fn run_aside_on(
+        &self,
+        threads: &(impl Threads + ?Sized),
+        arguments: &mut [Argument<'_>],
+    ) -> Result<(), RunError> {
+        let arrays = Arrays::of(self.plan(), arguments)?;
+        if self.updates && self.plan().rules().nonfinite != Nonfinite::Allow {
+            return self.judge_then_write(&arrays, threads);
+        }
+        self.write(&arrays, threads)
+    }
+
+    fn judge_then_write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+        // SAFETY: the arrays are for this plan.
+        unsafe { self.sweep(arrays, Stores::None, threads) }?;
+        self.write(arrays, threads)
+    }
+
+    #[inline]
+    fn write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+        // An updated array is in the cache already when it is written.
+        let streams = self.outgrows_cache(arrays) && !self.updates && arrays.are_written_in_step();
+        // SAFETY: the arrays are for this plan, and in step if streamed.
+        unsafe { self.sweep(arrays, if streams { Stores::Streaming } else { Stores::Plain }, threads) }
+    }
+
+    /// # Safety
+    /// As for [`Sweep::new`].
+    #[inline]
+    unsafe fn sweep(
+        &self,
+        arrays: &Arrays<'_>,
+        stores: Stores,
+        threads: &(impl Threads + ?Sized),
+    ) -> Result<(), RunError> {
+        let ns_per_element = self.compute_ns.max(self.memory_ns(arrays));
+        // SAFETY: passed on from the caller.
+        let mut sweep = unsafe { Sweep::new(&self.variants, arrays, stores) };
+        sweep.run_all(threads, ns_per_element).map_err(|element| {
+            // SAFETY: the lenient plan has the same parameters, and this sweep writes nothing and runs alone.
+            let outputs_are_finite =
+                || unsafe { Sweep::new(self.lenient(), arrays, Stores::None) }.run_all(threads, ns_per_element).is_ok();
+            Box::new(sweep.refusal(element, outputs_are_finite)).into()
+        })
+    }
+
+    fn lenient(&self) -> &Variants {
+        self.lenient.get_or_init(|| {
+            let plan = self.plan().with_nonfinite(Nonfinite::Outputs);
+            Box::new(Variants::new(&plan, self.isa()).unwrap_or_else(|_| Variants::interpreted(&plan)))
+        })
+    }
+
+    #[inline]
+    fn outgrows_cache(&self, arrays: &Arrays<'_>) -> bool {
+        arrays.len.saturating_mul(self.bytes_per_element) > OUTGROWS_CACHE
+    }
+
+    #[inline]
+    fn memory_ns(&self, arrays: &Arrays<'_>) -> f64 {
+        let ns_per_byte =
+            if self.outgrows_cache(arrays) { 1.0 / MEMORY_BYTES_PER_NS } else { 1.0 / CACHE_BYTES_PER_NS };
+        self.bytes_per_element as f64 * ns_per_byte
+    }
+}
+
+/// A [`RegionPlan`] as native code.
+#[derive(Debug)]
+pub struct RegionKernel {
+    region: RegionPlan,
+    kernel: Kernel,
+}
+
+impl RegionKernel {
+    /// Compiles for one instruction set, such as [`Isa::best`].
+    ///
+    /// # Errors
+    /// As for [`Kernel::compile_for`].
+    pub fn compile_for(region: &RegionPlan, isa: Isa) -> Result<Self, CompileError> {
+        Ok(Self { region: region.clone(), kernel: Kernel::compile_for(region.plan(), isa)? })
+    }
+
+    /// Publishes every assigned slot, or none.
+    ///
+    /// # Errors
+    /// [`RunError::Refused`] or [`RunError::ShortMemory`].
+    pub fn run(&self, memory: &mut [u8]) -> Result<(), RunError> {
+        // One element is judged before anything is stored, so it needs no log.
+        self.kernel.write(&Arrays::of_region(&self.region, memory)?, &OneThread)
+    }
+}

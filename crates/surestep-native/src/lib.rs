@@ -1,0 +1,49 @@
+//! Compiles a pointwise plan to AVX-512, AVX2 or NEON code in microseconds, and runs it all or nothing.
+//!
+//! ```
+//! use surestep_native::{Kernel, Staging};
+//! use surestep_pointwise::{Plan, Program, Rules, Signature};
+//!
+//! let program = Program::parse("y += a/x")?;
+//! let signature = Signature::new().scalar("a").input("x").update("y");
+//! let kernel = Kernel::compile(&Plan::admit(&program, signature, Rules::default())?)?;
+//!
+//! let (mut x, mut y, mut staging) = (vec![4.0; 1000], vec![1.0; 1000], Staging::new());
+//! kernel.run(&mut [2.0.into(), (&x).into(), (&mut y).into()], &mut staging)?;
+//! assert_eq!(y, [1.5; 1000]);
+//!
+//! // One division by zero, and no element changes.
+//! x[900] = 0.0;
+//! assert!(kernel.run(&mut [2.0.into(), (&x).into(), (&mut y).into()], &mut staging).is_err());
+//! assert_eq!(y, [1.5; 1000]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Write slices in place | [`Kernel::run`] |
+//! | Fill buffers that you will swap in | [`Kernel::run_aside`] |
+//! | Use your own thread pool | [`Threads`], with [`Kernel::run_on`] or [`Kernel::run_aside_on`] |
+//! | Run on a state region | [`RegionKernel`] |
+//! | Read the code for any instruction set | [`Assembly`] |
+//!
+//! Results and verdicts are those of the reference interpreter, bit for bit apart from the sign and payload of a NaN.
+//! Like all Rust code, a kernel needs the default floating-point mode: round to nearest, with subnormals.
+
+mod assembly;
+mod codegen;
+mod error;
+mod isa;
+mod kernel;
+mod neon;
+mod pages;
+mod routine;
+mod run;
+mod variants;
+mod x86;
+
+pub use assembly::Assembly;
+pub use error::CompileError;
+pub use isa::Isa;
+pub use kernel::{Kernel, RegionKernel};
+pub use run::{OneThread, Staging, Threads};

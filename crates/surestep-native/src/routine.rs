@@ -1,0 +1,83 @@
+//! One compiled loop, with the scalar work that is hoisted out of it.
+
+use std::ops::Range;
+
+use surestep_pointwise::Plan;
+use surestep_pointwise::primitive::{Dataflow, Definition, Pass, ValueId};
+
+use crate::codegen::{Layout, Loop, Stores};
+use crate::pages::Pages;
+use crate::{CompileError, Isa, assembly};
+
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(*const u8, *mut u64, usize, usize) -> usize;
+#[cfg(not(target_arch = "x86_64"))]
+type Entry = unsafe extern "C" fn(*const u8, *mut u64, usize, usize) -> usize;
+
+#[derive(Debug)]
+pub(crate) struct Routine {
+    pages: Pages,
+    pub(crate) layout: Layout,
+    /// The uniform values that a call must work out, in order.
+    hoisted: Vec<(ValueId, Definition)>,
+    uniform_alarm: Option<ValueId>,
+    /// The frame, and then a word for each value up to the last hoisted one.
+    pub(crate) workspace_words: usize,
+}
+
+impl Routine {
+    pub(crate) fn compile(plan: &Plan, isa: Isa, pass: Pass, stores: Stores) -> Result<(Dataflow, Self), CompileError> {
+        if !isa.is_available() {
+            return Err(CompileError::Unavailable(isa));
+        }
+        let (dataflow, Loop { output, constants, layout }) = assembly::generate(plan, isa, pass, stores, false)?;
+        let mut needed = vec![false; dataflow.definitions.len()];
+        layout.uniforms.iter().chain(&dataflow.uniform_alarm).for_each(|id| needed[id.index()] = true);
+        let mut hoisted = Vec::new();
+        for (id, definition) in dataflow.values().rev() {
+            if needed[id.index()] {
+                definition.operands().iter().for_each(|operand| needed[operand.index()] = true);
+                hoisted.push((id, *definition));
+            }
+        }
+        hoisted.reverse();
+        let workspace_words = layout.frame_words + hoisted.last().map_or(0, |(id, _)| id.index() + 1);
+        let (pages, uniform_alarm) = (Pages::new(&constants, &output.code)?, dataflow.uniform_alarm);
+        Ok((dataflow, Self { pages, layout, hoisted, uniform_alarm, workspace_words }))
+    }
+
+    /// Fills in the uniform values from the scalars at the start of `workspace`. False if those raise the alarm.
+    #[inline]
+    pub(crate) fn prepare(&self, workspace: &mut [u64]) -> bool {
+        let Layout { uniforms, first_uniform, copies, frame_words, .. } = &self.layout;
+        let (frame, values) = workspace.split_at_mut(*frame_words);
+        for (id, definition) in &self.hoisted {
+            values[id.index()] = definition.evaluate(|parameter| frame[parameter], |operand| values[operand.index()]);
+        }
+        for (position, id) in uniforms.iter().enumerate() {
+            match &mut frame[first_uniform + position * copies..][..*copies] {
+                [only] => *only = values[id.index()],
+                all => all.fill(values[id.index()]),
+            }
+        }
+        self.uniform_alarm.is_none_or(|alarm| values[alarm.index()] == 0)
+    }
+
+    /// Runs the loop, and gives the first element that it did not finish.
+    ///
+    /// # Safety
+    /// `elements` is a positive whole number of strides. `workspace` has been [prepared](Self::prepare), and each array
+    /// whose address it holds is valid for those elements, with no other access to a written one meanwhile. For
+    /// streaming stores, the written numbers are aligned to 64 bytes.
+    #[inline]
+    pub(crate) unsafe fn call(&self, workspace: &mut [u64], elements: Range<usize>) -> usize {
+        debug_assert!(!elements.is_empty() && elements.len().is_multiple_of(self.layout.stride));
+        debug_assert!(workspace.len() >= self.workspace_words);
+        // SAFETY: the pages hold a function of this type, for an instruction set that `compile` found on this CPU. It
+        // touches only its constants, its frame and these elements of the arrays, for which the caller vouches.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(self.pages.entry());
+            entry(self.pages.constants(), workspace.as_mut_ptr(), elements.start, elements.end)
+        }
+    }
+}

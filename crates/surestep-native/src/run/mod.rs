@@ -1,0 +1,12 @@
+//! Runs compiled loops over the caller's arrays. All pointer arithmetic is in this module.
+
+mod arrays;
+mod parts;
+mod scratch;
+mod sweep;
+
+pub(crate) use arrays::Arrays;
+pub use parts::{OneThread, Threads};
+pub use scratch::Staging;
+pub(crate) use scratch::Words;
+pub(crate) use sweep::Sweep;

@@ -1,0 +1,193 @@
+//! One pass over a range of elements: whole strides in place, odd ends through a padded copy, and whatever raises the
+//! alarm through ever more careful code.
+
+use std::ops::Range;
+use std::ptr;
+
+use surestep_pointwise::{Interpreter, Refusal, Role};
+
+use super::{Arrays, Words};
+use crate::codegen::Stores;
+use crate::routine::Routine;
+use crate::variants::Variants;
+
+/// A multiple of every stride and of a cache line of numbers.
+pub(super) const GRAIN: usize = 192;
+/// The most elements that go to a later pass before the earlier one is tried again.
+const LONGEST_DETOUR: usize = 128 * GRAIN;
+/// Fewer strides than this do not repay a start on a cache line.
+const WORTH_ALIGNING: usize = 8;
+
+/// The unsafe methods need elements below the arrays' length that no other thread touches meanwhile.
+pub(crate) struct Sweep<'a> {
+    pub(super) variants: &'a Variants,
+    pub(super) arrays: &'a Arrays<'a>,
+    pub(super) stores: Stores,
+}
+
+impl<'a> Sweep<'a> {
+    /// # Safety
+    /// `arrays` were made for a plan with the parameters of `variants`, and no other sweep uses them. They have logs
+    /// for logged stores, and are written in step for streaming ones.
+    #[inline]
+    pub(crate) unsafe fn new(variants: &'a Variants, arrays: &'a Arrays<'a>, stores: Stores) -> Self {
+        Self { variants, arrays, stores }
+    }
+
+    /// The account of an element that refused, whose inputs are as they were.
+    pub(crate) fn refusal(&mut self, element: usize, later_outputs_are_finite: impl FnOnce() -> bool) -> Refusal {
+        assert!(element < self.arrays.len);
+        let mut interpreter = Interpreter::new(&self.variants.plan);
+        // SAFETY: the element is in range, and the sweep has the only borrow of the arrays.
+        interpreter.evaluate(|index| unsafe { self.arrays.read(index, element) });
+        interpreter.refusal(element, later_outputs_are_finite).expect("only the interpreter names a refusing element")
+    }
+
+    /// Runs the elements, or gives the first that refuses. A logged sweep has then put back what it wrote.
+    #[inline]
+    pub(super) unsafe fn run_or_undo(&self, elements: Range<usize>) -> Result<(), usize> {
+        // SAFETY: the caller's promise covers both calls, and each element before a refusal has been logged.
+        unsafe {
+            let outcome = self.run_from(0, elements.clone());
+            if let (Err(refused), Stores::Logged) = (outcome, self.stores) {
+                self.arrays.copy_log(elements.start..refused, true);
+            }
+            outcome
+        }
+    }
+
+    unsafe fn run_from(&self, level: usize, Range { mut start, end }: Range<usize>) -> Result<(), usize> {
+        if level == self.variants.levels() {
+            // SAFETY: passed on from the caller.
+            return unsafe { self.interpret(start..end) };
+        }
+        let stores = if level > 0 && self.stores == Stores::Streaming { Stores::Plain } else { self.stores };
+        let mut detour = GRAIN;
+        while start < end {
+            let routine = self.variants.routine(level, stores);
+            // SAFETY: passed on from the caller, for part of its elements.
+            let stop = routine.map_or(start, |routine| unsafe { self.advance(routine, stores, start..end) });
+            if stop == end {
+                break;
+            }
+            // Where alarms are dense, stay longer with the pass that takes them.
+            detour = if stop - start < detour { (2 * detour).min(LONGEST_DETOUR) } else { GRAIN };
+            start = (stop + detour).min(end);
+            // SAFETY: as above.
+            unsafe { self.run_from(level + 1, stop..start) }?;
+        }
+        Ok(())
+    }
+
+    /// Runs elements until one raises the alarm, and gives the first that is not finished.
+    #[inline]
+    unsafe fn advance(&self, routine: &Routine, stores: Stores, Range { mut start, end }: Range<usize>) -> usize {
+        let (stride, words) = (routine.layout.stride, self.arrays.words());
+        let mut workspace = Words::for_workspace(routine.workspace_words + 8 + words.len() * stride);
+        let workspace = &mut *workspace;
+        workspace[..words.len()].copy_from_slice(words);
+        if !routine.prepare(workspace) {
+            return start;
+        }
+        // SAFETY: every range below lies within the caller's, and each direct call is for whole strides. A streaming
+        // routine always starts on a cache line.
+        unsafe {
+            let wants_alignment = stores == Stores::Streaming || end - start >= WORTH_ALIGNING * stride;
+            let misaligned = if wants_alignment { self.arrays.first_aligned().wrapping_sub(start) % 8 } else { 0 };
+            let aligned = (start + misaligned).min(end);
+            while start < aligned {
+                let next = aligned.min(start + stride);
+                if !self.run_few(routine, stores, workspace, start..next, start..end) {
+                    return start;
+                }
+                start = next;
+            }
+            let whole_end = end - (end - start) % stride;
+            let stop = if whole_end > start { routine.call(workspace, start..whole_end) } else { start };
+            let finished =
+                stop == whole_end && (stop == end || self.run_few(routine, stores, workspace, stop..end, start..end));
+            if finished { end } else { stop }
+        }
+    }
+
+    /// Runs `few` elements, at most a stride, and tells whether they passed. The caller may touch all of `owned`.
+    unsafe fn run_few(
+        &self,
+        routine: &Routine,
+        stores: Stores,
+        workspace: &mut [u64],
+        few: Range<usize>,
+        owned: Range<usize>,
+    ) -> bool {
+        let (stride, arrays) = (routine.layout.stride, self.arrays);
+        let repeatable =
+            stores == Stores::None || stores == Stores::Plain && arrays.written().all(|(_, p)| p.role == Role::Output);
+        if repeatable && owned.len() >= stride {
+            let start = few.start.min(owned.end - stride);
+            // SAFETY: one stride within `owned`. Its other elements get the values that they have or will have.
+            return unsafe { routine.call(workspace, start..start + stride) } != start;
+        }
+
+        let (frame, padding) = workspace.split_at_mut(routine.workspace_words.next_multiple_of(8));
+        let (count, padding) = (arrays.parameters.len(), padding.as_mut_ptr());
+        let copy_of = |word: usize| padding.wrapping_add(word * stride).cast::<u8>();
+        // SAFETY: the workspace has a stride of words for each array and log after the frame, aligned to a vector.
+        // Only the `few` elements of the caller's arrays are read or written.
+        unsafe {
+            for (index, parameter) in arrays.parameters.iter().enumerate().filter(|(_, p)| p.role != Role::Scalar) {
+                frame[index] = copy_of(index).expose_provenance() as u64;
+                frame[count + index] = copy_of(count + index).expose_provenance() as u64;
+                if parameter.role.is_read() {
+                    pad(arrays.at(index, few.start), copy_of(index), parameter.storage.width(), few.len(), stride);
+                }
+            }
+            let passed = routine.call(frame, 0..stride) == stride;
+            frame[..2 * count].copy_from_slice(arrays.words());
+            if passed && stores == Stores::Logged {
+                arrays.copy_log(few.clone(), false);
+            }
+            for (index, parameter) in arrays.written().filter(|_| passed && stores != Stores::None) {
+                ptr::copy_nonoverlapping(
+                    copy_of(index),
+                    arrays.at(index, few.start),
+                    few.len() * parameter.storage.width(),
+                );
+            }
+            passed
+        }
+    }
+
+    #[cold]
+    unsafe fn interpret(&self, elements: Range<usize>) -> Result<(), usize> {
+        let mut interpreter = Interpreter::new(&self.variants.plan);
+        for element in elements {
+            // SAFETY: passed on from the caller. Results go only to written parameters.
+            unsafe {
+                if !interpreter.evaluate(|index| self.arrays.read(index, element)) {
+                    return Err(element);
+                }
+                if self.stores == Stores::Logged {
+                    self.arrays.copy_log(element..element + 1, false);
+                }
+                if self.stores != Stores::None {
+                    interpreter.results().for_each(|(index, value)| self.arrays.write(index, element, value));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies `len` elements, and fills the stride with the first of them, so that padding raises no alarm of its own.
+///
+/// # Safety
+/// `from` has `len` elements of `width` bytes, and `to` has `stride` aligned words. `len` is from 1 to `stride`.
+#[inline]
+unsafe fn pad(from: *const u8, to: *mut u8, width: usize, len: usize, stride: usize) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let first = if width == 8 { from.cast::<u64>().read_unaligned() } else { u64::from_ne_bytes([from.read(); 8]) };
+        std::slice::from_raw_parts_mut(to.cast::<u64>(), stride).fill(first);
+        ptr::copy_nonoverlapping(from, to, len * width);
+    }
+}

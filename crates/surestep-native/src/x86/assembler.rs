@@ -1,0 +1,324 @@
+//! The function around the loop, addressing, and operand order: all that AVX2 and AVX-512 share.
+
+use std::marker::PhantomData;
+
+use iced_x86::Register::{K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI};
+use iced_x86::{Code, Encoder, Formatter, Instruction, IntelFormatter, MemorySizeOptions, OpKind};
+use surestep_pointwise::primitive::{Features, Primitive};
+
+use super::opcode::{Opcode, comparison};
+use crate::CompileError;
+use crate::codegen::{Address, Array, Body, Class, Location, Output, Register, Target, Virtual};
+
+type Machine = iced_x86::Register;
+
+const CONSTANTS: Machine = RDI;
+const FRAME: Machine = RSI;
+const ELEMENT: Machine = RDX;
+const END: Machine = RCX;
+/// For the addresses of the first arrays. Others pass through `R11`.
+const POINTERS: [Machine; 9] = [R8, R9, R10, RBX, RBP, R12, R13, R14, R15];
+/// The pointers from here on belong to the caller.
+const FIRST_SAVED: usize = 3;
+
+/// What differs between the vector extensions.
+pub(crate) trait Extension: Sized {
+    const LANES: usize;
+    const COPIES: usize;
+    const REGISTERS: [u8; 2];
+    const HAS_SCALE: bool;
+    const FIRST_VECTOR: Machine;
+    const LOAD: Code;
+    const LOAD_UNIFORM: Code;
+    const LOAD_BYTES: Code;
+    const STORE: Code;
+    const STREAM: Code;
+    /// Clears the zero flag if a mask has a lane set.
+    const TEST: Code;
+
+    fn select(body: &mut Body<X86<Self>>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
+    fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Machine);
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Operand {
+    Register(Machine),
+    /// `scale` times the element index is added unless it is 0.
+    Memory {
+        base: Machine,
+        scale: u8,
+        offset: u32,
+        broadcast: bool,
+    },
+    Byte(u8),
+    Word(u32),
+    WidenedWord(u32),
+}
+
+pub(crate) struct X86<E> {
+    encoder: Encoder,
+    len: usize,
+    listing: Option<(IntelFormatter, Vec<String>)>,
+    arrays: Vec<Array>,
+    stride: usize,
+    top: usize,
+    /// The end of the branch that leaves the loop.
+    exit_branch: Option<usize>,
+    extension: PhantomData<E>,
+}
+
+impl<E: Extension> X86<E> {
+    pub(super) fn emit(&mut self, code: Code, operands: &[Operand]) {
+        self.encode(&instruction(code, operands));
+    }
+
+    fn encode(&mut self, instruction: &Instruction) {
+        self.len += self.encoder.encode(instruction, self.len as u64).expect("operands suit their instruction");
+        if let Some((formatter, lines)) = &mut self.listing {
+            let mut line = String::from("    ");
+            formatter.format(instruction, &mut line);
+            lines.push(line);
+        }
+    }
+
+    fn list(&mut self, line: &str) {
+        self.listing.iter_mut().for_each(|(_, lines)| lines.push(line.to_owned()));
+    }
+
+    /// Emits a conditional branch with 32 bits of distance, which [`finish`](Target::finish) fills in, and gives its end.
+    fn branch(&mut self, opcode: u8, line: &str) -> usize {
+        [0x0f, opcode, 0, 0, 0, 0].into_iter().for_each(|byte| self.encoder.write_u8(byte));
+        self.list(line);
+        self.len += 6;
+        self.len
+    }
+
+    fn machine(register: Register) -> Machine {
+        u32::from(register.index) + if register.class == Class::Mask { K1 } else { E::FIRST_VECTOR }
+    }
+
+    fn operand(&mut self, location: Location, may_broadcast: bool) -> Operand {
+        let broadcast = may_broadcast && E::COPIES < E::LANES;
+        match location {
+            Location::Register(register) => Operand::Register(Self::machine(register)),
+            Location::Memory(Address::Constant(offset)) => {
+                Operand::Memory { base: CONSTANTS, scale: 0, offset, broadcast }
+            }
+            Location::Memory(Address::Uniform(offset)) => Operand::Memory { base: FRAME, scale: 0, offset, broadcast },
+            Location::Memory(Address::Spill(offset)) => in_frame(offset),
+            Location::Memory(Address::Elements { array, vector }) => {
+                let resident = self.arrays.iter().position(|&resident| resident == array);
+                if resident.is_none() {
+                    self.emit(Code::Mov_r64_rm64, &[Operand::Register(R11), in_frame(8 * array.word)]);
+                }
+                let offset = u32::from(vector) * u32::from(array.width) * E::LANES as u32;
+                Operand::Memory {
+                    base: resident.map_or(R11, |i| POINTERS[i]),
+                    scale: array.width,
+                    offset,
+                    broadcast: false,
+                }
+            }
+        }
+    }
+
+    /// Emits `code result, operands..., immediate`.
+    fn vector(&mut self, code: Code, result: Register, operands: &[Location], immediate: Option<u8>) -> Instruction {
+        let mut all = [Operand::Register(Self::machine(result)); 5];
+        operands.iter().zip(&mut all[1..]).for_each(|(&location, operand)| *operand = self.operand(location, true));
+        all[operands.len() + 1] = Operand::Byte(immediate.unwrap_or(0));
+        instruction(code, &all[..operands.len() + 1 + usize::from(immediate.is_some())])
+    }
+}
+
+fn in_frame(offset: u32) -> Operand {
+    Operand::Memory { base: FRAME, scale: 0, offset, broadcast: false }
+}
+
+fn instruction(code: Code, operands: &[Operand]) -> Instruction {
+    let mut instruction = Instruction::default();
+    instruction.set_code(code);
+    for (position, &operand) in (0..).zip(operands) {
+        let kind = match operand {
+            Operand::Register(register) => {
+                instruction.set_op_register(position, register);
+                OpKind::Register
+            }
+            Operand::Memory { base, scale, offset, broadcast } => {
+                instruction.set_memory_base(base);
+                instruction.set_memory_index(if scale == 0 { Machine::None } else { ELEMENT });
+                instruction.set_memory_index_scale(scale.max(1).into());
+                instruction.set_memory_displacement64(offset.into());
+                instruction.set_memory_displ_size((offset != 0).into());
+                instruction.set_is_broadcast(broadcast);
+                OpKind::Memory
+            }
+            Operand::Byte(byte) => {
+                instruction.set_immediate8(byte);
+                OpKind::Immediate8
+            }
+            Operand::Word(word) | Operand::WidenedWord(word) => {
+                instruction.set_immediate32(word);
+                if matches!(operand, Operand::Word(_)) { OpKind::Immediate32 } else { OpKind::Immediate32to64 }
+            }
+        };
+        instruction.set_op_kind(position, kind);
+    }
+    instruction
+}
+
+fn formatter() -> IntelFormatter {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_space_after_operand_separator(true);
+    options.set_memory_size_options(MemorySizeOptions::Always);
+    formatter
+}
+
+impl<E: Extension> Target for X86<E> {
+    type Opcode = Opcode;
+
+    const LANES: usize = E::LANES;
+    const COPIES: usize = E::COPIES;
+    const REGISTERS: [u8; 2] = E::REGISTERS;
+    const FEATURES: Features = Features { scale: E::HAS_SCALE, calls: true };
+
+    fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
+        E::select(body, primitive, operands)
+    }
+
+    fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self {
+        let arrays = &arrays[..arrays.len().min(POINTERS.len())];
+        let mut x86 = Self {
+            encoder: Encoder::try_with_capacity(64, 10 * steps + 256).expect("64 is a valid width"),
+            len: 0,
+            listing: with_listing.then(|| (formatter(), vec![])),
+            arrays: arrays.to_vec(),
+            stride,
+            top: 0,
+            exit_branch: None,
+            extension: PhantomData,
+        };
+        for (position, (array, pointer)) in arrays.iter().zip(POINTERS.map(Operand::Register)).enumerate() {
+            if position >= FIRST_SAVED {
+                x86.emit(Code::Push_r64, &[pointer]);
+            }
+            x86.emit(Code::Mov_r64_rm64, &[pointer, in_frame(8 * array.word)]);
+        }
+        x86
+    }
+
+    fn begin_loop(&mut self) {
+        self.top = self.len;
+        self.list("2:");
+    }
+
+    fn compute(&mut self, opcode: Opcode, result: Register, operands: &[Location]) {
+        let in_memory = |position: usize| matches!(operands[position], Location::Memory(_));
+        let mirrored = operands.len() == 2 && in_memory(0);
+        // The operand that the result overwrites, then the other two with any in memory last.
+        let tied_order = || {
+            let tied = operands.iter().position(|&operand| operand == Location::Register(result)).unwrap_or(0);
+            let (first, second) = [(1, 2), (0, 2), (0, 1)][tied];
+            if in_memory(first) { [tied, second, first] } else { [tied, first, second] }
+        };
+        let in_order: &[Location] = if mirrored { &[operands[1], operands[0]] } else { operands };
+        let instruction = match opcode {
+            Opcode::Plain(code) => self.vector(code, result, in_order, None),
+            Opcode::Immediate(code, immediate) => self.vector(code, result, operands, Some(immediate)),
+            Opcode::Compare(code, predicate) => {
+                self.vector(code, result, in_order, Some(comparison(predicate, mirrored)))
+            }
+            Opcode::Fused([addend_second, addend_third, addend_first]) => {
+                let order = tied_order();
+                let code = if order[0] == 2 {
+                    addend_first
+                } else if order[1] == 2 {
+                    addend_second
+                } else {
+                    addend_third
+                };
+                self.vector(code, result, &[operands[order[1]], operands[order[2]]], None)
+            }
+            Opcode::Ternary(function) => {
+                let (order, mut columns) = (tied_order(), [0; 3]);
+                order.into_iter().zip([0xf0, 0xcc, 0xaa]).for_each(|(position, column)| columns[position] = column);
+                let code = Code::EVEX_Vpternlogq_zmm_k1z_zmm_zmmm512b64_imm8;
+                self.vector(code, result, &[operands[order[1]], operands[order[2]]], Some(function(columns)))
+            }
+            Opcode::Masked(code, zeroing) => {
+                let Location::Register(mask) = operands[0] else { unreachable!("a write mask is in a register") };
+                // With zeroing, a blend ignores its first source.
+                let first = if zeroing {
+                    Location::Register(Register { class: Class::Vector, index: 31 })
+                } else {
+                    operands[1]
+                };
+                let mut instruction = self.vector(code, result, &[first, operands[operands.len() - 1]], None);
+                instruction.set_op_mask(Self::machine(mask));
+                instruction.set_zeroing_masking(zeroing);
+                instruction
+            }
+        };
+        self.encode(&instruction);
+    }
+
+    fn load(&mut self, result: Register, source: Location) {
+        let code = match source {
+            _ if result.class == Class::Mask => Code::VEX_Kmovb_kr_km8,
+            Location::Memory(Address::Constant(_) | Address::Uniform(_)) => E::LOAD_UNIFORM,
+            Location::Memory(Address::Elements { array: Array { width: 1, .. }, .. }) => E::LOAD_BYTES,
+            _ => E::LOAD,
+        };
+        let source = self.operand(source, false);
+        self.emit(code, &[Operand::Register(Self::machine(result)), source]);
+    }
+
+    fn store(&mut self, address: Address, value: Register, streaming: bool) {
+        let destination = self.operand(Location::Memory(address), false);
+        let code = match address {
+            Address::Elements { array: Array { width: 1, .. }, .. } => {
+                return E::store_mask_as_bytes(self, destination, Self::machine(value));
+            }
+            _ if value.class == Class::Mask => Code::VEX_Kmovb_m8_kr,
+            _ if streaming => E::STREAM,
+            _ => E::STORE,
+        };
+        self.emit(code, &[destination, Operand::Register(Self::machine(value))]);
+    }
+
+    fn leave_if_any(&mut self, mask: Register) {
+        self.emit(E::TEST, &[Operand::Register(Self::machine(mask)); 2]);
+        self.exit_branch = Some(self.branch(0x85, "    jne 3f"));
+    }
+
+    fn finish(mut self, streamed: bool) -> Result<Output, CompileError> {
+        let element = Operand::Register(ELEMENT);
+        self.emit(Code::Add_rm64_imm32, &[element, Operand::WidenedWord(self.stride as u32)]);
+        self.emit(Code::Cmp_rm64_r64, &[element, Operand::Register(END)]);
+        let exit = self.branch(0x82, "    jb 2b");
+        self.list("3:");
+        if streamed {
+            self.emit(Code::Sfence, &[]);
+        }
+        self.emit(Code::Mov_rm64_r64, &[Operand::Register(RAX), element]);
+        for &pointer in POINTERS[..self.arrays.len()].iter().skip(FIRST_SAVED).rev() {
+            self.emit(Code::Pop_r64, &[Operand::Register(pointer)]);
+        }
+        self.emit(Code::VEX_Vzeroupper, &[]);
+        self.emit(Code::Retnq, &[]);
+
+        let (bytes, reach) = (exit - self.top, i32::MAX as usize);
+        if bytes > reach {
+            return Err(CompileError::OutOfReach { bytes, reach });
+        }
+        let mut code = self.encoder.take_buffer();
+        for (end, destination) in self.exit_branch.map(|end| (end, exit)).into_iter().chain([(exit, self.top)]) {
+            code[end - 4..end].copy_from_slice(&(destination.wrapping_sub(end) as u32).to_le_bytes());
+        }
+        Ok(Output { code, listing: self.listing.map_or_else(Vec::new, |(_, lines)| lines) })
+    }
+}

@@ -1,0 +1,108 @@
+//! Instruction selection for AVX2 with FMA.
+
+use iced_x86::Code::*;
+use iced_x86::Register;
+use surestep_pointwise::primitive::Primitive;
+
+use super::assembler::{Extension, Operand, X86};
+use super::opcode::Opcode::{Compare, Fused, Immediate, Plain};
+use super::opcode::rounding;
+use crate::codegen::{Body, Shape, Virtual};
+
+pub(crate) struct Avx2;
+
+impl Extension for Avx2 {
+    const LANES: usize = 4;
+    const COPIES: usize = 4;
+    const REGISTERS: [u8; 2] = [16, 0];
+    const HAS_SCALE: bool = false;
+    const FIRST_VECTOR: Register = Register::YMM0;
+    const LOAD: iced_x86::Code = VEX_Vmovupd_ymm_ymmm256;
+    const LOAD_UNIFORM: iced_x86::Code = VEX_Vmovupd_ymm_ymmm256;
+    const LOAD_BYTES: iced_x86::Code = VEX_Vpmovzxbq_ymm_xmmm32;
+    const STORE: iced_x86::Code = VEX_Vmovupd_ymmm256_ymm;
+    const STREAM: iced_x86::Code = VEX_Vmovntpd_m256_ymm;
+    const TEST: iced_x86::Code = VEX_Vtestpd_ymm_ymmm256;
+
+    fn select(body: &mut Body<X86<Self>>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
+        let mut emit =
+            |opcode, memory, operands: &[Virtual]| body.compute(opcode, Shape { tied: 0, memory }, false, operands);
+        let opcode = match primitive {
+            Primitive::Add => Plain(VEX_Vaddpd_ymm_ymm_ymmm256),
+            Primitive::Subtract => Plain(VEX_Vsubpd_ymm_ymm_ymmm256),
+            Primitive::Multiply => Plain(VEX_Vmulpd_ymm_ymm_ymmm256),
+            Primitive::Divide => Plain(VEX_Vdivpd_ymm_ymm_ymmm256),
+            Primitive::Sqrt => Plain(VEX_Vsqrtpd_ymm_ymmm256),
+            Primitive::MultiplyAdd => Fused([
+                VEX_Vfmadd132pd_ymm_ymm_ymmm256,
+                VEX_Vfmadd213pd_ymm_ymm_ymmm256,
+                VEX_Vfmadd231pd_ymm_ymm_ymmm256,
+            ]),
+            Primitive::MultiplySubtract => Fused([
+                VEX_Vfmsub132pd_ymm_ymm_ymmm256,
+                VEX_Vfmsub213pd_ymm_ymm_ymmm256,
+                VEX_Vfmsub231pd_ymm_ymm_ymmm256,
+            ]),
+            Primitive::NegatedMultiplyAdd => Fused([
+                VEX_Vfnmadd132pd_ymm_ymm_ymmm256,
+                VEX_Vfnmadd213pd_ymm_ymm_ymmm256,
+                VEX_Vfnmadd231pd_ymm_ymm_ymmm256,
+            ]),
+            Primitive::Lesser => Plain(VEX_Vminpd_ymm_ymm_ymmm256),
+            Primitive::Greater => Plain(VEX_Vmaxpd_ymm_ymm_ymmm256),
+            Primitive::Round(direction) => Immediate(VEX_Vroundpd_ymm_ymmm256_imm8, rounding(direction)),
+            Primitive::And | Primitive::Both => Plain(VEX_Vandpd_ymm_ymm_ymmm256),
+            Primitive::Or | Primitive::Either => Plain(VEX_Vorpd_ymm_ymm_ymmm256),
+            Primitive::Xor => Plain(VEX_Vxorpd_ymm_ymm_ymmm256),
+            Primitive::IntegerAdd => Plain(VEX_Vpaddq_ymm_ymm_ymmm256),
+            Primitive::IntegerSubtract => Plain(VEX_Vpsubq_ymm_ymm_ymmm256),
+            Primitive::Compare(predicate) => Compare(VEX_Vcmppd_ymm_ymm_ymmm256_imm8, predicate),
+            Primitive::ShiftLeft(count) => return emit(Immediate(VEX_Vpsllq_ymm_ymm_imm8, count), 0, &[a]),
+            Primitive::ShiftRight(count) => return emit(Immediate(VEX_Vpsrlq_ymm_ymm_imm8, count), 0, &[a]),
+            Primitive::TestBit => {
+                let masked = emit(Plain(VEX_Vpand_ymm_ymm_ymmm256), 0b11, &[a, b]);
+                return emit(Plain(VEX_Vpcmpeqq_ymm_ymm_ymmm256), 0b11, &[masked, b]);
+            }
+            Primitive::Select => return select(body, a, b, c),
+            Primitive::NonFinite => {
+                // The test above asks for every bit of its second operand.
+                let exponent = body.constant(f64::INFINITY.to_bits(), false);
+                return body.apply(Primitive::TestBit, &[a, exponent]);
+            }
+            Primitive::Not => {
+                let ones = body.constant(u64::MAX, true);
+                return body.apply(Primitive::Xor, &[a, ones]);
+            }
+            Primitive::Blend => {
+                let difference = body.apply(Primitive::Xor, &[b, c]);
+                return body.apply(Primitive::XorAnd, &[c, difference, a]);
+            }
+            Primitive::XorAnd => {
+                let masked = body.apply(Primitive::And, &[b, c]);
+                return body.apply(Primitive::Xor, &[a, masked]);
+            }
+            Primitive::Scale => unreachable!("the feature is off"),
+        };
+        let arity = primitive.arity();
+        body.compute(opcode, opcode.shape(arity, primitive.commutes()), false, &[a, b, c][..arity])
+    }
+
+    fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {
+        let scratch = Operand::Register(Register::EAX);
+        x86.emit(VEX_Vmovmskpd_r32_ymm, &[scratch, Operand::Register(mask)]);
+        // The product has bit `i` at bit `8i`.
+        x86.emit(Imul_r32_rm32_imm32, &[scratch, scratch, Operand::Word(0x0020_4081)]);
+        x86.emit(And_EAX_imm32, &[scratch, Operand::Word(0x0101_0101)]);
+        x86.emit(Mov_rm32_r32, &[bytes, scratch]);
+    }
+}
+
+/// A blend takes three micro-operations on recent Intel cores, so a side of zero is worth spotting.
+fn select(body: &mut Body<X86<Avx2>>, mask: Virtual, set: Virtual, clear: Virtual) -> Virtual {
+    let second_in_memory = Shape { tied: 0, memory: 0b10 };
+    match (body.bits(set), body.bits(clear)) {
+        (_, Some(0)) => body.apply(Primitive::And, &[mask, set]),
+        (Some(0), _) => body.compute(Plain(VEX_Vandnpd_ymm_ymm_ymmm256), second_in_memory, false, &[mask, clear]),
+        _ => body.compute(Plain(VEX_Vblendvpd_ymm_ymm_ymmm256_ymm), second_in_memory, false, &[clear, set, mask]),
+    }
+}

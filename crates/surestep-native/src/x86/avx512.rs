@@ -1,0 +1,91 @@
+//! Instruction selection for AVX-512.
+
+use iced_x86::Code::*;
+use iced_x86::Register;
+use surestep_pointwise::primitive::Primitive;
+
+use super::assembler::{Extension, Operand, X86};
+use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Plain, Ternary};
+use super::opcode::rounding;
+use crate::codegen::{Body, Shape, Virtual};
+
+/// Either NaN and either infinity, for `vfpclasspd`.
+const NONFINITE: u8 = 0x99;
+
+pub(crate) struct Avx512;
+
+impl Extension for Avx512 {
+    const LANES: usize = 8;
+    const COPIES: usize = 1;
+    /// One vector register holds the bytes of a mask on its way to memory, and `k0` cannot be a write mask.
+    const REGISTERS: [u8; 2] = [31, 7];
+    const HAS_SCALE: bool = true;
+    const FIRST_VECTOR: Register = Register::ZMM0;
+    const LOAD: iced_x86::Code = EVEX_Vmovupd_zmm_k1z_zmmm512;
+    const LOAD_UNIFORM: iced_x86::Code = EVEX_Vbroadcastsd_zmm_k1z_xmmm64;
+    const LOAD_BYTES: iced_x86::Code = EVEX_Vpmovzxbq_zmm_k1z_xmmm64;
+    const STORE: iced_x86::Code = EVEX_Vmovupd_zmmm512_k1z_zmm;
+    const STREAM: iced_x86::Code = EVEX_Vmovntpd_m512_zmm;
+    const TEST: iced_x86::Code = VEX_Kortestb_kr_kr;
+
+    fn select(body: &mut Body<X86<Self>>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
+        let (mut operands, mut arity) = ([a, b, c], primitive.arity());
+        let opcode = match primitive {
+            Primitive::Add => Plain(EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er),
+            Primitive::Subtract => Plain(EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er),
+            Primitive::Multiply => Plain(EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er),
+            Primitive::Divide => Plain(EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er),
+            Primitive::Sqrt => Plain(EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er),
+            Primitive::MultiplyAdd => Fused([
+                EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
+            ]),
+            Primitive::MultiplySubtract => Fused([
+                EVEX_Vfmsub132pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er,
+            ]),
+            Primitive::NegatedMultiplyAdd => Fused([
+                EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
+                EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
+            ]),
+            Primitive::Lesser => Plain(EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae),
+            Primitive::Greater => Plain(EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae),
+            Primitive::Round(direction) => Immediate(EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae, rounding(direction)),
+            Primitive::Scale => Plain(EVEX_Vscalefpd_zmm_k1z_zmm_zmmm512b64_er),
+            Primitive::And => Plain(EVEX_Vandpd_zmm_k1z_zmm_zmmm512b64),
+            Primitive::Or => Plain(EVEX_Vorpd_zmm_k1z_zmm_zmmm512b64),
+            Primitive::Xor => Plain(EVEX_Vxorpd_zmm_k1z_zmm_zmmm512b64),
+            Primitive::Blend => Ternary(|[a, b, c]| a & b | !a & c),
+            Primitive::XorAnd => Ternary(|[a, b, c]| a ^ (b & c)),
+            Primitive::IntegerAdd => Plain(EVEX_Vpaddq_zmm_k1z_zmm_zmmm512b64),
+            Primitive::IntegerSubtract => Plain(EVEX_Vpsubq_zmm_k1z_zmm_zmmm512b64),
+            Primitive::ShiftLeft(count) => Immediate(EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8, count),
+            Primitive::ShiftRight(count) => Immediate(EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8, count),
+            Primitive::Compare(predicate) => Compare(EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae, predicate),
+            Primitive::TestBit => Plain(EVEX_Vptestmq_kr_k1_zmm_zmmm512b64),
+            Primitive::NonFinite => Immediate(EVEX_Vfpclasspd_kr_k1_zmmm512b64_imm8, NONFINITE),
+            Primitive::Both => return body.compute(Plain(VEX_Kandb_kr_kr_kr), Shape::default(), true, &[a, b]),
+            Primitive::Either => return body.compute(Plain(VEX_Korb_kr_kr_kr), Shape::default(), true, &[a, b]),
+            Primitive::Not => return body.compute(Plain(VEX_Knotb_kr_kr), Shape::default(), true, &[a]),
+            Primitive::Select if body.bits(c) == Some(0) => {
+                arity = 2;
+                Masked(EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64, true)
+            }
+            Primitive::Select => {
+                operands = [a, c, b];
+                Masked(EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64, false)
+            }
+        };
+        body.compute(opcode, opcode.shape(arity, primitive.commutes()), primitive.gives_mask(), &operands[..arity])
+    }
+
+    fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {
+        let scratch = Operand::Register(Register::XMM31);
+        x86.emit(EVEX_Vpmovm2b_xmm_kr, &[scratch, Operand::Register(mask)]);
+        x86.emit(EVEX_Vpabsb_xmm_k1z_xmmm128, &[scratch, scratch]);
+        x86.emit(EVEX_Vmovq_xmmm64_xmm, &[bytes, scratch]);
+    }
+}

@@ -1,0 +1,96 @@
+//! The text of each loop, and that LLVM reads it as the same instructions that are run.
+
+use std::process::Command;
+
+use proptest::prelude::*;
+use surestep_native::{Assembly, Isa};
+use surestep_pointwise::arbitrary::{cases, seeded};
+use surestep_pointwise::primitive::Pass;
+use surestep_pointwise::{Op, Plan, Program, Rules, Signature};
+
+use crate::plan;
+
+const TARGETS: [(Isa, &str); 3] = [(Isa::Avx512, "x86_64"), (Isa::Avx2, "x86_64"), (Isa::Neon, "aarch64")];
+
+#[test]
+fn snapshots() {
+    let plan = plan("y = where(x > 0, a*a/x, 0)", &["a"], Rules::default());
+    for (isa, _) in TARGETS {
+        insta::assert_snapshot!(isa.name(), Assembly::new(&plan, isa, Pass::Screen).unwrap());
+    }
+}
+
+#[test]
+fn a_name_stays_inside_its_comment() {
+    let signature = Signature::new().input("x").input("a\nud2").output("result");
+    let plan = Plan::admit(&Program::parse("x").unwrap(), signature, Rules::default()).unwrap();
+    let text = Assembly::new(&plan, Isa::Avx2, Pass::Screen).unwrap().to_string();
+    assert!(text.lines().filter(|line| line.contains("ud2")).all(|line| line.starts_with('#')));
+}
+
+fn llvm(tool: &str, arguments: &[&str]) -> String {
+    let output = Command::new(format!("llvm-{tool}-19")).args(arguments).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn has_llvm() -> bool {
+    let found = Command::new("llvm-mc-19").arg("--version").output().is_ok();
+    assert!(found || std::env::var_os("CI").is_none(), "llvm-mc-19 is missing");
+    if !found {
+        eprintln!("skipped: llvm-mc-19 is missing");
+    }
+    found
+}
+
+/// The instructions that LLVM finds in `source` once it is assembled. On x86, one instruction has several encodings,
+/// so branch distances differ.
+fn disassemble(source: &str, triple: &str) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let [text, object] = ["loop.s", "loop.o"].map(|name| folder.path().join(name).display().to_string());
+    std::fs::write(&text, source).unwrap();
+    llvm("mc", &["-triple", triple, "-filetype=obj", &text, "-o", &object]);
+    let listing = llvm("objdump", &["-d", "--no-show-raw-insn", "--no-leading-addr", "--symbolize-operands", &object]);
+    listing.lines().skip_while(|line| !line.contains("<surestep>")).map(str::to_owned).collect()
+}
+
+fn text_is_the_code(plan: &Plan, pass: Pass) {
+    for (isa, triple) in TARGETS {
+        let assembly = Assembly::new(plan, isa, pass).unwrap();
+        let directive = |bytes: &[u8]| match isa {
+            Isa::Neon => format!(".inst {}\n", u32::from_le_bytes(bytes.try_into().unwrap())),
+            _ => bytes.iter().map(|byte| format!(".byte {byte}\n")).collect(),
+        };
+        let code: String = assembly.code().chunks(4).map(directive).collect();
+        let (from_text, from_code) =
+            (disassemble(&assembly.to_string(), triple), disassemble(&format!("surestep:\n{code}"), triple));
+        assert!(from_text.len() > 5 && from_text.len() == from_code.len());
+        from_text.iter().zip(&from_code).for_each(|(text, code)| assert_eq!(text, code, "{isa}"));
+    }
+}
+
+#[test]
+fn llvm_agrees_on_every_operation() {
+    let call = |op: &Op| {
+        let operands = if matches!(op, Op::And | Op::Or | Op::Not) { ["a < s", "b <= 1", ""] } else { ["a", "b", "s"] };
+        format!("{op}({})", operands[..op.arity()].join(", "))
+    };
+    let far_inputs: String = (0..5000).map(|i| format!(" + x{i}")).collect();
+    let text = Op::ALL.iter().map(call).collect::<Vec<_>>().join(" + ") + &far_inputs;
+    if has_llvm() {
+        [Pass::Screen, Pass::Complete]
+            .into_iter()
+            .for_each(|pass| text_is_the_code(&plan(&text, &["s"], Rules::default()), pass));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(15))]
+
+    #[test]
+    fn llvm_agrees_on_random_programs(case in cases(200, 0..=0)) {
+        if has_llvm() {
+            text_is_the_code(&case.plan, Pass::Guarded);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Arrays that touch a guard page, so that reading or writing past them ends the test.
+
+use memmap2::MmapMut;
+use surestep_pointwise::Argument;
+use surestep_pointwise::arbitrary::Column;
+
+/// At least the page size of any system.
+const PAGE: usize = 64 << 10;
+
+pub(crate) struct Fenced {
+    map: MmapMut,
+    bytes: std::ops::Range<usize>,
+    column: Column,
+}
+
+impl Fenced {
+    /// A copy of `column` that ends at a guard page, or starts at one.
+    pub(crate) fn new(column: &Column, at_end: bool) -> Self {
+        let source: &[u8] = match column {
+            Column::Scalar(_) => &[],
+            Column::F64(items) => bytemuck::cast_slice(items),
+            Column::Bool(items) => bytemuck::cast_slice(items),
+        };
+        let room = source.len().next_multiple_of(PAGE);
+        let mut map = MmapMut::map_anon(room + 2 * PAGE).unwrap();
+        let start = if at_end { PAGE + room - source.len() } else { PAGE };
+        let bytes = start..start + source.len();
+        map[bytes.clone()].copy_from_slice(source);
+        #[cfg(unix)]
+        for guard in [0, PAGE + room] {
+            // SAFETY: these are whole pages of the mapping that nothing uses.
+            assert_eq!(unsafe { libc::mprotect(map[guard..].as_mut_ptr().cast(), PAGE, libc::PROT_NONE) }, 0);
+        }
+        Self { map, bytes, column: column.clone() }
+    }
+
+    pub(crate) fn argument(&mut self) -> Argument<'_> {
+        let bytes = &mut self.map[self.bytes.clone()];
+        match self.column {
+            Column::Scalar(value) => value.into(),
+            Column::F64(_) => bytemuck::cast_slice_mut::<_, f64>(bytes).into(),
+            Column::Bool(_) => bytemuck::checked::cast_slice_mut::<_, bool>(bytes).into(),
+        }
+    }
+
+    pub(crate) fn contents(&mut self) -> Column {
+        match self.argument() {
+            Argument::F64Mut(items) => Column::F64(items.to_vec()),
+            Argument::BoolMut(items) => Column::Bool(items.to_vec()),
+            _ => self.column.clone(),
+        }
+    }
+}
