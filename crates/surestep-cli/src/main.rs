@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod failure;
+mod topology;
 
 use std::process::ExitCode;
 
@@ -19,9 +20,14 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Show the CPU domains that this process may use, and the default thread count.
+    Topology(topology::Args),
+}
 
 fn main() -> ExitCode {
-    let outcome: Result<(), Failure> = match Cli::parse().command {};
+    let outcome: Result<(), Failure> = match Cli::parse().command {
+        Command::Topology(args) => topology::run(args),
+    };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,79 @@
+//! Parallel loops over ranges and slices.
+
+use std::ops::Range;
+use std::slice;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crossbeam_utils::CachePadded;
+
+use crate::Pool;
+
+/// Chunks start at multiples of this when there are enough items, which keeps vector loops whole and aligned.
+const CHUNK_MULTIPLE: usize = 64;
+/// A chunk should be long enough to hide claiming it, and short enough that the last one keeps nobody waiting.
+const SHORTEST_CHUNK_NS: u64 = 1_000;
+const CHUNKS_PER_THREAD: usize = 64;
+const MAX_LANES: usize = 16;
+
+impl Pool {
+    /// Calls `body` on ranges that together cover `0..len` once, on as many threads as pay.
+    ///
+    /// `ns_per_item` is a rough time for one item on one thread. Where the ranges begin and end depends on the threads
+    /// at hand, so for a reproducible floating-point reduction let an item be a fixed block of the data.
+    #[inline]
+    pub fn for_each_range(&self, len: usize, ns_per_item: f64, body: impl Fn(Range<usize>) + Sync) {
+        let work_ns = (len as f64 * ns_per_item) as u64;
+        match self.threads_now(work_ns).min(len) {
+            0 => {}
+            1 => self.run_on(1, work_ns, &|_| body(0..len)),
+            threads => self.share_ranges(threads, len, work_ns, &body),
+        }
+    }
+
+    /// Calls `body(start, chunk)` on chunks that together cover `items` once, as
+    /// [`for_each_range`](Self::for_each_range) does. `start` is the chunk's position in `items`.
+    #[inline]
+    pub fn for_each_chunk<T: Send>(&self, items: &mut [T], ns_per_item: f64, body: impl Fn(usize, &mut [T]) + Sync) {
+        let base = SlicePointer(items.as_mut_ptr());
+        self.for_each_range(items.len(), ns_per_item, |range| {
+            // SAFETY: the ranges are disjoint and within `items`, which stays mutably borrowed until all calls end.
+            body(range.start, unsafe { slice::from_raw_parts_mut(base.get().add(range.start), range.len()) });
+        });
+    }
+
+    fn share_ranges(&self, threads: usize, len: usize, work_ns: u64, body: &(dyn Fn(Range<usize>) + Sync)) {
+        let wanted = (work_ns / SHORTEST_CHUNK_NS).clamp(threads as u64, (threads * CHUNKS_PER_THREAD) as u64);
+        let mut chunk_len = len.div_ceil(wanted as usize);
+        if chunk_len >= CHUNK_MULTIPLE {
+            chunk_len -= chunk_len % CHUNK_MULTIPLE;
+        }
+        let chunks = len.div_ceil(chunk_len);
+
+        // Each thread works through a lane of its own before it helps in the others. So claims seldom contend, and a
+        // repeated loop finds its data in the cache of the core that had it last.
+        let lanes = threads.min(MAX_LANES);
+        let lane_start = |lane: usize| lane * chunks / lanes;
+        let claimed = [const { CachePadded::new(AtomicUsize::new(0)) }; MAX_LANES];
+        self.run_on(threads, work_ns, &|thread| {
+            for lane in (thread..thread + lanes).map(|lane| lane % lanes) {
+                let (first, end) = (lane_start(lane), lane_start(lane + 1));
+                let claims = std::iter::repeat_with(|| first + claimed[lane].fetch_add(1, Relaxed));
+                for start in claims.take_while(|&chunk| chunk < end).map(|chunk| chunk * chunk_len) {
+                    body(start..start + chunk_len.min(len - start));
+                }
+            }
+        });
+    }
+}
+
+struct SlicePointer<T>(*mut T);
+
+// SAFETY: threads derive only disjoint `&mut [T]` from it, and those may go to another thread when `T: Send`.
+unsafe impl<T: Send> Sync for SlicePointer<T> {}
+
+impl<T> SlicePointer<T> {
+    /// A closure that named the field would capture the bare pointer, which is not `Sync`.
+    fn get(&self) -> *mut T {
+        self.0
+    }
+}

@@ -1,0 +1,87 @@
+//! When more threads pay for themselves.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use crate::team::{Rest, SPIN};
+
+/// What one more awake thread adds to a job: a few cache lines that cross between cores, with a margin.
+const THREAD_COST_NS: u64 = 1_000;
+/// The work that hides a wake-up's system call, should the worker come too late to help.
+const WORTH_WAKING_NS: u64 = 250_000;
+/// The same for starting a thread.
+const WORTH_STARTING_NS: u64 = 2_000_000;
+/// The same for moving the caller to another domain.
+pub(crate) const WORTH_MOVING_NS: u64 = 1_000_000;
+
+/// The `n` that minimises `work / n + cost * n`.
+#[inline]
+pub(crate) fn best_threads(work_ns: u64, available: usize) -> usize {
+    if work_ns < 4 * THREAD_COST_NS { 1 } else { (work_ns / THREAD_COST_NS).isqrt().min(available as u64) as usize }
+}
+
+/// Adds up jobs that come close together, since a run of small jobs repays a wake-up as well as one large job does.
+///
+/// Callers may race here. That only makes a wake-up early or late.
+#[derive(Debug)]
+pub(crate) struct Burst {
+    origin: Instant,
+    /// Nanoseconds from `origin` until which another job still belongs to the burst.
+    open_until: AtomicU64,
+    work_ns: AtomicU64,
+}
+
+impl Burst {
+    pub(crate) fn new() -> Self {
+        Self { origin: Instant::now(), open_until: AtomicU64::new(0), work_ns: AtomicU64::new(0) }
+    }
+
+    /// Counts a job, and tells whether to rouse resting workers for it.
+    pub(crate) fn repays_rousing(&self, rest: Rest, work_ns: u64) -> bool {
+        self.count(self.origin.elapsed().as_nanos() as u64, rest, work_ns)
+    }
+
+    fn count(&self, now: u64, rest: Rest, work_ns: u64) -> bool {
+        let earlier = if now <= self.open_until.load(Relaxed) { self.work_ns.load(Relaxed) } else { 0 };
+        let total = earlier.saturating_add(work_ns);
+        let repays = total
+            >= match rest {
+                Rest::Asleep => WORTH_WAKING_NS,
+                Rest::Unstarted => WORTH_STARTING_NS,
+            };
+        self.work_ns.store(if repays { 0 } else { total }, Relaxed);
+        // After a longer gap a worker would be asleep again.
+        self.open_until.store(now.saturating_add(work_ns).saturating_add(SPIN.as_nanos() as u64), Relaxed);
+        repays
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of 1000 equal jobs is the first to rouse the workers.
+    fn first_to_rouse(rest: Rest, work_ns: u64, gap_ns: u64) -> Option<u64> {
+        let burst = Burst::new();
+        (0..1000).find(|job| burst.count(job * (work_ns + gap_ns), rest, work_ns))
+    }
+
+    #[test]
+    fn a_large_job_rouses_at_once() {
+        assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS, 1_000_000_000), Some(0));
+        assert_eq!(first_to_rouse(Rest::Unstarted, WORTH_STARTING_NS, 1_000_000_000), Some(0));
+    }
+
+    #[test]
+    fn small_jobs_rouse_only_when_close_together() {
+        assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS / 10, 5_000), Some(9));
+        assert_eq!(first_to_rouse(Rest::Unstarted, WORTH_STARTING_NS / 100, 5_000), Some(99));
+        assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS / 10, 1_000_000), None);
+    }
+
+    #[test]
+    fn threads_grow_with_the_root_of_the_work() {
+        let counts = [0, 3_999, 10_000, 100_000, 1_000_000, u64::MAX].map(|work_ns| best_threads(work_ns, 64));
+        assert_eq!(counts, [1, 1, 3, 10, 31, 64]);
+    }
+}
