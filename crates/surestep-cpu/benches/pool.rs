@@ -1,9 +1,10 @@
-//! Fork and join beside other pools, and default threading beside one thread.
+//! Fork and join beside pool libraries, and threaded loops beside one thread.
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
 use std::hint::{black_box, spin_loop};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread::sleep;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use criterion::measurement::WallTime;
@@ -11,28 +12,48 @@ use criterion::{BenchmarkGroup, Criterion, SamplingMode, criterion_group, criter
 use rayon::prelude::*;
 use surestep_cpu::{Buffer, Machine, Topology};
 
-/// Back to back, and with time between calls for workers to fall asleep.
-const PACES: [(&str, Option<Duration>); 2] = [("back to back", None), ("paused", Some(Duration::from_millis(1)))];
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    BackToBack,
+    /// With time between calls for workers to fall asleep.
+    Paused,
+    /// Back to back, while other threads want all CPUs but one.
+    Crowded,
+}
 
 /// The time in `calls` calls, without the pauses.
-fn time(calls: u64, pause: Option<Duration>, mut call: impl FnMut()) -> Duration {
+fn time(calls: u64, pace: Pace, mut call: impl FnMut()) -> Duration {
     let mut batch = |calls| {
         let start = Instant::now();
         (0..calls).for_each(|_| call());
         start.elapsed()
     };
-    match pause {
-        Some(pause) => (0..calls).map(|_| sleep(pause)).map(|()| batch(1)).sum(),
-        None => batch(calls),
+    match pace {
+        Pace::Paused => (0..calls).map(|_| thread::sleep(Duration::from_millis(1))).map(|()| batch(1)).sum(),
+        Pace::BackToBack | Pace::Crowded => batch(calls),
     }
 }
 
 fn at_each_pace(group: &mut BenchmarkGroup<WallTime>, name: &str, mut call: impl FnMut()) {
-    for (pace, pause) in PACES {
-        group.sampling_mode(SamplingMode::Flat).bench_function(format!("{pace}/{name}"), |bencher| {
-            bencher.iter_custom(|calls| time(calls, pause, &mut call));
+    for (label, pace) in [("back to back", Pace::BackToBack), ("paused", Pace::Paused), ("crowded", Pace::Crowded)] {
+        let done = AtomicBool::new(false);
+        let mut rivals = if pace == Pace::Crowded { 1..Machine::global().topology().threads() } else { 0..0 };
+        thread::scope(|scope| {
+            group.sampling_mode(SamplingMode::Flat).bench_function(format!("{label}/{name}"), |bencher| {
+                for _ in &mut rivals {
+                    scope.spawn(|| while !black_box(&done).load(Relaxed) {});
+                }
+                bencher.iter_custom(|calls| time(calls, pace, &mut call));
+            });
+            done.store(true, Relaxed);
         });
     }
+}
+
+/// A team that polls about as long as our workers do, and likewise leaves the caller's mask alone.
+fn threadteam(threads: usize) -> threadteam::Team {
+    let pool = threadteam::Pool::builder().threads(threads).pin_participants(false).spin_polls(10_000);
+    pool.acquire_timeout(Duration::from_secs(1)).build().unwrap().into_team(threads).unwrap()
 }
 
 fn fork_join(criterion: &mut Criterion) {
@@ -55,13 +76,10 @@ fn fork_join(criterion: &mut Criterion) {
 
     let rayon = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     at_each_pace(&mut group, "rayon", || rayon.install(|| (0..threads).into_par_iter().for_each(empty)));
-    for (pace, pause) in PACES {
-        // Spindle holds its workers for a scope. Entering it is not counted.
-        let in_scope = |calls| time(calls, pause, || spindle::for_each_raw(threads, empty));
-        group.bench_function(format!("{pace}/spindle"), |bencher| {
-            bencher.iter_custom(|calls| rayon.install(|| spindle::with_lock(threads, || in_scope(calls))));
-        });
-    }
+    // Spindle holds workers only inside a scope, which a function called from a user's thread has to enter each time.
+    at_each_pace(&mut group, "spindle", || {
+        rayon.install(|| spindle::with_lock(threads, || spindle::for_each_raw(threads, empty)));
+    });
     {
         use paralight::prelude::*;
         let mut paralight = ThreadPoolBuilder {
@@ -75,8 +93,7 @@ fn fork_join(criterion: &mut Criterion) {
             IntoExactParallelRefSource::par_iter(&indices[..]).with_thread_pool(&mut paralight).for_each(|&i| empty(i));
         });
     }
-    let team = threadteam::Pool::builder().threads(threads).pin_participants(false).build().unwrap();
-    let team = team.into_team(threads).unwrap();
+    let team = threadteam(threads);
     at_each_pace(&mut group, "threadteam", || team.exec(threads).fork(threads, |index, _| empty(index)));
 }
 
@@ -92,7 +109,9 @@ fn roots(xs: &mut [f64]) {
 
 fn sizes(criterion: &mut Criterion) {
     let pool = Machine::global().default_pool();
-    let rayon = rayon::ThreadPoolBuilder::new().num_threads(pool.threads()).build().unwrap();
+    let threads = pool.threads();
+    let rayon = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    let team = threadteam(threads);
     for (name, kernel, ns_per_item) in [("scale", scale as fn(&mut [f64]), 0.1), ("roots", roots, 4.0)] {
         for len in [1, 100, 1_000, 3_000, 10_000, 50_000, 100_000, 1_000_000, 10_000_000] {
             let mut xs = Buffer::<f64>::zeroed(pool, len).unwrap();
@@ -101,8 +120,14 @@ fn sizes(criterion: &mut Criterion) {
             at_each_pace(&mut group, "surestep", || {
                 pool.for_each_chunk(black_box(&mut xs), black_box(ns_per_item), |_, chunk| kernel(chunk));
             });
-            let chunk_len = len.div_ceil(4 * pool.threads());
+            // The libraries also share out chunks as threads come free.
+            let chunk_len = len.div_ceil(4 * threads);
             at_each_pace(&mut group, "rayon", || rayon.install(|| xs.par_chunks_mut(chunk_len).for_each(kernel)));
+            at_each_pace(&mut group, "threadteam", || {
+                let chunks = Mutex::new(xs.chunks_mut(chunk_len));
+                let claim = || chunks.lock().unwrap().next();
+                team.exec(threads).fork(threads, |_, _| std::iter::from_fn(claim).for_each(kernel));
+            });
         }
     }
 }
