@@ -1,12 +1,14 @@
 //! The choice of a domain from an operation's inputs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt;
 
 use smallvec::SmallVec;
 
 use crate::{DomainId, Input};
+
+/// Up to this many distinct domains are resolved without an allocation.
+const INLINE_DOMAINS: usize = 8;
 
 /// How inputs decide the domain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -116,11 +118,22 @@ fn single(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
     Err(ResolveError::MixedDomains { first, second })
 }
 
-/// The usual case, small ids and no overflow, in one pass with no search.
+/// The usual case, in which every input is in one domain, needs only their sum.
 #[inline]
 fn dominant(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
-    const SLOTS: usize = 16;
-    let mut totals = [0_usize; SLOTS];
+    let Some((first, rest)) = inputs.split_first() else { return Ok(None) };
+    let Some(home) = first.domain else { return dominant_of_small_ids(inputs) };
+    let add = |total: usize, input: &Input| total.checked_add(input.bytes).filter(|_| input.domain == Some(home));
+    match rest.iter().try_fold(first.bytes, add) {
+        Some(total) => Ok((total > 0).then_some(home)),
+        None => dominant_of_small_ids(inputs),
+    }
+}
+
+/// Small ids and no overflow, in one pass with no search.
+#[inline]
+fn dominant_of_small_ids(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
+    let mut totals = [0_usize; 16];
     let (mut leader, mut most) = (0, 0);
     for input in inputs {
         let Some(DomainId(id)) = input.domain else { continue };
@@ -137,24 +150,32 @@ fn dominant(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
 }
 
 /// Any ids and sizes. The totals are `u128`, which no slice of inputs can overflow.
-#[cold]
+#[inline(never)]
 fn dominant_of_any(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
-    let mut few = SmallVec::<[(DomainId, u128); 8]>::new();
-    let mut rest = BTreeMap::new();
-    for input in inputs.iter().filter(|input| input.bytes > 0) {
-        let Some(domain) = input.domain else { continue };
-        let bytes = input.bytes as u128;
-        if let Some((_, total)) = few.iter_mut().find(|(seen, _)| *seen == domain) {
+    let counted = inputs.iter().filter(|input| input.bytes > 0);
+    let mut totals: SmallVec<[(DomainId, u128); INLINE_DOMAINS]> = SmallVec::new();
+    let mut sizes = counted.filter_map(|input| Some((input.domain?, input.bytes as u128)));
+    while let Some((domain, bytes)) = sizes.next() {
+        if let Some((_, total)) = totals.iter_mut().find(|(seen, _)| *seen == domain) {
             *total += bytes;
-        } else if few.len() < few.inline_size() {
-            few.push((domain, bytes));
-        } else {
-            *rest.entry(domain).or_default() += bytes;
+            continue;
+        }
+        totals.push((domain, bytes));
+        if totals.len() > INLINE_DOMAINS {
+            totals.extend(sizes);
+            totals.sort_unstable_by_key(|&(domain, _)| domain);
+            let runs = totals.chunk_by(|a, b| a.0 == b.0);
+            return largest(runs.map(|run| (run[0].0, run.iter().map(|&(_, bytes)| bytes).sum())));
         }
     }
-    let totals = || few.iter().copied().chain(rest.iter().map(|(&domain, &total)| (domain, total)));
-    match totals().filter(|&(_, total)| total > usize::MAX as u128).min() {
-        Some((domain, _)) => Err(ResolveError::ByteOverflow { domain }),
-        None => Ok(totals().max_by_key(|&(domain, total)| (total, Reverse(domain))).map(|(domain, _)| domain)),
+    largest(totals.iter().copied())
+}
+
+fn largest(totals: impl Iterator<Item = (DomainId, u128)>) -> Result<Option<DomainId>, ResolveError> {
+    // Every overflow counts as the same size, so that the lowest id wins among them too.
+    const OVERFLOW: u128 = usize::MAX as u128 + 1;
+    match totals.map(|(domain, total)| (total.min(OVERFLOW), Reverse(domain))).max() {
+        Some((OVERFLOW, Reverse(domain))) => Err(ResolveError::ByteOverflow { domain }),
+        winner => Ok(winner.map(|(_, Reverse(domain))| domain)),
     }
 }
