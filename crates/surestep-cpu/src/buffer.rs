@@ -17,8 +17,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const STAGGERED_FROM: usize = 16 << 10;
 /// One way of a typical L2 cache. Inside huge pages, addresses this far apart compete for a set.
 const CACHE_WAY: usize = 64 << 10;
-/// Smaller buffers do not pay for reading the memory limit.
-const LIMIT_CHECKED_FROM: usize = 32 << 20;
+/// Below this size glibc hands out freed blocks again, which is several times quicker than faulting in new pages.
+const NEVER_REUSED_FROM: usize = 32 << 20;
 const PAGE_FAULT_NS: f64 = 250.0;
 
 /// A buffer could not be allocated.
@@ -50,9 +50,9 @@ pub enum AllocError {
 
 /// A slice of zeroed elements, aligned to 64 bytes, that belongs to a domain.
 ///
-/// Below 2 MiB it comes from the global allocator, wherever that has room. A larger one is mapped, asks for huge pages
-/// and is first touched in its domain. From 16 KiB, successive buffers start at different offsets in a page, so that a
-/// loop over several does not suffer 4K aliasing or cache-set conflicts.
+/// Below 2 MiB it lies wherever the global allocator has room. A larger one asks for huge pages and is first touched in
+/// its domain. From 16 KiB, successive buffers start at different offsets in a page, so that a loop over several does
+/// not suffer 4K aliasing or cache-set conflicts.
 pub struct Buffer<T> {
     storage: Storage,
     used: Range<usize>,
@@ -75,7 +75,9 @@ impl<T: Pod> Buffer<T> {
         let width = size_of::<T>();
         let bytes = len.checked_mul(width).filter(|&bytes| bytes <= isize::MAX as usize);
         let bytes = bytes.ok_or(AllocError::TooLarge { elements: len, width })?;
-        let (storage, start) = if bytes < HUGE_PAGE { on_heap(bytes) } else { mapped(pool, bytes) }?;
+        // A reused block lies where it was first touched, which will do only if there is one domain.
+        let mapped_from = if pool.has_neighbours() { HUGE_PAGE } else { NEVER_REUSED_FROM };
+        let (storage, start) = if bytes < mapped_from { on_heap(bytes) } else { mapped(pool, bytes) }?;
         Ok(Self { storage, used: start..start + bytes, domain: pool.domain().id(), element: PhantomData })
     }
 
@@ -99,13 +101,18 @@ impl<T: Pod> Buffer<T> {
 fn on_heap(bytes: usize) -> Result<(Storage, usize), AllocError> {
     let (period, offset) = if bytes < STAGGERED_FROM { (CACHE_LINE, 0) } else { (PAGE, next_stagger() % PAGE) };
     // Aligning by hand keeps to `calloc`, which need not clear fresh pages.
-    let block = bytemuck::try_zeroed_slice_box::<u8>(bytes + period).map_err(|()| AllocError::OutOfMemory { bytes })?;
+    let mut block =
+        bytemuck::try_zeroed_slice_box::<u8>(bytes + period).map_err(|()| AllocError::OutOfMemory { bytes })?;
+    if bytes >= HUGE_PAGE {
+        let aligned = distance_to(0, HUGE_PAGE, &block);
+        ask_for_huge_pages(&mut block[aligned..]);
+    }
     let start = distance_to(offset, period, &block);
     Ok((Storage::Heap(block), start))
 }
 
 fn mapped(pool: &Pool, bytes: usize) -> Result<(Storage, usize), AllocError> {
-    if bytes >= LIMIT_CHECKED_FROM
+    if bytes >= NEVER_REUSED_FROM
         && let Some(limit) = memory_limit()
         && bytes as u64 > limit
     {
@@ -114,15 +121,26 @@ fn mapped(pool: &Pool, bytes: usize) -> Result<(Storage, usize), AllocError> {
     let stagger = next_stagger();
     let mut map = MmapMut::map_anon(HUGE_PAGE + stagger + bytes).map_err(|_| AllocError::OutOfMemory { bytes })?;
     let aligned = distance_to(0, HUGE_PAGE, &map);
-    // Only advice: a kernel without huge pages refuses it. Leaving out the padding keeps that from being backed.
-    #[cfg(target_os = "linux")]
-    let _ = map.advise_range(memmap2::Advice::HugePage, aligned, stagger + bytes);
+    // Leaving out the padding keeps that from being backed.
+    let pages = &mut map[aligned..aligned + stagger + bytes];
+    ask_for_huge_pages(pages);
     // With one domain any first touch is in it, and the first real write does the job in one pass.
     if pool.has_neighbours() {
-        touch(pool, &mut map[aligned..aligned + stagger + bytes]);
+        touch(pool, pages);
     }
     Ok((Storage::Mapped(map), aligned + stagger))
 }
+
+/// `pages` starts on a page boundary. This is only advice, which a kernel without huge pages refuses.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(pages: &mut [u8]) {
+    use rustix::mm::{Advice, madvise};
+    // SAFETY: the range is mapped, and this advice changes neither its contents nor access to it.
+    let _ = unsafe { madvise(pages.as_mut_ptr().cast(), pages.len(), Advice::LinuxHugepage) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_pages: &mut [u8]) {}
 
 /// Faults in `pages`, which starts on a page boundary, from inside the domain.
 fn touch(pool: &Pool, pages: &mut [u8]) {

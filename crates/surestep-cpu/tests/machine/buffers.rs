@@ -3,14 +3,18 @@ use surestep_cpu::{AllocError, Buffer, DomainId, Input, Machine, Tensor, Topolog
 
 #[test]
 fn every_size_is_zeroed_aligned_and_placed() {
-    let machine = Machine::new(Topology::from_nodes([(DomainId(0), [0]), (DomainId(3), [1])]).unwrap());
-    let pool = machine.pool(DomainId(3)).unwrap();
-    // Twice each, so that a block is used again after it was written.
-    for len in [0, 1, 63, 16_383, 16_384, (2 << 20) - 1, 2 << 20, 5_000_001].into_iter().flat_map(|len| [len; 2]) {
-        let mut buffer = Buffer::<u8>::zeroed(pool, len).unwrap();
-        assert_eq!((buffer.len(), buffer.as_ptr().addr() % 64, buffer.domain()), (len, 0, DomainId(3)));
-        assert!(buffer.iter().all(|&byte| byte == 0));
-        buffer.fill(0xff);
+    let nodes = [(DomainId(3), [1]), (DomainId(0), [0])];
+    for domains in [1, 2] {
+        let machine = Machine::new(Topology::from_nodes(nodes.into_iter().take(domains)).unwrap());
+        let pool = machine.pool(DomainId(3)).unwrap();
+        let lens = [0, 1, 63, 16_383, 16_384, (2 << 20) - 1, 2 << 20, 5_000_001, 32 << 20];
+        // Twice each, so that a block is used again after it was written.
+        for len in lens.into_iter().flat_map(|len| [len; 2]) {
+            let mut buffer = Buffer::<u8>::zeroed(pool, len).unwrap();
+            assert_eq!((buffer.len(), buffer.as_ptr().addr() % 64, buffer.domain()), (len, 0, DomainId(3)));
+            assert!(buffer.iter().all(|&byte| byte == 0));
+            buffer.fill(0xff);
+        }
     }
 }
 

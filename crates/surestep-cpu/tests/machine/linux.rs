@@ -84,4 +84,6 @@ fn a_large_buffer_is_touched_at_once_and_asks_for_huge_pages() {
     assert!(resident_kib >= 9 << 10, "{resident_kib}");
     let has_huge_pages = fs::exists("/sys/kernel/mm/transparent_hugepage").unwrap();
     assert_eq!(mapping_field(&buffer, "VmFlags:").contains("hg"), has_huge_pages);
+    let on_one_domain = Buffer::<u8>::zeroed(machine_of(1).default_pool(), 9 << 20).unwrap();
+    assert_eq!(mapping_field(&on_one_domain[4 << 20..], "VmFlags:").contains("hg"), has_huge_pages);
 }
