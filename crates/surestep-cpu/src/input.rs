@@ -76,10 +76,14 @@ pub enum SizeError {
 /// # Errors
 /// [`SizeError`] if the element count or the byte count overflows.
 pub fn logical_bytes(shape: impl IntoIterator<Item = usize>, element: ElementType) -> Result<usize, SizeError> {
-    let elements = shape
-        .into_iter()
-        .fold(Some(1_usize), |product, extent| if extent == 0 { Some(0) } else { product?.checked_mul(extent) })
-        .ok_or(SizeError::ElementCount)?;
+    let mut product = Some(1_usize);
+    for extent in shape {
+        if extent == 0 {
+            return Ok(0);
+        }
+        product = product.and_then(|product| product.checked_mul(extent));
+    }
+    let elements = product.ok_or(SizeError::ElementCount)?;
     let width = element.width();
     elements.checked_mul(width).ok_or(SizeError::ByteCount { elements, width })
 }
