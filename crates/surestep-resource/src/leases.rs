@@ -29,10 +29,6 @@ impl<'a> Pool<'a> {
         }
     }
 
-    pub(crate) fn all(graph: &'a Graph) -> impl Iterator<Item = Self> {
-        (0..graph.domains.len()).filter_map(|position| Self::at(graph, position).ok())
-    }
-
     /// The pool that `lease` draws on, if the lease is valid when taken alone.
     #[inline(always)]
     pub(crate) fn of(lease: &Lease, graph: &'a Graph, index: &Index) -> Result<Self, Rule> {
