@@ -1,11 +1,7 @@
 //! The rules on leases, shared by admission and the ledger.
 
-use std::hash::BuildHasher;
-
-use hashbrown::hash_table::Entry as Slot;
-use hashbrown::{DefaultHashBuilder, HashTable};
-
 use crate::index::Index;
+use crate::repeats::first_repeat;
 use crate::violation::{require, require_interval, require_text};
 use crate::{Domain, DomainId, Entry, Fact, Graph, Lease, Name, Overload, Rule, Unit, Violation};
 
@@ -83,18 +79,4 @@ pub(crate) fn check_all<'a>(
     repeat.map_or(Ok(()), |(first, second)| {
         Err(violation(second, &leases[second], Rule::Duplicate { field: "identity", first }))
     })
-}
-
-/// The first lease whose identity was seen before, as the indices of both.
-fn first_repeat(leases: &[Lease]) -> Option<(usize, usize)> {
-    let hasher = DefaultHashBuilder::default();
-    let hash = |&index: &usize| hasher.hash_one(leases[index].identity.as_str());
-    let mut seen = HashTable::with_capacity(leases.len());
-    for (second, lease) in leases.iter().enumerate() {
-        match seen.entry(hash(&second), |&first| leases[first].identity == lease.identity, hash) {
-            Slot::Occupied(first) => return Some((*first.get(), second)),
-            Slot::Vacant(slot) => _ = slot.insert(second),
-        }
-    }
-    None
 }

@@ -55,6 +55,7 @@ mod load;
 mod model;
 mod name;
 mod positions;
+mod repeats;
 mod route;
 mod tagged;
 mod violation;

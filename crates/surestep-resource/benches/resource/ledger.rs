@@ -1,4 +1,7 @@
 //! Each ledger operation, beside an insert into a `BTreeMap<u64, u64>` with as many entries as there are leases.
+//!
+//! Entries leave and come back in one long random cycle, so neither side finds its path in the cache from the step
+//! before.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -11,70 +14,83 @@ use surestep_resource::{Budget, Lease, Ledger};
 
 use crate::inputs::Input;
 
+/// Times one operation on each of a batch of this many leases.
+type Operation = fn(&mut Running, usize) -> Duration;
+
+const OPERATIONS: [(&str, Operation); 6] = [
+    ("btreemap_insert", btreemap_insert),
+    ("reserve", |running, size| release_and_reserve(running, size).1),
+    ("release", |running, size| release_and_reserve(running, size).0),
+    ("free", free),
+    ("set_until", set_until),
+    ("earliest_fit", earliest_fit),
+];
+
 pub(crate) fn bench(criterion: &mut Criterion, inputs: &[Input]) {
     for input in inputs {
-        let mut full = LazyCell::new(|| Full::new(input));
+        let mut running = LazyCell::new(|| Running::new(input));
         let mut group = criterion.benchmark_group(format!("ledger/{}", input.name));
         group.sampling_mode(SamplingMode::Flat);
-        let operations: [(&str, Operation); 6] = [
-            ("btreemap_insert", btreemap_insert),
-            ("reserve", |full, batch| release_and_reserve(full, batch).1),
-            ("release", |full, batch| release_and_reserve(full, batch).0),
-            ("free", free),
-            ("set_until", set_until),
-            ("earliest_fit", earliest_fit),
-        ];
-        for (name, operation) in operations {
+        for (name, operation) in OPERATIONS {
             group.bench_function(name, |bencher| {
-                let full = &mut *full;
-                bencher.iter_custom(|count| full.repeat(count, operation));
+                let running = &mut *running;
+                let batch = running.leases.absent.clamp(1, 1000);
+                bencher.iter_custom(|count| {
+                    let count = count as usize;
+                    (0..count).step_by(batch).map(|done| operation(running, batch.min(count - done))).sum()
+                });
             });
         }
     }
 }
 
-/// Times one operation on each of the leases at these positions, and leaves everything as it was.
-type Operation = fn(&mut Full, &[usize]) -> Duration;
+/// Items in random order, of which a moving tenth is absent.
+struct Cycle<T> {
+    items: Vec<T>,
+    first_absent: usize,
+    absent: usize,
+}
 
-struct Full {
-    leases: Vec<Lease>,
+impl<T: Clone> Cycle<T> {
+    fn new(mut items: Vec<T>, rng: &mut Rng) -> Self {
+        rng.shuffle(&mut items);
+        Self { first_absent: 0, absent: items.len() / 10, items }
+    }
+
+    fn copy(&self, skip: usize, size: usize) -> Vec<T> {
+        (skip..skip + size).map(|offset| self.items[(self.first_absent + offset) % self.items.len()].clone()).collect()
+    }
+
+    /// The items to remove, and the items to add after that.
+    fn turn(&mut self, size: usize) -> (Vec<T>, Vec<T>) {
+        let moves = (self.copy(self.absent, size), self.copy(0, size));
+        self.first_absent += size;
+        moves
+    }
+
+    fn any_present(&self, size: usize, rng: &mut Rng) -> Vec<T> {
+        self.copy(rng.usize(self.absent..=self.items.len() - size), size)
+    }
+}
+
+struct Running {
+    leases: Cycle<Lease>,
     ledger: Ledger,
-    /// A distinct key for each lease.
-    keys: Vec<u64>,
+    keys: Cycle<u64>,
     map: BTreeMap<u64, u64>,
     rng: Rng,
 }
 
-impl Full {
+impl Running {
     fn new(input: &Input) -> Self {
         let mut rng = Rng::with_seed(1);
-        let mut schedule = input.schedule();
-        rng.shuffle(&mut schedule.leases);
-        let leases = schedule.leases;
-        let mut ledger = Ledger::new(schedule.graph, Budget::DEFAULT).unwrap();
-        let keys: Vec<_> = leases.iter().map(|_| rng.u64(..)).collect();
-        let mut map = BTreeMap::new();
-        leases.iter().for_each(|lease| ledger.reserve(lease.clone()).unwrap());
-        keys.iter().for_each(|&key| _ = map.insert(key, key));
+        let schedule = input.schedule();
+        let keys = Cycle::new(schedule.leases.iter().map(|_| rng.u64(..)).collect(), &mut rng);
+        let leases = Cycle::new(schedule.leases, &mut rng);
+        let (mut ledger, mut map) = (Ledger::new(schedule.graph, Budget::DEFAULT).unwrap(), BTreeMap::new());
+        leases.items[leases.absent..].iter().for_each(|lease| ledger.reserve(lease.clone()).unwrap());
+        keys.items[keys.absent..].iter().for_each(|&key| _ = map.insert(key, key));
         Self { leases, ledger, keys, map, rng }
-    }
-
-    /// Works in batches of up to a tenth of the leases, so that the size stays near its nominal value.
-    fn repeat(&mut self, count: u64, operation: Operation) -> Duration {
-        let held = self.leases.len();
-        let most = (held / 10).clamp(1, 1000);
-        let sizes = (0..count as usize).step_by(most).map(|done| most.min(count as usize - done));
-        sizes
-            .map(|size| {
-                let first = self.rng.usize(..held);
-                let batch: Vec<_> = (first..first + size).map(|position| position % held).collect();
-                operation(self, &batch)
-            })
-            .sum()
-    }
-
-    fn pick(&self, batch: &[usize]) -> Vec<Lease> {
-        batch.iter().map(|&position| self.leases[position].clone()).collect()
     }
 }
 
@@ -84,32 +100,34 @@ fn time<T, R>(items: impl IntoIterator<Item = T>, mut operation: impl FnMut(T) -
     start.elapsed()
 }
 
-/// As with `reserve`, each entry was removed just before.
-fn btreemap_insert(full: &mut Full, batch: &[usize]) -> Duration {
-    let keys: Vec<_> = batch.iter().map(|&position| full.keys[position]).collect();
-    keys.iter().for_each(|key| _ = full.map.remove(key));
-    time(&keys, |&key| full.map.insert(key, key))
+fn btreemap_insert(Running { keys, map, .. }: &mut Running, size: usize) -> Duration {
+    let (leaving, coming) = keys.turn(size);
+    leaving.iter().for_each(|key| _ = map.remove(key));
+    time(&coming, |&key| map.insert(key, key))
 }
 
-fn release_and_reserve(full: &mut Full, batch: &[usize]) -> (Duration, Duration) {
-    let mut leases = full.pick(batch);
-    let release = time(&leases, |lease| full.ledger.release(&lease.identity).unwrap());
-    (release, time(leases.drain(..), |lease| full.ledger.reserve(lease).unwrap()))
+fn release_and_reserve(Running { leases, ledger, .. }: &mut Running, size: usize) -> (Duration, Duration) {
+    let (leaving, mut coming) = leases.turn(size);
+    let release = time(&leaving, |lease| ledger.release(&lease.identity).unwrap());
+    (release, time(coming.drain(..), |lease| ledger.reserve(lease).unwrap()))
 }
 
-fn free(full: &mut Full, batch: &[usize]) -> Duration {
-    time(&full.pick(batch), |lease| full.ledger.free(lease.domain, lease.interval()).unwrap())
+fn free(Running { leases, ledger, rng, .. }: &mut Running, size: usize) -> Duration {
+    time(&leases.any_present(size, rng), |lease| ledger.free(lease.domain, lease.interval()).unwrap())
 }
 
 /// The mean of shortening a lease to one tick and extending it again.
-fn set_until(full: &mut Full, batch: &[usize]) -> Duration {
-    let leases = full.pick(batch);
-    let shorten = time(&leases, |lease| full.ledger.set_until(&lease.identity, lease.begin + 1).unwrap());
-    (shorten + time(&leases, |lease| full.ledger.set_until(&lease.identity, lease.until).unwrap())) / 2
+fn set_until(Running { leases, ledger, rng, .. }: &mut Running, size: usize) -> Duration {
+    let leases = leases.any_present(size, rng);
+    let shorten = time(&leases, |lease| ledger.set_until(&lease.identity, lease.begin + 1).unwrap());
+    (shorten + time(&leases, |lease| ledger.set_until(&lease.identity, lease.until).unwrap())) / 2
 }
 
-fn earliest_fit(full: &mut Full, batch: &[usize]) -> Duration {
-    time(&full.pick(batch), |lease| {
-        full.ledger.earliest_fit(lease.domain, lease.amount, lease.until - lease.begin, lease.begin).unwrap()
+/// Asks for a little more than is free, so that every request has to wait.
+fn earliest_fit(Running { leases, ledger, rng, .. }: &mut Running, size: usize) -> Duration {
+    let mut requests = leases.any_present(size, rng);
+    requests.iter_mut().for_each(|lease| lease.amount += ledger.free(lease.domain, lease.interval()).unwrap());
+    time(&requests, |lease| {
+        ledger.earliest_fit(lease.domain, lease.amount, lease.until - lease.begin, lease.begin).unwrap()
     })
 }

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use super::node::Amount;
 use super::tree::Tree;
 
-/// Between a lease's two changes the load can reach twice the limit, and that must fit.
+/// The widest limit for which sums in `i64` have room to spare.
 const NARROW_LIMIT: u64 = i64::MAX as u64 / 2;
 
 /// A load that is within the limit at every time. Every amount and level passed in is within the limit too.
@@ -32,23 +32,14 @@ impl Account {
         Self(if limit <= NARROW_LIMIT { Width::Narrow(Tree::default()) } else { Width::Wide(Tree::default()) })
     }
 
-    /// Adds an amount that is known to fit.
+    /// Adds an amount that is known to fit, during a nonempty interval.
     pub(super) fn add(&mut self, during: Range<u64>, amount: u64) {
-        self.shift(during.start, during.end, amount);
+        with_tree!(&mut self.0, tree => tree.add(during, Amount::of(amount)));
     }
 
-    /// Takes away an amount that was added.
+    /// Takes away an amount that was added, during a nonempty interval.
     pub(super) fn subtract(&mut self, during: Range<u64>, amount: u64) {
-        self.shift(during.end, during.start, amount);
-    }
-
-    /// Raising first keeps the load from going below zero in between.
-    fn shift(&mut self, up: u64, down: u64, amount: u64) {
-        fn shift<A: Amount>(tree: &mut Tree<A>, up: u64, down: u64, amount: A) {
-            tree.change(up, amount);
-            tree.change(down, -amount);
-        }
-        with_tree!(&mut self.0, tree => shift(tree, up, down, Amount::of(amount)));
+        with_tree!(&mut self.0, tree => tree.add(during, Amount::minus(amount)));
     }
 
     /// The highest load during a nonempty interval.

@@ -150,7 +150,7 @@ impl Ledger {
         if until > was {
             self.check_room(Pool::at(&self.base.graph, position).map_err(invalid)?, old, was..until)?;
             self.accounts[position].add(was..until, amount);
-        } else {
+        } else if until < was {
             self.accounts[position].subtract(until..was, amount);
         }
         if let Some(lease) = self.held.find_mut(self.hasher.hash_one(identity), |lease| lease.identity == identity) {

@@ -1,10 +1,11 @@
 //! The fixed-size node of the load tree.
 
 use std::fmt::Debug;
+use std::hint::black_box;
 use std::ops::{Add, Neg, Sub};
 use std::{array, mem};
 
-/// Slots in a node. One that fills up is split at once.
+/// Slots in a node.
 pub(super) const WIDTH: usize = 16;
 
 /// A signed load or change of load.
@@ -13,6 +14,10 @@ pub(super) trait Amount:
 {
     /// `amount` must be within the limit that the type was chosen for.
     fn of(amount: u64) -> Self;
+
+    fn minus(amount: u64) -> Self {
+        -Self::of(amount)
+    }
 }
 
 impl Amount for i64 {
@@ -77,10 +82,20 @@ impl<T: Item> Node<T> {
         self.times.partition_point(|&start| start < time)
     }
 
-    /// How many items start at or before `time`.
+    /// The last item that starts at or before `time`, or else the first.
     #[inline]
-    pub(super) fn through(&self, time: u64) -> usize {
-        self.times.partition_point(|&start| start <= time).min(self.len)
+    pub(super) fn slot_of(&self, time: u64) -> usize {
+        self.times.partition_point(|&start| start <= time).min(self.len).saturating_sub(1)
+    }
+
+    /// Reads from every cache line at once, where a search would wait for one after another.
+    #[inline]
+    pub(super) fn preload(&self) {
+        const LINE: usize = 64;
+        black_box((self.times[0], self.times[WIDTH / 2]));
+        for slot in (0..WIDTH).step_by((LINE / size_of::<T>()).max(1)) {
+            black_box(self.items[slot].summary().net);
+        }
     }
 
     #[inline]
@@ -142,5 +157,25 @@ impl<T: Item> Node<T> {
     fn swap_slots(&mut self, from: usize, next: &mut Self, count: usize) {
         self.times[from..][..count].swap_with_slice(&mut next.times[..count]);
         self.items[from..][..count].swap_with_slice(&mut next.items[..count]);
+    }
+}
+
+impl<A: Amount> Node<A> {
+    /// Adds a change, where `slot` is how many come [`before`](Self::before) it.
+    #[inline]
+    pub(super) fn change(&mut self, slot: usize, time: u64, by: A) {
+        if slot == self.len || self.times[slot] != time {
+            self.times.copy_within(slot..WIDTH - 1, slot + 1);
+            self.items.copy_within(slot..WIDTH - 1, slot + 1);
+            (self.times[slot], self.items[slot]) = (time, by);
+            self.len += 1;
+        } else if self.items[slot] == -by {
+            self.times.copy_within(slot + 1.., slot);
+            self.items.copy_within(slot + 1.., slot);
+            (self.times[WIDTH - 1], self.items[WIDTH - 1]) = (u64::MAX, A::default());
+            self.len -= 1;
+        } else {
+            self.items[slot] = self.items[slot] + by;
+        }
     }
 }

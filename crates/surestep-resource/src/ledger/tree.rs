@@ -1,7 +1,7 @@
 //! A load over time, as a B+ tree of its changes.
 //!
 //! A lease is two changes, up at its begin and down at its end, so its length costs nothing. Every subtree keeps a
-//! [`Summary`] that is relative to the load before it, so a change touches one path, and a query opens only the subtrees
+//! [`Summary`] that is relative to the load before it, so a lease touches two paths, and a query opens only the subtrees
 //! that its ends cut through. Changes that cancel are dropped.
 
 use std::ops::{ControlFlow, Range};
@@ -10,6 +10,9 @@ use super::node::{Amount, Item, Node, Summary, WIDTH};
 
 /// A node other than the root that has fewer items is evened out with a neighbour.
 const FEWEST: usize = WIDTH / 4;
+
+/// A node that has more items is split, which leaves room for both changes of the next lease.
+const MOST: usize = WIDTH - 2;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tree<A> {
@@ -34,11 +37,15 @@ impl<A: Amount> Item for Tree<A> {
     }
 }
 
+/// From this time on, the load changes by this much.
+type Change<A> = (u64, A);
+
 impl<A: Amount> Tree<A> {
-    /// Changes the load from `time` on.
-    pub(super) fn change(&mut self, time: u64, by: A) {
-        let len = self.change_below(time, by).1;
-        if len == WIDTH {
+    /// Adds `amount`, which may be negative, to the load during a nonempty interval.
+    pub(super) fn add(&mut self, during: Range<u64>, amount: A) {
+        self.change_both([(during.start, amount), (during.end, -amount)]);
+        let len = self.outline().1;
+        if len > MOST {
             let mut top = Node::empty();
             top.insert(0, 0, std::mem::take(self));
             top.split_child(0);
@@ -48,47 +55,78 @@ impl<A: Amount> Tree<A> {
         }
     }
 
-    /// Makes the change and mends every node under the root. Gives the root's first time and length.
-    fn change_below(&mut self, time: u64, by: A) -> (u64, usize) {
+    /// Makes two changes, given in order of time, and mends every node under the root. Tells whether the summary moved.
+    fn change_both(&mut self, changes: [Change<A>; 2]) -> bool {
+        let old = self.summary;
         match &mut self.root {
             Root::Empty => {
                 self.root = Root::Leaf(Node::empty());
-                return self.change_below(time, by);
+                return self.change_both(changes);
             }
             Root::Leaf(leaf) => {
-                let slot = leaf.before(time);
-                if slot == leaf.len || leaf.times[slot] != time {
-                    leaf.insert(slot, time, by);
-                } else if leaf.items[slot] == -by {
-                    leaf.remove(slot);
-                } else {
-                    leaf.items[slot] = leaf.items[slot] + by;
-                }
+                changes.into_iter().for_each(|(time, by)| leaf.change(leaf.before(time), time, by));
+                self.summary = leaf.summary();
             }
             Root::Branch(branch) => {
-                let slot = branch.through(time).saturating_sub(1);
-                let (first, len) = branch.items[slot].change_below(time, by);
-                branch.times[slot] = first;
-                if len == WIDTH {
-                    branch.split_child(slot);
-                } else if len < FEWEST {
-                    branch.balance_children(slot.saturating_sub(1));
+                let slots = [branch.slot_of(changes[0].0), branch.slot_of(changes[1].0)];
+                if let Ok(subtrees) = branch.items.get_disjoint_mut(slots) {
+                    Self::change_each(subtrees, changes);
+                    branch.mend(slots[1]);
+                    branch.mend(slots[0]);
+                } else {
+                    let moved = branch.items[slots[0]].change_both(changes);
+                    branch.mend(slots[0]);
+                    if !moved {
+                        return false;
+                    }
                 }
+                self.summary = branch.summary();
             }
         }
-        self.refresh()
+        self.summary != old
     }
 
-    /// Recomputes the summary. Gives the root's first time and length.
-    #[inline(always)]
-    fn refresh(&mut self) -> (u64, usize) {
-        let (summary, first, len) = match &self.root {
-            Root::Empty => (Summary::default(), u64::MAX, 0),
-            Root::Leaf(leaf) => (leaf.summary(), leaf.times[0], leaf.len),
-            Root::Branch(branch) => (branch.summary(), branch.times[0], branch.len),
+    /// Makes one change in each of two subtrees. They are descended in step, so that their cache misses overlap.
+    fn change_each([early, late]: [&mut Self; 2], changes: [Change<A>; 2]) {
+        let [(begin, first), (until, second)] = changes;
+        (early.summary, late.summary) = match (&mut early.root, &mut late.root) {
+            (Root::Leaf(early), Root::Leaf(late)) => {
+                early.preload();
+                late.preload();
+                let slots = [early.before(begin), late.before(until)];
+                early.change(slots[0], begin, first);
+                late.change(slots[1], until, second);
+                (early.summary(), late.summary())
+            }
+            (Root::Branch(early), Root::Branch(late)) => {
+                early.preload();
+                late.preload();
+                let slots = [early.slot_of(begin), late.slot_of(until)];
+                Self::change_each([&mut early.items[slots[0]], &mut late.items[slots[1]]], changes);
+                early.mend(slots[0]);
+                late.mend(slots[1]);
+                (early.summary(), late.summary())
+            }
+            _ => unreachable!("all leaves are at one depth"),
         };
-        self.summary = summary;
-        (first, len)
+    }
+
+    /// The root's first time and length.
+    #[inline]
+    fn outline(&self) -> (u64, usize) {
+        match &self.root {
+            Root::Empty => (u64::MAX, 0),
+            Root::Leaf(leaf) => (leaf.times[0], leaf.len),
+            Root::Branch(branch) => (branch.times[0], branch.len),
+        }
+    }
+
+    fn refresh(&mut self) {
+        self.summary = match &self.root {
+            Root::Empty => Summary::default(),
+            Root::Leaf(leaf) => leaf.summary(),
+            Root::Branch(branch) => branch.summary(),
+        };
     }
 
     /// The highest load at any time.
@@ -181,7 +219,7 @@ impl<T: Item> Node<T> {
     /// The slots whose loads hold at some time within `during`, and the load before the first of them.
     #[inline(always)]
     fn overlap(&self, before: T::Amount, during: &Range<u64>) -> (T::Amount, Range<usize>) {
-        let first = self.through(during.start).saturating_sub(1);
+        let first = self.slot_of(during.start);
         let mut loads = [before; WIDTH];
         for slot in 1..WIDTH {
             loads[slot] = loads[slot - 1] + self.items[slot - 1].summary().net;
@@ -191,6 +229,18 @@ impl<T: Item> Node<T> {
 }
 
 impl<A: Amount> Node<Tree<A>> {
+    /// Brings the child at `slot` back within its bounds on length after a change. Earlier children keep their slots.
+    #[inline]
+    fn mend(&mut self, slot: usize) {
+        let (first, len) = self.items[slot].outline();
+        self.times[slot] = first;
+        if len > MOST {
+            self.split_child(slot);
+        } else if len < FEWEST {
+            self.balance_children(slot.saturating_sub(1));
+        }
+    }
+
     #[cold]
     fn split_child(&mut self, slot: usize) {
         let root = match &mut self.items[slot].root {
@@ -216,7 +266,8 @@ impl<A: Amount> Node<Tree<A>> {
 
     fn refresh_pair(&mut self, slot: usize) {
         for slot in [slot + 1, slot] {
-            match self.items[slot].refresh() {
+            self.items[slot].refresh();
+            match self.items[slot].outline() {
                 (_, 0) => _ = self.remove(slot),
                 (first, _) => self.times[slot] = first,
             }
