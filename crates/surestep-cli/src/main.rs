@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod admit;
 mod failure;
 
 use std::process::ExitCode;
@@ -19,9 +20,14 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Decide whether a schedule of memory and bandwidth leases fits its hardware, and say why.
+    Admit(admit::Args),
+}
 
 fn main() -> ExitCode {
-    let outcome: Result<(), Failure> = match Cli::parse().command {};
+    let outcome: Result<(), Failure> = match Cli::parse().command {
+        Command::Admit(args) => admit::run(args),
+    };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
