@@ -13,7 +13,7 @@ use super::staircase::Horizon;
 
 const WIDTH: u32 = 1000;
 const HEADING_HEIGHT: u32 = 44;
-const PANEL_HEIGHT: u32 = 230;
+const PANEL_HEIGHT: u32 = 260;
 const MOST_PANELS: usize = 256;
 const LONGEST_NAME: usize = 90;
 
@@ -118,7 +118,8 @@ impl Panel<'_> {
         let (left, right) = (horizon.position(horizon.first), horizon.position(horizon.last));
         let mut chart = ChartBuilder::on(area)
             .margin_top(50)
-            .margin_right(32)
+            .margin_bottom(10)
+            .margin_right(48)
             .x_label_area_size(44)
             .y_label_area_size(96)
             .build_cartesian_2d(left..right, 0.0..1.08 * top / scale.size)?;
@@ -143,9 +144,13 @@ impl Panel<'_> {
             // The excess may be too brief or too slight to fill a pixel.
             chart.draw_series([Circle::new((horizon.position(over.at), limit), 6, OVER.stroke_width(2))])?;
         }
-        chart.draw_series(LineSeries::new(clamped(0.0, f64::INFINITY), LOAD))?;
+        // A load that runs off the edge does not fall there.
+        let runs_off = self.steps.last().is_some_and(|step| step.at > horizon.last);
+        let stroke = clamped(0.0, f64::INFINITY).take(outline.len() - usize::from(runs_off));
+        chart.draw_series(LineSeries::new(stroke, LOAD))?;
         if limit.is_finite() {
             chart.draw_series(DashedLineSeries::new([(left, limit), (right, limit)], 10, 6, INK.stroke_width(2)))?;
+            chart.draw_series([EmptyElement::at((right, limit)) + Text::new("limit", (6, -6), font(14, &INK))])?;
         }
         Ok(())
     }
