@@ -64,10 +64,12 @@ impl<A: Amount> Tree<A> {
                 return self.change_both(changes);
             }
             Root::Leaf(leaf) => {
+                leaf.preload();
                 changes.into_iter().for_each(|(time, by)| leaf.change(leaf.before(time), time, by));
                 self.summary = leaf.summary();
             }
             Root::Branch(branch) => {
+                branch.preload();
                 let slots = [branch.slot_of(changes[0].0), branch.slot_of(changes[1].0)];
                 if let Ok(subtrees) = branch.items.get_disjoint_mut(slots) {
                     Self::change_each(subtrees, changes);
