@@ -24,8 +24,8 @@ use crate::{
 /// The leases of a running system, which at every moment form a schedule that admission would pass.
 ///
 /// A change is accepted exactly when [`Schedule::admit`] would accept the result, and a refused one changes nothing.
-/// Reserving, releasing, resizing and [`free`](Self::free) take O(log n) time, however long the interval. A lease stays
-/// until it is released: the ledger has no clock.
+/// Reserving, releasing, resizing and [`free`](Self::free) take O(log n) time, however long the interval, apart from the
+/// occasional doubling of a hash table. A lease stays until it is released: the ledger has no clock.
 ///
 /// ```
 /// use surestep_resource::*;
