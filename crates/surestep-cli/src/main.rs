@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod admit;
 mod failure;
 mod topology;
 
@@ -23,11 +24,14 @@ struct Cli {
 enum Command {
     /// Show the CPU domains that this process may use, and the default thread count.
     Topology(topology::Args),
+    /// Decide whether a schedule of memory and bandwidth leases fits its hardware, and say why.
+    Admit(admit::Args),
 }
 
 fn main() -> ExitCode {
     let outcome: Result<(), Failure> = match Cli::parse().command {
         Command::Topology(args) => topology::run(args),
+        Command::Admit(args) => admit::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

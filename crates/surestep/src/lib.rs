@@ -4,3 +4,5 @@
 
 #[cfg(feature = "cpu")]
 pub use surestep_cpu as cpu;
+#[cfg(feature = "resource")]
+pub use surestep_resource as resource;
