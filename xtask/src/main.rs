@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod ci;
 mod layers;
 
@@ -12,6 +13,9 @@ use xshell::Shell;
 /// Development tasks for the Surestep workspace.
 #[derive(Parser)]
 enum Task {
+    /// Time a part of Surestep beside its peers.
+    #[command(subcommand)]
+    Bench(bench::Benchmark),
     /// Run every check that a change must pass.
     Ci,
     /// Check crate dependencies against the layer table.
@@ -22,6 +26,7 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
+        Task::Bench(benchmark) => bench::run(&shell, benchmark),
         Task::Ci => ci::run(&shell),
         Task::Layers => layers::check(&shell),
     }

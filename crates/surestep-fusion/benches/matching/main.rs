@@ -18,8 +18,8 @@ fn time_cached(bencher: &mut criterion::Bencher<'_>, library: &mut NullLibrary, 
     assert_eq!(library.statistics().misses, misses);
 }
 
-fn warmed(steps: &[Vec<Op>], shape: &[usize]) -> NullLibrary {
-    let mut library = NullLibrary::new();
+fn warmed(steps: &[Vec<Op>], shape: &[usize], drops: bool) -> NullLibrary {
+    let mut library = NullLibrary::new(drops);
     for step in steps {
         library.step(step, shape);
         library.sync();
@@ -29,16 +29,17 @@ fn warmed(steps: &[Vec<Op>], shape: &[usize]) -> NullLibrary {
 
 fn cached(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("cached");
-    let cases: [(&str, usize, Op, &[usize]); 5] = [
-        ("rank 1", 10, Op::Exp, &[8]),
-        ("rank 2", 10, Op::Exp, SHAPE),
-        ("rank 4", 10, Op::Exp, &[2, 3, 4, 5]),
-        ("rank 2", 1000, Op::Exp, SHAPE),
-        ("ends unfusable", 10, Op::Opaque, SHAPE),
+    let cases: [(&str, usize, Op, &[usize], bool); 6] = [
+        ("rank 1", 10, Op::Exp, &[8], false),
+        ("rank 2", 10, Op::Exp, SHAPE, false),
+        ("rank 4", 10, Op::Exp, &[2, 3, 4, 5], false),
+        ("rank 2", 1000, Op::Exp, SHAPE, false),
+        ("ends unfusable", 10, Op::Opaque, SHAPE, false),
+        ("a drop after each", 10, Op::Exp, SHAPE, true),
     ];
-    for (name, length, last, shape) in cases {
-        let steps = [chain(length, last)];
-        let mut library = warmed(&steps, shape);
+    for (name, length, last, shape, drops) in cases {
+        let steps = [chain(length, &[last])];
+        let mut library = warmed(&steps, shape, drops);
         group.throughput(Throughput::Elements(length as u64));
         group.bench_function(BenchmarkId::new(name, length), |bencher| {
             time_cached(bencher, &mut library, &steps, shape)
@@ -50,8 +51,8 @@ fn stored_plans(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("stored plans");
     group.throughput(Throughput::Elements(10));
     for count in [1, 4000] {
-        let steps: Vec<_> = (0..count).map(|variant| chain(10, Op::Variant(variant))).collect();
-        let mut library = warmed(&steps, SHAPE);
+        let steps: Vec<_> = (0..count).map(|variant| chain(10, &[Op::Variant(variant)])).collect();
+        let mut library = warmed(&steps, SHAPE, false);
         for (name, used) in [("one in use", &steps[..1]), ("all in turn", &steps)] {
             group.bench_function(BenchmarkId::new(name, count), |bencher| {
                 time_cached(bencher, &mut library, used, SHAPE)
@@ -62,7 +63,7 @@ fn stored_plans(criterion: &mut Criterion) {
 
 /// Every step is new, so each searches, stores a plan and, once the store is full, evicts one.
 fn misses(criterion: &mut Criterion) {
-    let (mut library, mut step, mut variant) = (NullLibrary::new(), chain(10, Op::Exp), 0);
+    let (mut library, mut step, mut variant) = (NullLibrary::new(false), chain(10, &[]), 0);
     criterion.benchmark_group("miss").throughput(Throughput::Elements(10)).bench_function("full store", |bencher| {
         bencher.iter(|| {
             variant += 1;

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use surestep_fusion::{
-    Call, Execution, Fuser, Group, Kernel, Operation, Operations, RelativeOperation, Statistics, Status, Stream,
+    Call, Execution, Fuser, Group, Input, Kernel, Operation, Operations, RelativeOperation, Statistics, Status, Stream,
     Tensor, TensorId,
 };
 
@@ -25,9 +25,9 @@ impl Operation for Op {
     type Recipe = ();
 }
 
-/// A chain of `length` operations that ends in `last`.
-pub(crate) fn chain(length: usize, last: Op) -> Vec<Op> {
-    [Op::Add, Op::Scale, Op::Exp].into_iter().cycle().take(length - 1).chain([last]).collect()
+/// A chain of `length` operations that ends with `tail`.
+pub(crate) fn chain(length: usize, tail: &[Op]) -> Vec<Op> {
+    [Op::Add, Op::Scale, Op::Exp].into_iter().cycle().take(length - tail.len()).chain(tail.iter().copied()).collect()
 }
 
 #[derive(Default)]
@@ -57,35 +57,37 @@ impl Fuser<Op> for NullFuser {
     fn compile(&mut self, _: Operations<'_, Op>, _: &Kernel<Op>) {}
 }
 
+/// Holds one value, which each operation replaces, and tensor 0, which is what `Add` adds.
 pub(crate) struct NullLibrary {
     stream: Stream<Op>,
-    next_id: u64,
+    value: u64,
+    /// Whether a value is dropped after it is read, where otherwise its reader consumes it.
+    drops: bool,
 }
 
 impl NullLibrary {
-    pub(crate) fn new() -> Self {
-        Self { stream: Stream::default().with_fuser(NullFuser::default()), next_id: 2 }
+    pub(crate) fn new(drops: bool) -> Self {
+        Self { stream: Stream::default().with_fuser(NullFuser::default()), value: 1, drops }
     }
 
-    /// Applies the operations in turn to tensor 0, adding tensor 1. Each result is consumed by the next operation.
-    ///
-    /// The compiler cannot see the kinds, the rank or the operand counts.
+    /// Applies the operations in turn. The compiler cannot see the kinds, the rank or the operand counts.
     pub(crate) fn step(&mut self, operations: &[Op], shape: &[usize]) {
         let shape = black_box(shape);
         let tensor = |id| Tensor { id: TensorId(id), shape, element: 0 };
-        let mut value = tensor(0).read();
         for &kind in black_box(operations) {
-            let result = tensor(self.next_id);
-            self.next_id += 1;
+            let value = Input { tensor: tensor(self.value), last_use: !self.drops };
+            self.value += 1;
             let call = Call {
                 kind,
-                inputs: &[value, tensor(1).read()][..1 + usize::from(kind == Op::Add)],
-                results: &[result],
+                inputs: &[value, tensor(0).read()][..1 + usize::from(kind == Op::Add)],
+                results: &[tensor(self.value)],
                 scalars: &[1.5][..usize::from(kind == Op::Scale)],
                 payload: std::panic::Location::caller(),
             };
             self.stream.record(call, run).expect("the operation is valid");
-            value = result.last_use();
+            if self.drops {
+                let _ = self.stream.drop_tensor(value.tensor.id, run).expect("it is dropped once");
+            }
         }
     }
 
