@@ -185,7 +185,7 @@ impl<'a, O: Operation> Operations<'a, O> {
     }
 
     /// All of them, in the order recorded.
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = RelativeOperation<'a, O>> + ExactSizeIterator {
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = RelativeOperation<'a, O>> + ExactSizeIterator + Clone {
         self.entries.iter().map(move |entry| self.view(entry))
     }
 
