@@ -50,13 +50,15 @@ fn cached(criterion: &mut Criterion) {
 fn stored_plans(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("stored plans");
     group.throughput(Throughput::Elements(10));
-    for count in [1, 4000] {
-        let steps: Vec<_> = (0..count).map(|variant| chain(10, &[Op::Variant(variant)])).collect();
-        let mut library = warmed(&steps, SHAPE, false);
-        for (name, used) in [("one in use", &steps[..1]), ("all in turn", &steps)] {
-            group.bench_function(BenchmarkId::new(name, count), |bencher| {
-                time_cached(bencher, &mut library, used, SHAPE)
-            });
+    for (ending, unfusable) in [("sync", 0), ("unfusable", 1)] {
+        for count in [1, 4000] {
+            let step = |variant| chain(10, &[Op::Variant(variant), Op::Opaque][..1 + unfusable]);
+            let steps: Vec<_> = (0..count).map(step).collect();
+            let mut library = warmed(&steps, SHAPE, false);
+            for (usage, used) in [("one in use", &steps[..1]), ("all in turn", &steps)] {
+                let id = BenchmarkId::new(format!("{ending}, {usage}"), count);
+                group.bench_function(id, |bencher| time_cached(bencher, &mut library, used, SHAPE));
+            }
         }
     }
 }
