@@ -67,7 +67,7 @@
 //!
 //! After each operation, and at each sync, the stream does the first of these that applies:
 //!
-//! 1. It **executes** a plan whose body has matched and whose [`Trigger`] has fired. The shortest body wins.
+//! 1. It **executes** a plan whose body has matched and whose [`Trigger`] has fired. The first to fire wins.
 //! 2. Unless at a sync, it **defers** while a stored body or trigger is still matching. No fuser is called.
 //! 3. At a sync, it **executes** a plan whose body is the whole queue.
 //! 4. It **explores**: it shows the fusers the operations they have not seen, waits (unless at a sync) while one is

@@ -31,7 +31,7 @@ impl Cursor {
     pub(crate) fn defers_as_before<O: Operation>(&mut self, store: &Store<O>, queued: Operations<'_, O>) -> bool {
         if self.matched + 1 == queued.len()
             && let Some((node, ends)) = store.index.predict(self.node, queued.at(self.matched))
-            && ends.on_arrival.is_empty()
+            && ends.on_arrival.is_none()
         {
             *self = Self { node, matched: self.matched + 1 };
             return true;
@@ -49,7 +49,7 @@ impl Cursor {
     ) -> Action {
         while let Some(operation) = queued.get(self.matched) {
             let Some(node) = store.index.follow(self.node, operation) else { return Action::Explore };
-            if let Some(&firing) = store.index.marks(node).on_arrival.first() {
+            if let Some(firing) = store.index.marks(node).on_arrival {
                 return Action::Execute(firing, node);
             }
             *self = Self { node, matched: self.matched + 1 };
@@ -58,8 +58,8 @@ impl Cursor {
             return Action::Defer;
         }
         let ends = store.index.marks(self.node);
-        match (ends.on_sync.first(), ends.body) {
-            (Some(&firing), _) => Action::Execute(firing, self.node),
+        match (ends.on_sync, ends.body) {
+            (Some(firing), _) => Action::Execute(firing, self.node),
             (None, Some(slot)) => Action::ExecuteWholeQueue(slot),
             (None, None) => Action::Explore,
         }

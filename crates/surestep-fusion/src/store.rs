@@ -39,24 +39,24 @@ pub(crate) struct Firing {
     pub(crate) reason: Option<&'static str>,
 }
 
-/// What ends at a node. Each list of firings has the shortest body first.
+/// What ends at a node. A trigger is added only where the queue passed and none fired, so no two ever compete.
 #[derive(Default)]
 pub(crate) struct Ends {
-    pub(crate) on_arrival: Vec<Firing>,
-    pub(crate) on_sync: Vec<Firing>,
+    pub(crate) on_arrival: Option<Firing>,
+    pub(crate) on_sync: Option<Firing>,
     pub(crate) body: Option<Slot>,
     last_fired: u64,
 }
 
 impl Ends {
-    fn firings(&mut self, at_sync: bool) -> &mut Vec<Firing> {
+    fn firing(&mut self, at_sync: bool) -> &mut Option<Firing> {
         if at_sync { &mut self.on_sync } else { &mut self.on_arrival }
     }
 }
 
 impl Marks for Ends {
     fn is_empty(&self) -> bool {
-        self.body.is_none() && self.on_arrival.is_empty() && self.on_sync.is_empty()
+        self.body.is_none() && self.on_arrival.is_none() && self.on_sync.is_none()
     }
 }
 
@@ -144,14 +144,10 @@ impl<O: Operation> Store<O> {
     pub(crate) fn add_trigger(&mut self, firing: Firing, following: Operations<'_, O>) -> NodeId {
         let (slot, at_sync) = (firing.slot, firing.reason.is_none());
         let end = self.index.extend(self.entry(slot).end, following);
-        let mut firings = std::mem::take(self.index.marks_mut(end).firings(at_sync));
-        if firings.iter().all(|other| other.slot != slot) {
-            firings.push(firing);
-            firings.sort_by_key(|firing| self.plan(firing.slot).body().len());
-            self.entry_mut(slot).triggers.push(StoredTrigger { following: following.into(), at_sync, end });
-            self.tally.operations += following.len();
-        }
-        *self.index.marks_mut(end).firings(at_sync) = firings;
+        let displaced = self.index.marks_mut(end).firing(at_sync).replace(firing);
+        debug_assert!(displaced.is_none(), "it would have fired");
+        self.entry_mut(slot).triggers.push(StoredTrigger { following: following.into(), at_sync, end });
+        self.tally.operations += following.len();
         self.evict_around(slot, (end, at_sync));
         end
     }
@@ -184,7 +180,7 @@ impl<O: Operation> Store<O> {
         let Some((_, index)) = ages.min() else { return false };
         let entry = self.entries[index].take().expect(OCCUPIED);
         for trigger in &entry.triggers {
-            self.unmark(Slot(index), trigger);
+            self.unmark(trigger);
         }
         self.index.marks_mut(entry.end).body = None;
         self.index.prune(entry.end);
@@ -201,13 +197,13 @@ impl<O: Operation> Store<O> {
         let ages = others.map(|(index, trigger)| (self.index.marks(trigger.end).last_fired, index));
         let Some((_, index)) = ages.min() else { return false };
         let trigger = self.entry_mut(slot).triggers.remove(index);
-        self.unmark(slot, &trigger);
+        self.unmark(&trigger);
         self.tally.evicted_triggers += 1;
         true
     }
 
-    fn unmark(&mut self, slot: Slot, trigger: &StoredTrigger<O>) {
-        self.index.marks_mut(trigger.end).firings(trigger.at_sync).retain(|firing| firing.slot != slot);
+    fn unmark(&mut self, trigger: &StoredTrigger<O>) {
+        *self.index.marks_mut(trigger.end).firing(trigger.at_sync) = None;
         self.index.prune(trigger.end);
         self.tally.operations -= trigger.following.view().len();
     }
