@@ -6,3 +6,5 @@
 pub use surestep_cpu as cpu;
 #[cfg(feature = "resource")]
 pub use surestep_resource as resource;
+#[cfg(feature = "fusion")]
+pub use surestep_fusion as fusion;
