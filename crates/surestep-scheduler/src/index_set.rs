@@ -1,5 +1,7 @@
 //! A set of indices that finds its next or its n-th member in logarithmic time.
 
+use std::hint::select_unpredictable;
+
 const WORD: usize = u64::BITS as usize;
 
 /// A bit set with a Fenwick tree over the populations of its words.
@@ -64,10 +66,9 @@ impl IndexSet {
         let mut word = 0;
         let mut span = self.words.len().next_power_of_two() / 2;
         while span > 0 {
-            if let Some(skipped) = self.words.get(word + span - 1).filter(|skipped| skipped.span_members <= rank) {
-                rank -= skipped.span_members;
-                word += span;
-            }
+            let members = self.words.get(word + span - 1).map_or(usize::MAX, |last| last.span_members);
+            (rank, word) =
+                select_unpredictable(members <= rank, (rank.wrapping_sub(members), word + span), (rank, word));
             span /= 2;
         }
         let bits = (0..rank).fold(self.words.get(word)?.bits, |bits, _| bits & bits.wrapping_sub(1));

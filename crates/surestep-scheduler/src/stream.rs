@@ -24,7 +24,8 @@ impl fmt::Display for StreamId {
     }
 }
 
-type Generator<'a, I> = Box<dyn FnMut(&mut Siblings<'a, I>) -> Option<I> + 'a>;
+/// Writes its item in place: copying one that was just built field by field stalls the processor.
+type Generator<'a, I> = Box<dyn FnMut(&mut Siblings<'a, I>, &mut Option<I>) + 'a>;
 
 /// Lets a [generator](crate::Scheduler::add_generator) append streams to the scheduler that it was added to.
 pub struct Siblings<'a, I> {
@@ -58,8 +59,9 @@ pub(crate) struct Stream<'a, I> {
 }
 
 impl<'a, I> Stream<'a, I> {
-    pub(crate) fn new(generator: impl FnMut(&mut Siblings<'a, I>) -> Option<I> + 'a) -> Self {
-        Self { generator: Some(Box::new(generator)), head: None, pulled: 0 }
+    pub(crate) fn new(mut generator: impl FnMut(&mut Siblings<'a, I>) -> Option<I> + 'a) -> Self {
+        let generator: Generator<'a, I> = Box::new(move |siblings, head| *head = generator(siblings));
+        Self { generator: Some(generator), head: None, pulled: 0 }
     }
 
     pub(crate) fn from_instructions(instructions: impl IntoIterator<Item = I, IntoIter: 'a>) -> Self {
@@ -70,7 +72,9 @@ impl<'a, I> Stream<'a, I> {
     /// Reads the next item into `head`, which stays empty at the end.
     #[inline]
     pub(crate) fn pull(&mut self, siblings: &mut Siblings<'a, I>) {
-        self.head = self.generator.as_mut().and_then(|generator| generator(siblings));
+        if let Some(generator) = &mut self.generator {
+            generator(siblings, &mut self.head);
+        }
         match self.head {
             Some(_) => self.pulled += 1,
             None => self.generator = None,
