@@ -8,3 +8,5 @@ pub use surestep_cpu as cpu;
 pub use surestep_resource as resource;
 #[cfg(feature = "fusion")]
 pub use surestep_fusion as fusion;
+#[cfg(feature = "scheduler")]
+pub use surestep_scheduler as scheduler;
