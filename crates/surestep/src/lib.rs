@@ -4,9 +4,13 @@
 
 #[cfg(feature = "cpu")]
 pub use surestep_cpu as cpu;
-#[cfg(feature = "resource")]
-pub use surestep_resource as resource;
 #[cfg(feature = "fusion")]
 pub use surestep_fusion as fusion;
+#[cfg(feature = "native")]
+pub use surestep_native as native;
+#[cfg(feature = "pointwise")]
+pub use surestep_pointwise as pointwise;
+#[cfg(feature = "resource")]
+pub use surestep_resource as resource;
 #[cfg(feature = "scheduler")]
 pub use surestep_scheduler as scheduler;

@@ -36,11 +36,13 @@ fn by_angle_sum<E: Engine>(x: Word<E>, sign: f64) -> Word<E> {
 pub(super) fn tanh<E: Engine>(x: Word<E>) -> Word<E> {
     let reduced = Reduced::new((x.abs() * -2.0).at_least(-40.0));
     let power = reduced.power();
-    let less_one = power.mul_add(reduced.high + reduced.tail(reduced.low()), power - 1.0);
-    let quotient = less_one / (-2.0 - less_one);
-    // Takes back the rounding of the divisor and of the division. The divisor's reciprocal is `(1 + quotient) / 2`.
-    let residual = quotient.mul_add(less_one, quotient.mul_add(2.0, less_one));
-    quotient.minus_product(residual, quotient.mul_add(0.5, 0.5)).with_sign_of(x)
+    // With `e = exp(-2|x|) = power + rest`, this is `(e - 1) / (e + 1)`.
+    let rest = power * (reduced.high + reduced.tail(reduced.low()));
+    let (below, above) = (power - 1.0, power + 1.0);
+    let quotient = (rest + below) / (rest + above);
+    // Takes back the rounding of both sums and of the division. The divisor's reciprocal is `(1 - quotient) / 2`.
+    let residual = (below.minus_product(quotient, above) + rest).minus_product(quotient, rest);
+    residual.mul_add(quotient.mul_add(-0.5, 0.5), quotient).with_sign_of(x)
 }
 
 pub(super) fn arcsinh<E: Engine>(x: Word<E>) -> Word<E> {
