@@ -5,7 +5,7 @@ use std::ops::Range;
 use proptest::prelude::*;
 use surestep_native::{Isa, Kernel, RegionKernel, Staging, Threads};
 use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded};
-use surestep_pointwise::{Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature};
+use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature};
 
 use crate::fenced::Fenced;
 
@@ -76,7 +76,10 @@ proptest! {
 
     #[test]
     fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 45), offset in 0..8_usize) {
-        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45).unwrap();
+        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45);
+        // A region holds only numbers.
+        prop_assume!(!matches!(region, Err(AdmissionError::NotBoolean { .. })));
+        let region = region.unwrap();
         let before = [&[0; 8][..offset], bytemuck::cast_slice(&words)].concat();
         let mut expected = before.clone();
         let verdict = region.interpret(&mut expected[offset..]);
