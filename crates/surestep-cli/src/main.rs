@@ -3,7 +3,15 @@
 #![forbid(unsafe_code)]
 
 mod admit;
+mod bench;
+mod emit;
 mod failure;
+mod job;
+mod npy;
+mod publish;
+mod run;
+mod source;
+mod text;
 mod topology;
 
 use std::process::ExitCode;
@@ -22,6 +30,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program on arrays and numbers, and write every output or none.
+    Run(job::Args),
+    /// Time compiling a program and running one step, and print the medians as JSON. Writes no file.
+    Bench(job::Args),
+    /// Print a program's loop as assembly.
+    Emit(emit::Args),
     /// Show the CPU domains that this process may use, and the default thread count.
     Topology(topology::Args),
     /// Decide whether a schedule of memory and bandwidth leases fits its hardware, and say why.
@@ -30,6 +44,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome: Result<(), Failure> = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Emit(args) => emit::run(args),
         Command::Topology(args) => topology::run(args),
         Command::Admit(args) => admit::run(args),
     };

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
+use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use bytemuck::Pod;
+use bytemuck::{NoUninit, Zeroable};
 use memmap2::MmapMut;
 
 use crate::{DomainId, Element, ElementType, Pool, Tensor, memory_limit};
@@ -65,7 +66,7 @@ enum Storage {
     Mapped(MmapMut),
 }
 
-impl<T: Pod> Buffer<T> {
+impl<T: NoUninit + Zeroable> Buffer<T> {
     /// `len` zeroed elements in the domain of `pool`. `T` must have a size, and an alignment of at most 64.
     ///
     /// # Errors
@@ -164,7 +165,7 @@ fn next_stagger() -> usize {
     NEXT.fetch_add(STEP, Relaxed) % CACHE_WAY
 }
 
-impl<T: Pod> Deref for Buffer<T> {
+impl<T: NoUninit + Zeroable> Deref for Buffer<T> {
     type Target = [T];
 
     #[inline]
@@ -173,28 +174,32 @@ impl<T: Pod> Deref for Buffer<T> {
             Storage::Heap(block) => block,
             Storage::Mapped(map) => map,
         };
-        bytemuck::cast_slice(&bytes[self.used.clone()])
+        let bytes = &bytes[self.used.clone()];
+        // SAFETY: the bytes are aligned for `T`. They began as zeros, which are valid, and only `T`s were written since.
+        unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / size_of::<T>()) }
     }
 }
 
-impl<T: Pod> DerefMut for Buffer<T> {
+impl<T: NoUninit + Zeroable> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         let bytes: &mut [u8] = match &mut self.storage {
             Storage::Heap(block) => block,
             Storage::Mapped(map) => map,
         };
-        bytemuck::cast_slice_mut(&mut bytes[self.used.clone()])
+        let bytes = &mut bytes[self.used.clone()];
+        // SAFETY: as in `deref`, and a `T` has no padding that would leave a byte uninitialised.
+        unsafe { slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len() / size_of::<T>()) }
     }
 }
 
-impl<T: Pod> fmt::Debug for Buffer<T> {
+impl<T: NoUninit + Zeroable> fmt::Debug for Buffer<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Buffer").field("len", &self.len()).field("domain", &self.domain).finish()
     }
 }
 
-impl<T: Pod + Element> Tensor for Buffer<T> {
+impl<T: NoUninit + Zeroable + Element> Tensor for Buffer<T> {
     fn placement(&self) -> Option<DomainId> {
         Some(self.domain)
     }

@@ -19,11 +19,41 @@ pub(crate) struct Draft {
     operations: usize,
 }
 
+impl Program {
+    /// Only what the last values of `names` need. A name that the program lacks is passed over.
+    pub fn part_for<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut needed = vec![false; self.nodes().len()];
+        names.into_iter().filter_map(|name| self.slot(name)?.last_value()).for_each(|node| needed[node.index()] = true);
+        mark_operands(self.nodes(), &mut needed);
+        let (mut draft, mut moved) = (Draft::default(), vec![NodeId::default(); needed.len()]);
+        for (id, node) in self.numbered_nodes().filter(|(id, _)| needed[id.index()]) {
+            let site = self.0.sites[id.index()];
+            let made = match *node {
+                Node::Input(slot) => draft.read(self.name(slot), site),
+                Node::Number(bits) => draft.number(f64::from_bits(bits), site),
+                Node::Boolean(value) => draft.boolean(value, site),
+                Node::Apply(op, operands) => draft.apply(op, &operands.map(|id| moved[id.index()])[..op.arity()], site),
+                Node::Assign(slot, value) => draft.assign(self.name(slot), moved[value.index()], site),
+            };
+            moved[id.index()] = made.expect("part of a valid program is valid");
+        }
+        draft.into_program(self.0.text.clone())
+    }
+}
+
+/// Marks all that the marked nodes use.
+fn mark_operands(nodes: &[Node], marked: &mut [bool]) {
+    for (index, node) in nodes.iter().enumerate().rev() {
+        if marked[index] {
+            node.operands().iter().for_each(|operand| marked[operand.index()] = true);
+        }
+    }
+}
+
 impl Draft {
     /// The node that holds the slot's present value, if the name has been read or assigned.
     pub(crate) fn current(&self, name: &str) -> Option<NodeId> {
-        let slot = &self.body.slots[self.body.slot_ids.get(name)?.index()];
-        slot.last_assignment.or(slot.input)
+        self.body.slots[self.body.slot_ids.get(name)?.index()].last_value()
     }
 
     pub(crate) fn read(&mut self, name: &str, site: Site) -> Result<NodeId> {
@@ -79,19 +109,17 @@ impl Draft {
         Ok(node)
     }
 
-    /// Drops what no assignment uses. Inputs stay, since they are part of the program's interface.
     pub(crate) fn finish(self, text: Option<Arc<str>>) -> Result<Program> {
+        let assigns = self.body.slots.iter().any(Slot::is_assigned);
+        if assigns { Ok(self.into_program(text)) } else { Err(ProgramErrorKind::Empty) }
+    }
+
+    /// Drops what no assignment uses. Inputs stay, since they are part of the program's interface.
+    fn into_program(self, text: Option<Arc<str>>) -> Program {
         let mut body = Body { text, ..self.body };
-        if !body.slots.iter().any(Slot::is_assigned) {
-            return Err(ProgramErrorKind::Empty);
-        }
-        let mut kept = vec![false; body.nodes.len()];
-        for (index, node) in body.nodes.iter().enumerate().rev() {
-            kept[index] |= matches!(node, Node::Assign(..) | Node::Input(_));
-            if kept[index] {
-                node.operands().iter().for_each(|operand| kept[operand.index()] = true);
-            }
-        }
+        let mut kept: Vec<_> =
+            body.nodes.iter().map(|node| matches!(node, Node::Assign(..) | Node::Input(_))).collect();
+        mark_operands(&body.nodes, &mut kept);
         let mut moved = vec![NodeId::default(); kept.len()];
         let mut len = 0;
         for index in (0..kept.len()).filter(|&index| kept[index]) {
@@ -110,7 +138,7 @@ impl Draft {
         for node in body.slots.iter_mut().flat_map(|slot| [&mut slot.input, &mut slot.last_assignment]).flatten() {
             *node = moved[node.index()];
         }
-        Ok(Program(Arc::new(body)))
+        Program(Arc::new(body))
     }
 
     pub(crate) fn is_computed(&self, node: NodeId) -> bool {

@@ -151,6 +151,19 @@ impl Plan {
         last_value(self.program(), name).ok().map(|node| self.type_of(node))
     }
 
+    /// The names whose last values depend on no array, and so are the same for every element.
+    pub fn uniform_names(&self) -> impl Iterator<Item = &str> {
+        let mut uniform = Vec::with_capacity(self.program().nodes().len());
+        for node in self.program().nodes() {
+            uniform.push(match *node {
+                Node::Input(slot) => self.parameters()[self.source(slot)].role == Role::Scalar,
+                _ => node.operands().iter().all(|operand| uniform[operand.index()]),
+            });
+        }
+        let is_uniform = move |slot: &&Slot| slot.last_value().is_some_and(|node| uniform[node.index()]);
+        self.program().slots().iter().filter(is_uniform).map(Slot::name)
+    }
+
     pub(crate) fn source(&self, slot: SlotId) -> usize {
         self.binding.sources[slot.index()].expect("admission binds every input")
     }
@@ -175,7 +188,7 @@ impl Plan {
 }
 
 fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
-    program.slot(name).and_then(|slot| slot.last_assignment.or(slot.input)).ok_or_else(|| {
+    program.slot(name).and_then(Slot::last_value).ok_or_else(|| {
         let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(Slot::name);
         AdmissionError::UnknownOutput { name: name.to_owned(), nearest: nearest(name, assigned) }
     })
@@ -214,13 +227,13 @@ fn infer_types<'a>(
     source: impl Fn(SlotId) -> Option<&'a Parameter>,
 ) -> Result<Vec<Type>, AdmissionError> {
     let mut types = Vec::with_capacity(program.nodes().len());
-    // A scalar has no stored type, so it may stand for a truth value.
+    // A scalar number may stand for a truth value, as 0 or 1 on a command line does.
     let mut is_scalar_input = Vec::with_capacity(types.capacity());
     for (id, node) in program.numbered_nodes() {
         let (kind, scalar) = match *node {
             Node::Input(slot) => match source(slot) {
-                Some(Parameter { role: Role::Scalar, .. }) => (Type::Number, true),
                 Some(Parameter { storage: Storage::Bool, .. }) => (Type::Boolean, false),
+                Some(Parameter { role: Role::Scalar, .. }) => (Type::Number, true),
                 _ => (Type::Number, false),
             },
             Node::Number(_) => (Type::Number, false),

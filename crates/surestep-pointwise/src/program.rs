@@ -70,6 +70,10 @@ impl Slot {
     pub fn is_assigned(&self) -> bool {
         self.last_assignment.is_some()
     }
+
+    pub(crate) fn last_value(&self) -> Option<NodeId> {
+        self.last_assignment.or(self.input)
+    }
 }
 
 /// An ordered list of assignments to named slots. Each sees the results of those before it.

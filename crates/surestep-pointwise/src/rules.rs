@@ -35,7 +35,7 @@ impl Profile {
     }
 }
 
-/// When NaN and infinity refuse a step.
+/// When NaN and infinity refuse a step. Stricter policies come first in the order.
 ///
 /// A value is *tainted* if it is NaN or infinite, or was computed from a tainted value. So `1/(1/x)` at 0 is tainted,
 /// though it comes out finite. There are four exceptions, so that guarded programs work:
@@ -44,7 +44,7 @@ impl Profile {
 /// - `isnan`, `isinf` and `isfinite` are never tainted.
 /// - `&` with an untainted false side, and `|` with an untainted true side, are untainted.
 /// - A literal infinity taints nothing as an operand of a comparison, `minimum`, `maximum` or `clip`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Nonfinite {
     /// Refuse if a published value, or an assignment that nothing reads, is tainted.

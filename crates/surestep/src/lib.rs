@@ -1,4 +1,29 @@
 //! Checked array programs as native SIMD code, published whole or not at all.
+//!
+//! ```
+//! # #[cfg(feature = "runtime")] {
+//! use surestep::pointwise::Program;
+//! use surestep::runtime::{Runtime, State};
+//!
+//! let runtime = Runtime::new();
+//! let mut state = State::new();
+//! state.set("w", runtime.array(&[1.0, 2.0])?);
+//! state.set("g", runtime.array(&[4.0, 16.0])?);
+//! state.set("rate", 0.5);
+//!
+//! let mut step = runtime.compile(&Program::parse("w -= rate*sqrt(g)")?, &state, &["w"])?;
+//! step.run(&mut state)?;
+//! assert_eq!(state.numbers("w"), Some(&[0.0, 0.0][..]));
+//!
+//! // The square root of -1 is NaN, so no weight changes.
+//! state.set("g", runtime.array(&[4.0, -1.0])?);
+//! assert!(step.run(&mut state).is_err());
+//! assert_eq!(state.numbers("w"), Some(&[0.0, 0.0][..]));
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each module is a crate that you can also depend on alone, behind a feature of the same name. All are on by default.
 
 #![forbid(unsafe_code)]
 
@@ -12,5 +37,7 @@ pub use surestep_native as native;
 pub use surestep_pointwise as pointwise;
 #[cfg(feature = "resource")]
 pub use surestep_resource as resource;
+#[cfg(feature = "runtime")]
+pub use surestep_runtime as runtime;
 #[cfg(feature = "scheduler")]
 pub use surestep_scheduler as scheduler;

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use surestep::resource::{AdmissionError, Budget, Schedule};
 
 use crate::failure::Failure;
@@ -69,8 +69,7 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
 
 fn read(path: &Path) -> anyhow::Result<Schedule> {
     let bytes = fs::read(path)?;
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "it is not valid {} text; save it as UTF-8", encoding.name());
+    let text = crate::text::decode(&bytes)?;
     serde_json::from_str(&text).map_err(|error| {
         // Tracking the path to each field slows reading, so only a file that has failed pays for it.
         let tracked = serde_path_to_error::deserialize::<_, Schedule>(&mut serde_json::Deserializer::from_str(&text));

@@ -62,8 +62,9 @@ fn text_is_the_code(plan: &Plan, pass: Pass) {
             _ => bytes.iter().map(|byte| format!(".byte {byte}\n")).collect(),
         };
         let code: String = assembly.code().chunks(4).map(directive).collect();
-        let (from_text, from_code) =
-            (disassemble(&assembly.to_string(), triple), disassemble(&format!("surestep:\n{code}"), triple));
+        // Left to itself, LLVM swaps operands where that gives a shorter encoding.
+        let text = assembly.to_string().replace("    v", if isa == Isa::Avx2 { "    {vex3} v" } else { "    v" });
+        let (from_text, from_code) = (disassemble(&text, triple), disassemble(&format!("surestep:\n{code}"), triple));
         assert!(from_text.len() > 5 && from_text.len() == from_code.len());
         from_text.iter().zip(&from_code).for_each(|(text, code)| assert_eq!(text, code, "{isa}"));
     }

@@ -60,11 +60,12 @@ pub trait Semantics {
 }
 
 /// The form in which names are compared, so that `µ` and `μ`, or the two ways to store `é`, are one name.
-pub(crate) fn normalize(name: &str) -> Cow<'_, str> {
+pub fn normalize(name: &str) -> Cow<'_, str> {
     if name.is_ascii() { Cow::Borrowed(name) } else { Cow::Owned(name.nfkc().collect()) }
 }
 
-pub(crate) fn is_name(text: &str) -> bool {
+/// Whether `text`, which must be [normalized](normalize), can stand as a name in a program.
+pub fn is_name(text: &str) -> bool {
     text.starts_with(lexer::starts_name)
         && text.chars().all(unicode_ident::is_xid_continue)
         && lexer::advice_on_keyword(text).is_none()

@@ -1,0 +1,36 @@
+//! `surestep bench`: the time to compile, and the time of a whole step.
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use surestep::runtime::State;
+
+use crate::failure::Failure;
+use crate::job::{Args, Job, step_failure};
+
+const MIN_SAMPLES: usize = 5;
+
+pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    let job = Job::load(args)?;
+    let compile_ns = median_ns(Duration::from_millis(30), || job.compile())?;
+
+    let ((_, mut step), mut outputs) = (job.compile()?, State::new());
+    let mut run = || step.run_into(&job.inputs, &mut outputs).map_err(step_failure);
+    // The first two runs make the two buffers of each output.
+    run().and_then(|()| run())?;
+    let step_ns = median_ns(Duration::from_millis(150), run)?;
+    Ok(writeln!(io::stdout(), "{}", json!({"compile_ns": compile_ns, "step_ns": step_ns}))?)
+}
+
+fn median_ns<T>(budget: Duration, mut work: impl FnMut() -> Result<T, Failure>) -> Result<u64, Failure> {
+    let (mut samples, began) = (Vec::new(), Instant::now());
+    while samples.len() < MIN_SAMPLES || began.elapsed() < budget {
+        let start = Instant::now();
+        let result = work()?;
+        samples.push(start.elapsed().as_nanos() as u64);
+        drop(result);
+    }
+    let middle = samples.len() / 2;
+    Ok(*samples.select_nth_unstable(middle).1)
+}

@@ -1,0 +1,82 @@
+//! The program and its rules, as commands take them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use surestep::pointwise::{self, AdmissionError, MAX_TEXT_BYTES, Rules};
+
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Source {
+    /// The program itself, instead of a file.
+    #[arg(short = 'e', long = "expression", value_name = "TEXT", allow_hyphen_values = true)]
+    expression: Option<String>,
+    /// When NaN and infinity refuse the step.
+    #[arg(long, value_enum, default_value = "refuse")]
+    nonfinite: Nonfinite,
+    /// Which operations the program may use.
+    #[arg(long, value_enum, default_value = "portable")]
+    profile: Profile,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Nonfinite {
+    /// If an output is, or was computed from, NaN or infinity.
+    Refuse,
+    /// If an output is NaN or infinite.
+    Outputs,
+    /// Never.
+    Allow,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Profile {
+    /// All of them.
+    Portable,
+    /// Only + - * /, negation, square, reciprocal and sqrt.
+    Exact,
+}
+
+impl Source {
+    pub(crate) fn is_inline(&self) -> bool {
+        self.expression.is_some()
+    }
+
+    /// The text after `-e`, or else that of `file`.
+    pub(crate) fn text(&self, file: Option<&Path>) -> Result<String> {
+        match (&self.expression, file) {
+            (Some(text), None) => Ok(text.clone()),
+            (None, Some(path)) => read(path).with_context(|| format!("cannot read the program {}", path.display())),
+            _ => bail!("give either a program file or -e TEXT"),
+        }
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        let nonfinite = match self.nonfinite {
+            Nonfinite::Refuse => pointwise::Nonfinite::Refuse,
+            Nonfinite::Outputs => pointwise::Nonfinite::Outputs,
+            Nonfinite::Allow => pointwise::Nonfinite::Allow,
+        };
+        let profile = match self.profile {
+            Profile::Portable => pointwise::Profile::Portable,
+            Profile::Exact => pointwise::Profile::Exact,
+        };
+        Rules { nonfinite, profile }
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_TEXT_BYTES, "it is longer than {MAX_TEXT_BYTES} bytes");
+    Ok(crate::text::decode(&bytes)?.into_owned())
+}
+
+/// A profile says no to a program that was understood. Any other fault is in the input.
+pub(crate) fn admission_failure(error: AdmissionError) -> Failure {
+    if matches!(error, AdmissionError::Profile { .. }) { Failure::refused(error) } else { error.into() }
+}

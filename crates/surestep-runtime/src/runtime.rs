@@ -1,0 +1,101 @@
+//! The settings that steps are compiled and run under.
+
+use std::sync::{Arc, LazyLock};
+
+use surestep_cpu::{DomainId, Input, Machine, Policy, Pool, Resolution, Topology, memory_limit, resolve};
+use surestep_native::Isa;
+use surestep_pointwise::{Rules, Storage};
+
+use crate::{Array, StepError};
+
+/// Threads, an instruction set, rules and a memory limit. Clones share the threads.
+#[derive(Clone, Debug)]
+pub struct Runtime {
+    /// `None` stands for the machine that the whole process shares.
+    machine: Option<Arc<Machine>>,
+    pub(crate) isa: Isa,
+    pub(crate) rules: Rules,
+    policy: Policy,
+    domain: Option<DomainId>,
+    memory_limit: Option<u64>,
+}
+
+impl Runtime {
+    /// Every CPU that the process may use, the fastest instruction set, the default [`Rules`], and the memory of the
+    /// machine or cgroup. A step runs in the domain that holds most of its input.
+    pub fn new() -> Self {
+        let (isa, rules) = (Isa::best(), Rules::default());
+        Self { machine: None, isa, rules, policy: Policy::DominantInputBytes, domain: None, memory_limit: None }
+    }
+
+    /// Runs on pools of its own. [`Topology::with_threads`] sets how many threads those have.
+    pub fn with_topology(self, topology: Topology) -> Self {
+        Self { machine: Some(Arc::new(Machine::new(topology))), ..self }
+    }
+
+    /// Compiles for this instruction set.
+    pub fn with_isa(self, isa: Isa) -> Self {
+        Self { isa, ..self }
+    }
+
+    /// Admits programs and judges results by these rules.
+    pub fn with_rules(self, rules: impl Into<Rules>) -> Self {
+        Self { rules: rules.into(), ..self }
+    }
+
+    /// Chooses each step's domain by this policy.
+    pub fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
+    /// Makes every array and runs every step in this domain, wherever the inputs lie.
+    pub fn with_domain(self, domain: DomainId) -> Self {
+        Self { domain: Some(domain), ..self }
+    }
+
+    /// Refuses a step whose inputs and outputs together take more than `bytes`.
+    pub fn with_memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// The most bytes that one step's inputs and outputs may take.
+    pub fn memory_limit(&self) -> u64 {
+        static SYSTEM: LazyLock<u64> = LazyLock::new(|| memory_limit().unwrap_or(u64::MAX));
+        self.memory_limit.unwrap_or_else(|| *SYSTEM)
+    }
+
+    /// Its domains and their pools.
+    pub fn machine(&self) -> &Machine {
+        self.machine.as_deref().unwrap_or_else(|| Machine::global())
+    }
+
+    /// An array of zeros.
+    ///
+    /// # Errors
+    /// If there is not that much memory, or [`with_domain`](Self::with_domain) named an unknown domain.
+    pub fn zeros(&self, shape: &[usize], storage: Storage) -> Result<Array, StepError> {
+        Array::zeroed(self.place(&[])?.0, shape, storage)
+    }
+
+    /// A copy of `numbers`, with one axis.
+    ///
+    /// # Errors
+    /// As for [`zeros`](Self::zeros).
+    pub fn array(&self, numbers: &[f64]) -> Result<Array, StepError> {
+        let mut array = self.zeros(&[numbers.len()], Storage::F64)?;
+        array.numbers_mut().into_iter().for_each(|elements| elements.copy_from_slice(numbers));
+        Ok(array)
+    }
+
+    pub(crate) fn place(&self, inputs: &[Input]) -> Result<(&Pool, Resolution), StepError> {
+        let machine = self.machine();
+        let resolution = resolve(self.policy, inputs, machine.topology().default_domain(), self.domain)?;
+        Ok((machine.pool(resolution.domain)?, resolution))
+    }
+}
+
+impl Default for Runtime {
+    fn default() -> Self {
+        Self::new()
+    }
+}
