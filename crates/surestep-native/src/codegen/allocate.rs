@@ -137,6 +137,7 @@ impl<T: Target> Allocator<'_, T> {
             (Action::Store { address, streaming }, Location::Register(value)) => {
                 self.target.store(address, value, streaming)
             }
+            (Action::Prefetch(address, ahead), _) => self.target.prefetch(address, ahead),
             (Action::LeaveIfAny, Location::Register(mask)) => self.target.leave_if_any(mask),
             _ => unreachable!("only computations take an operand in memory"),
         }

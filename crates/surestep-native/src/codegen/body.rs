@@ -38,6 +38,7 @@ pub(super) enum Action<Opcode> {
     Compute(Opcode, Shape, Virtual),
     Store { address: Address, streaming: bool },
     LeaveIfAny,
+    Prefetch(Address, u32),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,20 +1,24 @@
-//! Builds a loop body that takes several vectors at once, a primitive at a time, so that their latencies overlap.
+//! Builds a loop body that takes several vectors at once, so that their latencies overlap.
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId};
 use surestep_pointwise::{Parameter, Role, Storage};
 
 use super::body::Action;
-use super::{Address, Array, Body, Class, Stores, Target, Virtual, array};
+use super::schedule::{Schedule, schedule};
+use super::work::Work;
+use super::{Address, Array, Body, Stores, Target, Virtual, array};
 
 /// Past this many instructions, a loop no longer fits the decoded-instruction cache.
-const LONGEST_INTERLEAVED: usize = 3000;
+const LONGEST_INTERLEAVED: usize = 4000;
+/// In bytes. A page ahead reaches where the hardware's own prefetch stops.
+const PREFETCH_AHEAD: u32 = 4096;
 
 pub(super) struct Interleaving {
     /// The vectors in one iteration.
     pub(super) vectors: usize,
     /// The most vector registers that varying values need at once.
     pub(super) pressure: usize,
-    pub(super) divisions: usize,
+    pub(super) cycles: usize,
 }
 
 pub(super) fn build<T: Target>(
@@ -24,23 +28,32 @@ pub(super) fn build<T: Target>(
     stores: Stores,
 ) -> Interleaving {
     let results = if stores == Stores::None { &[] } else { &dataflow.stores[..] };
-    let usage = Usage::of(dataflow, results);
-    let pressure = usage.pressure::<T>(dataflow);
-    let vectors = choose_vectors::<T>(pressure, usage.operations(dataflow));
-    let mut builder = Builder { body, dataflow, parameters, vectors, virtuals: vec![None; vectors * usage.last.len()] };
+    let work = Work::of(dataflow, results.iter().map(|&(_, value)| value).chain(dataflow.watched));
+    let (groups, width) = groups_and_width(&work);
+    let vectors = groups * width;
+    // One mask register gathers the alarm, and constants and loads pass through a few vector registers.
+    let registers = [usize::from(T::REGISTERS[0]) - 3, usize::from(T::REGISTERS[1]).saturating_sub(1)];
+    let Schedule { order, pressure, cycles } = schedule(&work, groups, width, registers);
+    let virtuals = vec![None; vectors * dataflow.definitions.len()];
+    let mut builder = Builder { body, dataflow, parameters, vectors, virtuals };
 
-    let (mut alarm, mut divisions) = (None, 0);
-    for (id, definition) in dataflow.values().filter(|(id, _)| usage.varies(dataflow, *id)) {
-        builder.define(id, definition);
-        divisions +=
-            vectors * usize::from(matches!(definition, Definition::Apply(Primitive::Divide | Primitive::Sqrt, _)));
-        // One mask gathers the alarms of all vectors as they arise, since mask registers are few.
-        if usage.raises_alarm[id.index()] {
-            (0..vectors).for_each(|vector| builder.gather(&mut alarm, id, vector));
+    let mut alarm = None;
+    let lines = if matches!(stores, Stores::Streaming | Stores::None) { builder.lines_read() } else { vec![] };
+    let (total, mut lines) = ((lines.len(), order.len()), lines.into_iter().enumerate().peekable());
+    for (position, (task, group)) in order.into_iter().enumerate() {
+        // Spread out, so that the requests do not queue.
+        while let Some((_, line)) = lines.next_if(|&(index, _)| index * total.1 < (position + 1) * total.0) {
+            builder.body.step(Action::Prefetch(line, PREFETCH_AHEAD), &[]);
+        }
+        let task = &work.tasks[task as usize];
+        for vector in (0..width).map(|offset| usize::from(group) * width + offset) {
+            let value = builder.define(task.id, task.primitive, vector);
+            alarm = if task.raises_alarm { Some(builder.either(alarm, value)) } else { alarm };
         }
     }
-    for (id, _) in dataflow.values().filter(|(id, _)| usage.raises_alarm[id.index()] && dataflow.uniform[id.index()]) {
-        builder.gather(&mut alarm, id, 0);
+    for &id in &work.uniform_alarms {
+        let mask = builder.get(id, 0);
+        alarm = Some(builder.either(alarm, mask));
     }
     if let Some(watched) = dataflow.watched {
         let nonfinite = builder.any_nonfinite(watched);
@@ -51,77 +64,18 @@ pub(super) fn build<T: Target>(
         builder.body.step(Action::LeaveIfAny, &[alarm]);
     }
     results.into_iter().for_each(|(parameter, values)| builder.store(parameter, &values, stores));
-    Interleaving { vectors, pressure: pressure * vectors, divisions }
+    let loads = dataflow.definitions.iter().filter(|definition| matches!(definition, Definition::Load(_))).count();
+    Interleaving { vectors, pressure: pressure + loads.min(2) * vectors, cycles }
 }
 
-fn choose_vectors<T: Target>(pressure: usize, operations: usize) -> usize {
-    if let Some(forced) = std::env::var("U").ok().and_then(|u| u.parse().ok()) {
-        return forced;
-    }
-    let registers = usize::from(T::REGISTERS[Class::Vector as usize]);
-    // Some spills cost less than the latency that another vector hides.
-    let fits = |vectors: usize| pressure * vectors <= if vectors > 4 { registers - 4 } else { registers * 3 / 2 };
-    [8, 6, 4, 3, 2]
-        .into_iter()
-        .find(|&vectors| fits(vectors) && vectors * operations <= LONGEST_INTERLEAVED)
-        .unwrap_or(1)
-}
-
-/// Which values the loop needs, and for how long.
-struct Usage {
-    /// The position of each value's last use, or 0 if it has none.
-    last: Vec<usize>,
-    /// The masks whose union is the alarm.
-    raises_alarm: Vec<bool>,
-}
-
-impl Usage {
-    fn of(dataflow: &Dataflow, results: &[(u32, ValueId)]) -> Self {
-        let len = dataflow.definitions.len();
-        let (mut last, mut raises_alarm) = (vec![0; len], vec![false; len]);
-        results.iter().map(|&(_, value)| value).chain(dataflow.watched).for_each(|value| last[value.index()] = len);
-        dataflow.alarm.iter().for_each(|alarm| raises_alarm[alarm.index()] = true);
-        for (id, definition) in dataflow.values().rev().filter(|(id, _)| !dataflow.uniform[id.index()]) {
-            let index = id.index();
-            if let Definition::Apply(Primitive::Either, _) = definition
-                && raises_alarm[index]
-                && last[index] == 0
-            {
-                raises_alarm[index] = false;
-                definition.operands().iter().for_each(|operand| raises_alarm[operand.index()] = true);
-            } else if raises_alarm[index] || last[index] > 0 {
-                last[index] = last[index].max(index);
-                definition
-                    .operands()
-                    .iter()
-                    .for_each(|operand| last[operand.index()] = last[operand.index()].max(index));
-            }
-        }
-        Self { last, raises_alarm }
-    }
-
-    fn varies(&self, dataflow: &Dataflow, id: ValueId) -> bool {
-        self.last[id.index()] > 0 && !dataflow.uniform[id.index()]
-    }
-
-    fn operations(&self, dataflow: &Dataflow) -> usize {
-        dataflow.values().filter(|(id, _)| self.varies(dataflow, *id)).count()
-    }
-
-    /// The most computed values in vector registers at once, for one vector of elements.
-    fn pressure<T: Target>(&self, dataflow: &Dataflow) -> usize {
-        let mut ending = vec![0_u32; self.last.len() + 1];
-        let (mut live, mut most) = (0, 1);
-        for (id, definition) in dataflow.values() {
-            if self.varies(dataflow, id) && (!definition.is_mask() || T::REGISTERS[Class::Mask as usize] == 0) {
-                live += 1;
-                ending[self.last[id.index()]] += 1;
-            }
-            live -= ending[id.index()];
-            most = most.max(live);
-        }
-        most as usize
-    }
+/// Eight vectors keep two multipliers with a latency of four busy, even if that spills. Masks spill badly, so code that
+/// is full of them takes four.
+fn groups_and_width(work: &Work) -> (usize, usize) {
+    let masks = work.tasks.iter().filter(|task| task.primitive.gives_mask()).count();
+    let widest = if 6 * masks > work.tasks.len() { 2 } else { 4 };
+    let fitting =
+        [4, 2, 1].into_iter().find(|&width| width <= widest && 2 * width * work.tasks.len() <= LONGEST_INTERLEAVED);
+    fitting.map_or((1, 1), |width| (2, width))
 }
 
 struct Builder<'a, T: Target> {
@@ -140,6 +94,10 @@ impl<T: Target> Builder<'_, T> {
             return known;
         }
         let shared = match self.dataflow.definitions[id.index()] {
+            Definition::Load(parameter) => {
+                let address = self.elements(parameter as usize, parameter as usize, vector);
+                return *self.virtuals[first + vector].insert(self.body.value(false, Some(address)));
+            }
             Definition::Word(bits) => self.body.constant(bits, false),
             Definition::Mask(set) => self.body.constant(u64::from(set).wrapping_neg(), true),
             uniform => self.body.uniform(id, uniform.is_mask()),
@@ -148,21 +106,13 @@ impl<T: Target> Builder<'_, T> {
         shared
     }
 
-    fn define(&mut self, id: ValueId, definition: &Definition) {
-        for vector in 0..self.vectors {
-            let value = match *definition {
-                Definition::Apply(primitive, operands) => {
-                    let operands = operands.map(|operand| self.get(operand, vector));
-                    T::select(self.body, primitive, operands)
-                }
-                Definition::Load(parameter) => {
-                    let address = self.elements(parameter as usize, parameter as usize, vector);
-                    self.body.value(false, Some(address))
-                }
-                _ => unreachable!("only loads and primitives vary"),
-            };
-            self.virtuals[id.index() * self.vectors + vector] = Some(value);
-        }
+    fn define(&mut self, id: ValueId, primitive: Primitive, vector: usize) -> Virtual {
+        let Definition::Apply(_, operands) = self.dataflow.definitions[id.index()] else {
+            unreachable!("a task is a primitive")
+        };
+        let operands = operands.map(|operand| self.get(operand, vector));
+        let value = T::select(self.body, primitive, operands);
+        *self.virtuals[id.index() * self.vectors + vector].insert(value)
     }
 
     fn elements(&mut self, word: usize, parameter: usize, vector: usize) -> Address {
@@ -174,13 +124,17 @@ impl<T: Target> Builder<'_, T> {
         Address::Elements { array, vector: vector as u8 }
     }
 
-    fn either(&mut self, so_far: Option<Virtual>, mask: Virtual) -> Virtual {
-        so_far.map_or(mask, |so_far| self.body.apply(Primitive::Either, &[so_far, mask]))
+    /// One address in each cache line of numbers that an iteration reads.
+    fn lines_read(&mut self) -> Vec<Address> {
+        let is_read = |p: &Parameter| matches!(p.role, Role::Input | Role::Update) && p.storage == Storage::F64;
+        let read: Vec<_> = (0..self.parameters.len()).filter(|&index| is_read(&self.parameters[index])).collect();
+        let lines =
+            (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| read.iter().map(move |&index| (index, vector)));
+        lines.map(|(index, vector)| self.elements(index, index, vector)).collect()
     }
 
-    fn gather(&mut self, alarm: &mut Option<Virtual>, id: ValueId, vector: usize) {
-        let mask = self.get(id, vector);
-        *alarm = Some(self.either(*alarm, mask));
+    fn either(&mut self, so_far: Option<Virtual>, mask: Virtual) -> Virtual {
+        so_far.map_or(mask, |so_far| self.body.apply(Primitive::Either, &[so_far, mask]))
     }
 
     /// Tests all vectors at once. A sum of products is nonfinite if any factor is.

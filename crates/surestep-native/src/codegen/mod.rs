@@ -10,7 +10,9 @@
 mod allocate;
 mod body;
 mod interleave;
+mod schedule;
 mod target;
+mod work;
 
 use surestep_pointwise::primitive::{Dataflow, ValueId};
 use surestep_pointwise::{Parameter, Storage};
@@ -77,7 +79,7 @@ pub(crate) fn generate<T: Target>(
         first_uniform,
         copies: T::COPIES,
         frame_words: (first_spill + spills * T::LANES).next_multiple_of(8),
-        cycles: (body.steps.len() * 2 / 5).max(interleaving.divisions * 6),
+        cycles: interleaving.cycles,
         uniforms: body.uniforms,
     };
     Ok(Loop { output, constants: body.constants, layout })

@@ -78,6 +78,8 @@ pub(crate) trait Target: Sized {
     fn load(&mut self, result: Register, source: Location);
     /// Elements of one byte are stored from a mask, as 0 or 1.
     fn store(&mut self, address: Address, value: Register, streaming: bool);
+    /// Asks for the cache line `ahead` bytes past `address`, which need not exist.
+    fn prefetch(&mut self, address: Address, ahead: u32);
     /// Returns from the function if any lane of the mask is set. A loop does this at most once.
     fn leave_if_any(&mut self, mask: Register);
     /// Ends the loop and the function.

@@ -133,7 +133,7 @@ impl Target for Neon {
     const LANES: usize = 2;
     const COPIES: usize = 2;
     const REGISTERS: [u8; 2] = [31, 0];
-    const FEATURES: Features = Features { scale: false, calls: true };
+    const FEATURES: Features = Features { scale: false, cheap_select: false, calls: true };
 
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
         select::select(body, primitive, operands)
@@ -199,6 +199,9 @@ impl Target for Neon {
         }
         self.access(STORE_TWO_BYTES, t, base, offset);
     }
+
+    /// Left to the hardware, since no distance has been measured on these cores.
+    fn prefetch(&mut self, _: Address, _: u32) {}
 
     fn leave_if_any(&mut self, mask: Register) {
         self.three(Form("umaxp", "4s", 0x6ea0_a400), SCRATCH_VECTOR, mask.index.into(), mask.index.into());

@@ -18,6 +18,8 @@ pub(crate) struct Arrays<'a> {
     /// The start of a frame: a word for each parameter, and then one for each undo log.
     words: Words,
     pub(crate) len: usize,
+    /// The first element at which the leading array of numbers starts a cache line. A written one leads if there is one.
+    pub(super) first_aligned: usize,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -46,7 +48,11 @@ impl<'a> Arrays<'a> {
         let parameters = plan.parameters();
         let mut words = Words::for_arguments(2 * parameters.len());
         words.iter_mut().zip(arguments).for_each(|(word, argument)| *word = argument);
-        Self { parameters, words, len, borrow: PhantomData }
+        let is_numbers = |parameter: &Parameter| parameter.role != Role::Scalar && parameter.storage == Storage::F64;
+        let written = parameters.iter().rposition(|parameter| parameter.role.is_written() && is_numbers(parameter));
+        let leader = written.or_else(|| parameters.iter().position(is_numbers));
+        let first_aligned = leader.map_or(0, |index| (words[index] as usize).wrapping_neg() / 8 % 8);
+        Self { parameters, words, len, first_aligned, borrow: PhantomData }
     }
 
     /// Gives each written array an undo log in `staging`.
@@ -76,21 +82,9 @@ impl<'a> Arrays<'a> {
         self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written())
     }
 
-    /// The first element at which the leading array of numbers starts a cache line. A written one leads if there is one.
-    #[inline]
-    pub(super) fn first_aligned(&self) -> usize {
-        let numbers = self
-            .parameters
-            .iter()
-            .zip(self.words())
-            .filter(|(p, _)| p.role != Role::Scalar && p.storage == Storage::F64);
-        let leader = numbers.min_by_key(|(parameter, _)| !parameter.role.is_written());
-        leader.map_or(0, |(_, &address)| (address as usize).wrapping_neg() / 8 % 8)
-    }
-
-    /// Whether every written array of numbers starts a cache line at [`first_aligned`](Self::first_aligned).
+    /// Whether every written array of numbers starts a cache line at `first_aligned`.
     pub(crate) fn are_written_in_step(&self) -> bool {
-        let element = self.first_aligned();
+        let element = self.first_aligned;
         let mut numbers = self.written().filter(|(_, parameter)| parameter.storage == Storage::F64);
         numbers.all(|(index, _)| self.at(index, element).addr().is_multiple_of(64))
     }

@@ -71,7 +71,7 @@ impl Sweep<'_> {
         share: &dyn Fn(usize, f64, &(dyn Fn(Range<usize>) + Sync)),
         ns_per_element: f64,
     ) -> Result<(), usize> {
-        let (len, first_aligned) = (self.arrays.len, self.arrays.first_aligned());
+        let (len, first_aligned) = (self.arrays.len, self.arrays.first_aligned);
         let size = len.div_ceil(MAX_PARTS).next_multiple_of(GRAIN);
         let count = len.div_ceil(size);
         let boundary = |part: usize| if part == 0 { 0 } else { (first_aligned + part * size).min(len) };

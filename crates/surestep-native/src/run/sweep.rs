@@ -12,9 +12,9 @@ use crate::routine::Routine;
 use crate::variants::Variants;
 
 /// A multiple of every stride and of a cache line of numbers.
-pub(super) const GRAIN: usize = 192;
+pub(super) const GRAIN: usize = 128;
 /// The most elements that go to a later pass before the earlier one is tried again.
-const LONGEST_DETOUR: usize = 128 * GRAIN;
+const LONGEST_DETOUR: usize = 256 * GRAIN;
 /// Fewer strides than this do not repay a start on a cache line.
 const WORTH_ALIGNING: usize = 8;
 
@@ -93,7 +93,7 @@ impl<'a> Sweep<'a> {
         // routine always starts on a cache line.
         unsafe {
             let wants_alignment = stores == Stores::Streaming || end - start >= WORTH_ALIGNING * stride;
-            let misaligned = if wants_alignment { self.arrays.first_aligned().wrapping_sub(start) % 8 } else { 0 };
+            let misaligned = if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % 8 } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
                 let next = aligned.min(start + stride);

@@ -184,7 +184,7 @@ impl<E: Extension> Target for X86<E> {
     const LANES: usize = E::LANES;
     const COPIES: usize = E::COPIES;
     const REGISTERS: [u8; 2] = E::REGISTERS;
-    const FEATURES: Features = Features { scale: E::HAS_SCALE, calls: true };
+    const FEATURES: Features = Features { scale: E::HAS_SCALE, cheap_select: E::REGISTERS[1] > 0, calls: true };
 
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
         E::select(body, primitive, operands)
@@ -288,6 +288,14 @@ impl<E: Extension> Target for X86<E> {
             _ => E::STORE,
         };
         self.emit(code, &[destination, Operand::Register(Self::machine(value))]);
+    }
+
+    fn prefetch(&mut self, address: Address, ahead: u32) {
+        let mut line = self.operand(Location::Memory(address), false);
+        if let Operand::Memory { offset, .. } = &mut line {
+            *offset += ahead;
+        }
+        self.emit(Code::Prefetcht0_m8, &[line]);
     }
 
     fn leave_if_any(&mut self, mask: Register) {

@@ -32,6 +32,8 @@ pub enum Pass {
 pub struct Features {
     /// It has [`Primitive::Scale`](super::primitive::Primitive::Scale).
     pub scale: bool,
+    /// A select costs less than a multiply-add.
+    pub cheap_select: bool,
     /// It computes uniform values on the host, so it takes [`Definition::Call`].
     pub calls: bool,
 }

@@ -90,7 +90,7 @@ impl Engine for &Recorder {
         usual
     }
 
-    fn has_scale(self) -> bool {
-        self.features.scale
+    fn features(self) -> Features {
+        self.features
     }
 }

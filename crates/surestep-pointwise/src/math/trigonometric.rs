@@ -6,7 +6,7 @@ use super::coefficients::{COS, HALF_PI, SIN, TWO_OVER_PI_DIGITS};
 use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::Rounding;
-use crate::primitive::word::{Engine, ROUNDER, Word, power_of_two};
+use crate::primitive::word::{Engine, Mask, ROUNDER, Word, power_of_two};
 
 /// Up to here, three words of π/2 are enough.
 const LARGE: f64 = power_of_two(39);
@@ -61,22 +61,28 @@ fn reduce_large<E: Engine>(mut x: Word<E>) -> [Word<E>; 3] {
     [quadrant, high, low]
 }
 
-/// `sin(r)` and `cos(r)`.
-fn sine_and_cosine<E: Engine>(r: Word<E>) -> (Word<E>, Word<E>) {
+/// `cos(r)` where `is_cosine`, else `sin(r)`. Both ways give the same bits.
+fn sine_or_cosine<E: Engine>(r: Word<E>, is_cosine: Mask<E>) -> Word<E> {
     let z = r * r;
-    (polynomial(z, &SIN).mul_add(z * r, r), polynomial(z, &COS).mul_add(z, -0.5).mul_add(z, 1.0))
+    if !r.0.features().cheap_select {
+        let cosine = polynomial(z, &COS).mul_add(z, -0.5).mul_add(z, 1.0);
+        return is_cosine.select(cosine, polynomial(z, &SIN).mul_add(z * r, r));
+    }
+    let term = |i: usize| is_cosine.select(if i == 0 { -0.5 } else { COS[i - 1] }, SIN.get(i).copied().unwrap_or(0.0));
+    let series = (0..COS.len()).rev().fold(term(COS.len()), |sum, i| sum.mul_add(z, term(i)));
+    let first = is_cosine.select(1.0, r);
+    series.mul_add(z * first, first)
 }
 
 pub(super) fn sin<E: Engine>(x: Word<E>) -> Word<E> {
     let (quadrant, r) = reduce(x);
-    let (sine, cosine) = sine_and_cosine(r.high);
-    quadrant.has_bit(1).select(cosine, sine).times_sign_of(quadrant << 62 ^ x)
+    sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62 ^ x)
 }
 
 pub(super) fn cos<E: Engine>(x: Word<E>) -> Word<E> {
     let (quadrant, r) = reduce(x);
-    let (sine, cosine) = sine_and_cosine(r.high);
-    quadrant.has_bit(1).select(sine, cosine).times_sign_of(quadrant.integer_add(1) << 62)
+    let quadrant = quadrant.integer_add(1);
+    sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62)
 }
 
 pub(super) fn tan<E: Engine>(x: Word<E>) -> Word<E> {

@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::{Predicate, Primitive, Relation, Rounding};
+use super::{Features, Predicate, Primitive, Relation, Rounding};
 
 pub(crate) const SIGN: u64 = 1 << 63;
 pub(crate) const EXPONENT: u64 = 0x7ff << 52;
@@ -28,7 +28,7 @@ pub(crate) trait Engine: Copy {
         usual: [Self::Value; N],
         special: impl FnOnce() -> [Self::Value; N],
     ) -> [Self::Value; N];
-    fn has_scale(self) -> bool;
+    fn features(self) -> Features;
 }
 
 /// Computes at once.
@@ -53,8 +53,8 @@ impl Engine for Direct {
         if when != 0 { special() } else { usual }
     }
 
-    fn has_scale(self) -> bool {
-        false
+    fn features(self) -> Features {
+        Features::default()
     }
 }
 
@@ -156,7 +156,7 @@ impl<E: Engine> Word<E> {
 
     /// `self` times 2 to the whole `power`, rounded once, for `self` from 2^-100 to 2^100 and `power` within ±1800.
     pub(crate) fn scale(self, power: Self) -> Self {
-        if self.0.has_scale() {
+        if self.0.features().scale {
             return self.with(Primitive::Scale, power, self);
         }
         // In two halves, so that both factors are normal and the first product is exact.

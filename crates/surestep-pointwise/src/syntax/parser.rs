@@ -21,6 +21,9 @@ pub fn parse(text: &str, semantics: &mut impl Semantics) -> Result<(), ProgramEr
     parser.statements().map_err(|(kind, span)| ProgramError { kind, place: Place::Text { text: text.into(), span } })
 }
 
+/// A name that is assigned, and the operator in a form such as `+=`.
+type Target<'a> = (Cow<'a, str>, Option<Op>);
+
 struct Operand<'a, V> {
     value: V,
     span: Span,
@@ -98,7 +101,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
     }
 
     /// Takes `NAME =` or `NAME +=`, if that comes next.
-    fn target(&mut self) -> Result<Option<(Cow<'a, str>, Option<Op>)>, Fault> {
+    fn target(&mut self) -> Result<Option<Target<'a>>, Fault> {
         let Token::Name { text, qualified: false } = self.token else { return Ok(None) };
         let Ok((Token::Assign(op), _)) = self.lexer.clone().next() else { return Ok(None) };
         self.advance()?;

@@ -1,0 +1,174 @@
+//! Orders the work of several groups of vectors, so that a core finds independent instructions close together.
+//!
+//! A core looks ahead too little to overlap one long polynomial with the next. This is a list scheduler on a rough
+//! model of a recent core, in quarters of a cycle. It runs ahead of program order only to fill a stall, and only while
+//! registers are free.
+
+use surestep_pointwise::primitive::Primitive;
+
+use super::work::Work;
+
+/// How far ahead of its oldest waiting task a group may run.
+const WINDOW: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Multiplier,
+    Adder,
+    Divider,
+    Any,
+}
+
+/// The unit that a primitive needs, for how long, and when its result is ready.
+fn cost(primitive: Primitive) -> (Unit, u32, u32) {
+    use Primitive::*;
+    match primitive {
+        Multiply => (Unit::Multiplier, 2, 12),
+        MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd => (Unit::Multiplier, 2, 16),
+        Lesser | Greater => (Unit::Multiplier, 2, 8),
+        Scale => (Unit::Multiplier, 4, 16),
+        Add | Subtract | Round(_) | ShiftLeft(_) | ShiftRight(_) | Both | Either | Not => (Unit::Adder, 2, 8),
+        Compare(_) | TestBit | NonFinite => (Unit::Multiplier, 2, 20),
+        Divide => (Unit::Divider, 16, 52),
+        Sqrt => (Unit::Divider, 30, 80),
+        And | Or | Xor | Blend | XorAnd | IntegerAdd | IntegerSubtract | Select => (Unit::Any, 1, 8),
+    }
+}
+
+pub(super) struct Schedule {
+    /// Each task and the group that it is for.
+    pub(super) order: Vec<(u32, u8)>,
+    /// The most vector registers that computed values need at once.
+    pub(super) pressure: usize,
+    pub(super) cycles: usize,
+}
+
+/// One task in one group.
+#[derive(Clone, Copy)]
+struct Instance {
+    ready_at: u32,
+    users_left: u32,
+    /// Its operands that are not yet computed, and one more while it is beyond the window.
+    blockers: u8,
+    done: bool,
+}
+
+/// A task whose operands have been issued.
+#[derive(Clone, Copy)]
+struct Candidate {
+    task: u32,
+    group: u8,
+    unit: Unit,
+    ready_at: u32,
+}
+
+struct Scheduler<'a> {
+    work: &'a Work,
+    width: u32,
+    has_masks: bool,
+    instances: Vec<Instance>,
+    candidates: Vec<Candidate>,
+    /// Each group's oldest task that is not done.
+    fronts: Vec<usize>,
+    now: u32,
+    free_at: [u32; 4],
+    /// The vector and mask registers that are free, which can be fewer than none.
+    room: [i32; 2],
+}
+
+/// `registers` counts vector and mask registers. Each group has `width` vectors, which are issued together.
+pub(super) fn schedule(work: &Work, groups: usize, width: usize, registers: [usize; 2]) -> Schedule {
+    let len = work.tasks.len();
+    let instances = work.tasks.iter().map(|task| {
+        let users_left = task.user_count + u32::from(task.is_result);
+        Instance { ready_at: 0, users_left, blockers: task.operands().count() as u8 + 1, done: false }
+    });
+    let mut scheduler = Scheduler {
+        work,
+        width: width as u32,
+        has_masks: registers[1] > 0,
+        instances: instances.collect::<Vec<_>>().repeat(groups),
+        candidates: Vec::with_capacity(64),
+        fronts: vec![0; groups],
+        now: 0,
+        free_at: [0; 4],
+        room: registers.map(|count| count as i32),
+    };
+    (0..len.min(WINDOW)).for_each(|task| (0..groups).for_each(|group| scheduler.unblock(task, group, 0)));
+    let (mut order, mut least_room) = (Vec::with_capacity(len * groups), scheduler.room[0]);
+    while let Some(Candidate { task, group, .. }) = scheduler.issue() {
+        order.push((task, group));
+        least_room = least_room.min(scheduler.room[0]);
+    }
+    let end = scheduler.free_at.into_iter().fold(scheduler.now, u32::max);
+    Schedule { order, pressure: (registers[0] as i32 - least_room) as usize, cycles: end as usize / 4 }
+}
+
+impl Scheduler<'_> {
+    fn class(&self, task: usize) -> usize {
+        usize::from(self.has_masks && self.work.tasks[task].primitive.gives_mask())
+    }
+
+    fn instance(&mut self, task: usize, group: usize) -> &mut Instance {
+        &mut self.instances[group * self.work.tasks.len() + task]
+    }
+
+    fn unblock(&mut self, task: usize, group: usize, ready_at: u32) {
+        let instance = self.instance(task, group);
+        (instance.blockers, instance.ready_at) = (instance.blockers - 1, instance.ready_at.max(ready_at));
+        if let Instance { blockers: 0, ready_at, .. } = *instance {
+            let unit = cost(self.work.tasks[task].primitive).0;
+            self.candidates.push(Candidate { task: task as u32, group: group as u8, unit, ready_at });
+        }
+    }
+
+    fn start(&self, candidate: &Candidate) -> u32 {
+        candidate.ready_at.max(self.free_at[candidate.unit as usize]).max(self.now)
+    }
+
+    /// Lower is better: a task that would spill comes last, then one that would stall, then a younger one.
+    fn rank(&self, candidate: &Candidate) -> u64 {
+        let (task, group) = (candidate.task as usize, usize::from(candidate.group));
+        let (class, is_front) = (self.class(task), task == self.fronts[group]);
+        let frees_a_register = || {
+            let is_last_use = |operand: usize| self.instances[group * self.work.tasks.len() + operand].users_left == 1;
+            self.work.tasks[task].operands().any(|operand| self.class(operand) == class && is_last_use(operand))
+        };
+        // Running ahead must leave room for the tasks that cannot wait.
+        let wanted = self.width as i32 * if is_front { 1 } else { 3 };
+        let spills = self.room[class] < wanted && !frees_a_register();
+        match (spills, is_front, class) {
+            (true, false, _) => u64::MAX,
+            // A spilled mask is slow, so the group that is furthest on goes first and frees its own.
+            (true, true, 1) => u64::MAX - 1 - task as u64,
+            _ => u64::from(self.start(candidate)) << 32 | (task as u64) << 4 | group as u64,
+        }
+    }
+
+    fn issue(&mut self) -> Option<Candidate> {
+        let best = (0..self.candidates.len()).min_by_key(|&index| self.rank(&self.candidates[index]))?;
+        let candidate = self.candidates.swap_remove(best);
+        let (work, task, group, width) = (self.work, candidate.task as usize, usize::from(candidate.group), self.width);
+        let (start, (unit, busy, latency)) = (self.start(&candidate), cost(work.tasks[task].primitive));
+        (self.now, self.free_at[unit as usize]) = (start + width, start + busy * width);
+
+        for operand in work.tasks[task].operands() {
+            self.instance(operand, group).users_left -= 1;
+            self.room[self.class(operand)] +=
+                if self.instance(operand, group).users_left == 0 { width as i32 } else { 0 };
+        }
+        self.room[self.class(task)] -= if self.instance(task, group).users_left > 0 { width as i32 } else { 0 };
+        // The first results of a division are of little use while the divider holds back the last.
+        let ready_at = start + latency + if matches!(unit, Unit::Divider) { busy * (width - 1) } else { 0 };
+        work.users(task).for_each(|user| self.unblock(user, group, ready_at));
+
+        self.instance(task, group).done = true;
+        while self.fronts[group] < work.tasks.len() && self.instance(self.fronts[group], group).done {
+            if self.fronts[group] + WINDOW < work.tasks.len() {
+                self.unblock(self.fronts[group] + WINDOW, group, 0);
+            }
+            self.fronts[group] += 1;
+        }
+        Some(candidate)
+    }
+}
