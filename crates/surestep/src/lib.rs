@@ -6,6 +6,8 @@
 pub use surestep_cpu as cpu;
 #[cfg(feature = "fusion")]
 pub use surestep_fusion as fusion;
+#[cfg(feature = "liveness")]
+pub use surestep_liveness as liveness;
 #[cfg(feature = "native")]
 pub use surestep_native as native;
 #[cfg(feature = "pointwise")]
