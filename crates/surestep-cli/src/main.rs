@@ -4,6 +4,7 @@
 
 mod admit;
 mod failure;
+mod pack;
 mod topology;
 
 use std::process::ExitCode;
@@ -26,12 +27,15 @@ enum Command {
     Topology(topology::Args),
     /// Decide whether a schedule of memory and bandwidth leases fits its hardware, and say why.
     Admit(admit::Args),
+    /// Give each buffer in a CSV file an offset in one arena, as small as can be found.
+    Pack(pack::Args),
 }
 
 fn main() -> ExitCode {
     let outcome: Result<(), Failure> = match Cli::parse().command {
         Command::Topology(args) => topology::run(args),
         Command::Admit(args) => admit::run(args),
+        Command::Pack(args) => pack::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

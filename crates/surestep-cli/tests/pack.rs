@@ -1,0 +1,146 @@
+//! `surestep pack`, as a user runs it.
+
+use std::fs;
+
+use assert_cmd::Command;
+use insta::assert_snapshot;
+
+const CLEAN: &str = "id,lower,upper,size\na,0,4,1024\nb,2,6,512\nc,4,8,1024\n";
+
+struct Outcome {
+    status: i32,
+    table: String,
+    message: String,
+    svg: Option<String>,
+}
+
+fn pack(csv: impl AsRef<[u8]>, options: &str) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.csv"), csv).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_surestep"));
+    let output =
+        command.current_dir(&folder).args(["pack", "in.csv"]).args(options.split_whitespace()).output().unwrap();
+    Outcome {
+        status: output.status.code().unwrap(),
+        table: String::from_utf8(output.stdout).unwrap(),
+        message: String::from_utf8(output.stderr).unwrap(),
+        svg: fs::read_to_string(folder.path().join("out.svg")).ok(),
+    }
+}
+
+/// The messages of runs that must all end with this status and print no table.
+fn failures<'a>(status: i32, runs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let message = |(csv, options)| {
+        let outcome = pack(csv, options);
+        assert_eq!((outcome.status, outcome.table.as_str(), outcome.svg), (status, "", None), "{csv}");
+        outcome.message
+    };
+    runs.into_iter().map(message).collect()
+}
+
+#[test]
+fn the_table_comes_back_with_offsets_that_can_be_read_as_pins() {
+    let packed = "id,lower,upper,size,offset\na,0,4,1024,0\nb,2,6,512,1024\nc,4,8,1024,0\n";
+    for (csv, options) in
+        [(CLEAN, ""), (CLEAN, "--time-limit 0.5"), (CLEAN, "--work-limit 9"), (packed, "--capacity 1536")]
+    {
+        let Outcome { status, table, message, .. } = pack(csv, options);
+        assert_eq!((status, &*table, &*message), (0, packed, "3 buffers: peak 1536 bytes, optimal\n"));
+    }
+    assert_eq!(pack("id,lower,upper,size\n", "").table, "id,lower,upper,size,offset\n");
+}
+
+#[test]
+fn every_column_takes_effect_in_any_order() {
+    let outcome = pack(
+        "size,gaps,offset,end,note,start,alignment,buffer,hint\n\
+         8,6-7@0:2 2-3,0,9,kept,0,,\"w,1\",\n8,,,3,,2,,idle,-1\n4,,,7,,6,4,window,\n1,,,9,,9,,last,20\n",
+        "",
+    );
+    assert_snapshot!(outcome.table + &outcome.message, @r#"
+    size,gaps,offset,end,note,start,alignment,buffer,hint
+    8,6-7@0:2 2-3,0,9,kept,0,,"w,1",
+    8,,0,3,,2,,idle,-1
+    4,,4,7,,6,4,window,
+    1,,8,9,,9,,last,20
+    note: column "note" has no effect on the packing
+    4 buffers: peak 9 bytes, optimal
+    "#);
+}
+
+#[test]
+fn a_file_from_a_spreadsheet_gives_the_same_table() {
+    let utf16 =
+        "\u{feff}".encode_utf16().chain(CLEAN.replace(',', "\t").encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        CLEAN.replace('\n', "\r"),
+        format!("sep=;\n{}", CLEAN.replace(',', ";")),
+        format!("Buffers of step 1,,,\n\n{CLEAN},,,\n"),
+        CLEAN.replace(',', " , ").replace("id", "ID"),
+        CLEAN.replace('\n', ",,\n"),
+    ];
+    for csv in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert_eq!(pack(&csv, "").table, pack(CLEAN, "").table, "{}", csv.escape_ascii());
+    }
+    assert!(pack(CLEAN.replace("512", "512.0"), "").table.contains("b,2,6,512.0,1024"));
+}
+
+#[test]
+fn bad_input_is_named_by_its_line() {
+    let files = [
+        "id,lower,upper,size\r\n\r\n\"a\r\nb\",0,1,1\r\nc,0,1,1\r\n\r\nc,0,1,1\r\n",
+        "id,lower,upper,size\na,5,3,1\n",
+        "id,lower,end,size\na,5,4,1\n",
+        "id,lower,end,size\na,5,18446744073709551615,1\n",
+        "id,lower,upper,size\na,0,1,18446744073709551616\n",
+        "id,lower,upper,size\na,0,1,9223372036854775807\nb,0,1,1\n",
+        "id,lower,upper,size\na,0,1,-4\n",
+        "id,lower,upper,size\na,0,1,1,024\n",
+        "id;lower;upper;size\na;0;1;1.000\n",
+        "id,lower,upper,size\na,0,1,1.05E+06\n",
+        "id,lower,upper,size\na,0\n",
+        "id,lower,upper,size\na,0,1,2\nb,1,2,3\nTotal,1,3,5\n",
+        "id,lower,upper,size,alignment,offset\na,0,1,1,4,6\n",
+        "id,lower,upper,size,gaps\na,0,9,1,3..4\n",
+        "id,lower,upper,size,gaps\na,0,9,1,3-12\n",
+        "id,lower,upper,end,size\n",
+        "id,lower,upper,bytes\n",
+        "0,0,1,1\n",
+    ];
+    assert_snapshot!(failures(2, files.map(|csv| (csv, "--svg out.svg"))));
+    assert!(pack(b"id,lower,upper,size\ncaf\xe9,0,1,1\n", "").message.contains("not valid UTF-8"));
+    assert_eq!(pack(CLEAN, "--time-limit=-1").status, 2);
+}
+
+#[test]
+fn a_refusal_tells_cannot_fit_from_not_found() {
+    let rows =
+        (0..200).map(|id| format!("{id},{},{},{},{}\n", id % 41, id % 41 + 1 + id % 23, 1 + id * id % 97, 1 + id % 31));
+    let tangled = format!("id,lower,upper,size,alignment\n{}", String::from_iter(rows));
+    let bound = pack(&tangled, "").message.split_whitespace().last().unwrap().to_owned();
+    let message = failures(1, [(&*tangled, &*format!("--capacity {bound} --work-limit 1000"))]);
+    assert!(message.starts_with(&format!("refused: no packing within {bound} bytes was found in time")), "{message}");
+    let runs = [
+        (CLEAN, "--capacity 1535 --svg out.svg"),
+        (CLEAN, "--capacity 1000"),
+        ("id,lower,upper,size,offset\na,0,4,8,0\nb,3,5,8,7\n", ""),
+        ("id,lower,upper,size,offset\na,0,4,2,2\nb,3,5,3,\n", "--capacity 6"),
+    ];
+    assert_snapshot!(failures(1, runs));
+}
+
+#[test]
+fn the_picture_has_each_buffer_and_keeps_its_id_as_text() {
+    let svg = pack(CLEAN.replace("a,", "</text>&\u{1},"), "--svg out.svg --capacity 2048").svg.unwrap();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let tagged = |tag| document.descendants().filter(move |node| node.has_tag_name(tag));
+    assert_eq!(tagged("title").next().unwrap().text(), Some("</text>&\u{fffd}: 1024 bytes at 0, live [0, 4)"));
+    let heights: Vec<f64> = tagged("rect").map(|rect| rect.attribute("height").unwrap().parse().unwrap()).collect();
+    assert_eq!(heights, [heights[0], heights[0] / 2.0, heights[0]]);
+    for csv in ["id,lower,upper,size\n", "id,lower,upper,size\na,0,18446744073709551615,9223372036854775807\nb,7,7,0\n"]
+    {
+        let svg = pack(csv, "--svg out.svg").svg.unwrap();
+        assert!(roxmltree::Document::parse(&svg).is_ok() && !svg.contains("NaN"));
+    }
+}
