@@ -12,6 +12,7 @@ mod publish;
 mod run;
 mod source;
 mod text;
+mod pack;
 mod topology;
 
 use std::process::ExitCode;
@@ -40,6 +41,8 @@ enum Command {
     Topology(topology::Args),
     /// Decide whether a schedule of memory and bandwidth leases fits its hardware, and say why.
     Admit(admit::Args),
+    /// Give each buffer in a CSV file an offset in one arena, as small as can be found.
+    Pack(pack::Args),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Emit(args) => emit::run(args),
         Command::Topology(args) => topology::run(args),
         Command::Admit(args) => admit::run(args),
+        Command::Pack(args) => pack::run(args),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -91,12 +91,13 @@ impl Kernel {
             return self.write(&arrays, threads);
         }
         // Reading the inputs twice moves fewer bytes than logging the outputs does.
-        if self.outgrows_cache(&arrays) && self.compute_ns < self.memory_ns(&arrays) / 2.0 {
+        if self.outgrows_cache(&arrays) && !self.updates && self.compute_ns < self.memory_ns(&arrays) / 4.0 {
             return self.judge_then_write(&arrays, threads);
         }
         arrays.add_logs(staging)?;
-        // SAFETY: the arrays are for this plan and have logs.
-        unsafe { self.sweep(&arrays, Stores::Logged, threads) }
+        let streams = self.outgrows_cache(&arrays) && arrays.are_written_in_step();
+        // SAFETY: the arrays are for this plan, have logs that are as aligned as they are, and are in step if streamed.
+        unsafe { self.sweep(&arrays, if streams { Stores::LoggedStreaming } else { Stores::Logged }, threads) }
     }
 
     /// For outputs that the caller will publish itself, such as by a swap: after a refusal, each [`Role::Output`] holds

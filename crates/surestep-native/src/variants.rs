@@ -15,7 +15,7 @@ pub(crate) struct Variants {
     pub(crate) isa: Isa,
     passes: &'static [Pass],
     /// By level and kind of store. `None` if compiling failed, which leaves those elements to the next level.
-    routines: [[OnceLock<Option<Box<Routine>>>; 4]; 3],
+    routines: [[OnceLock<Option<Box<Routine>>>; 5]; 3],
 }
 
 impl Variants {

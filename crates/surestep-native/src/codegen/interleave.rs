@@ -38,7 +38,7 @@ pub(super) fn build<T: Target>(
     let mut builder = Builder { body, dataflow, parameters, vectors, virtuals };
 
     let mut alarm = None;
-    let lines = if matches!(stores, Stores::Streaming | Stores::None) { builder.lines_read() } else { vec![] };
+    let lines = if stores.streams() || stores == Stores::None { builder.lines_read(stores) } else { vec![] };
     let (total, mut lines) = ((lines.len(), order.len()), lines.into_iter().enumerate().peekable());
     for (position, (task, group)) in order.into_iter().enumerate() {
         // Spread out, so that the requests do not queue.
@@ -125,8 +125,8 @@ impl<T: Target> Builder<'_, T> {
     }
 
     /// One address in each cache line of numbers that an iteration reads.
-    fn lines_read(&mut self) -> Vec<Address> {
-        let is_read = |p: &Parameter| matches!(p.role, Role::Input | Role::Update) && p.storage == Storage::F64;
+    fn lines_read(&mut self, stores: Stores) -> Vec<Address> {
+        let is_read = |p: &Parameter| p.role != Role::Scalar && (p.role.is_read() || stores.logs()) && p.storage == Storage::F64;
         let read: Vec<_> = (0..self.parameters.len()).filter(|&index| is_read(&self.parameters[index])).collect();
         let lines =
             (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| read.iter().map(move |&index| (index, vector)));
@@ -167,7 +167,7 @@ impl<T: Target> Builder<'_, T> {
 
     fn store(&mut self, parameter: usize, values: &[Virtual], stores: Stores) {
         let is_number = self.parameters[parameter].storage == Storage::F64;
-        for vector in (0..self.vectors).filter(|_| stores == Stores::Logged) {
+        for vector in (0..self.vectors).filter(|_| stores.logs()) {
             let address = self.elements(parameter, parameter, vector);
             let mut old = self.body.value(false, Some(address));
             if !is_number {
@@ -175,7 +175,7 @@ impl<T: Target> Builder<'_, T> {
                 old = self.body.apply(Primitive::TestBit, &[old, one]);
             }
             let address = self.elements(self.parameters.len() + parameter, parameter, vector);
-            self.body.step(Action::Store { address, streaming: false }, &[old]);
+            self.body.step(Action::Store { address, streaming: is_number && stores.streams() }, &[old]);
         }
         for (vector, &value) in values.iter().enumerate() {
             let address = self.elements(parameter, parameter, vector);

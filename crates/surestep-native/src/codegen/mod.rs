@@ -31,8 +31,32 @@ pub(crate) enum Stores {
     Streaming,
     /// Copies each old value to the undo log first.
     Logged,
+    /// Like `Logged`, but the log of numbers goes around the cache, and must be aligned as for `Streaming`.
+    LoggedStreaming,
     /// Drops them.
     None,
+}
+
+impl Stores {
+    #[inline]
+    pub(crate) fn logs(self) -> bool {
+        matches!(self, Self::Logged | Self::LoggedStreaming)
+    }
+
+    #[inline]
+    pub(crate) fn streams(self) -> bool {
+        matches!(self, Self::Streaming | Self::LoggedStreaming)
+    }
+
+    /// The same without streaming.
+    #[inline]
+    pub(crate) fn cached(self) -> Self {
+        match self {
+            Self::Streaming => Self::Plain,
+            Self::LoggedStreaming => Self::Logged,
+            _ => self,
+        }
+    }
 }
 
 /// A loop, and what its caller must know.
@@ -45,7 +69,7 @@ pub(crate) struct Loop {
 
 #[derive(Debug)]
 pub(crate) struct Layout {
-    /// The elements in one iteration.
+    /// The elements in one iteration, a power of two.
     pub(crate) stride: usize,
     /// The uniform values in the frame, in order.
     pub(crate) uniforms: Vec<ValueId>,
@@ -72,7 +96,7 @@ pub(crate) fn generate<T: Target>(
     let stride = interleaving.vectors * T::LANES;
     let mut target = T::enter(&body.arrays, stride, body.steps.len(), with_listing);
     let spills = allocate::emit(&mut target, &body, interleaving.vectors, interleaving.pressure, first_spill);
-    let output = target.finish(stores == Stores::Streaming)?;
+    let output = target.finish(stores.streams())?;
 
     let layout = Layout {
         stride,

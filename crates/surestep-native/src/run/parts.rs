@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::sweep::{GRAIN, Sweep};
-use crate::codegen::Stores;
 
 const MAX_PARTS: usize = 1024;
 /// Less work than this is not offered to other threads.
@@ -95,7 +94,7 @@ impl Sweep<'_> {
         if lowest == usize::MAX {
             return Ok(());
         }
-        if self.stores == Stores::Logged {
+        if self.stores.logs() {
             // SAFETY: the other threads are done, and the parts that are not yet in the set were logged in full.
             unwritten.insert(0..count, |parts| unsafe {
                 self.arrays.copy_log(boundary(parts.start)..boundary(parts.end), true)

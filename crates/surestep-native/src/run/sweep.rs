@@ -49,7 +49,7 @@ impl<'a> Sweep<'a> {
         // SAFETY: the caller's promise covers both calls, and each element before a refusal has been logged.
         unsafe {
             let outcome = self.run_from(0, elements.clone());
-            if let (Err(refused), Stores::Logged) = (outcome, self.stores) {
+            if let (Err(refused), true) = (outcome, self.stores.logs()) {
                 self.arrays.copy_log(elements.start..refused, true);
             }
             outcome
@@ -61,7 +61,7 @@ impl<'a> Sweep<'a> {
             // SAFETY: passed on from the caller.
             return unsafe { self.interpret(start..end) };
         }
-        let stores = if level > 0 && self.stores == Stores::Streaming { Stores::Plain } else { self.stores };
+        let stores = if level > 0 { self.stores.cached() } else { self.stores };
         let mut detour = GRAIN;
         while start < end {
             let routine = self.variants.routine(level, stores);
@@ -92,7 +92,7 @@ impl<'a> Sweep<'a> {
         // SAFETY: every range below lies within the caller's, and each direct call is for whole strides. A streaming
         // routine always starts on a cache line.
         unsafe {
-            let wants_alignment = stores == Stores::Streaming || end - start >= WORTH_ALIGNING * stride;
+            let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING * stride;
             let misaligned = if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % 8 } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
@@ -102,7 +102,7 @@ impl<'a> Sweep<'a> {
                 }
                 start = next;
             }
-            let whole_end = end - (end - start) % stride;
+            let whole_end = end - ((end - start) & (stride - 1));
             let stop = if whole_end > start { routine.call(workspace, start..whole_end) } else { start };
             let finished =
                 stop == whole_end && (stop == end || self.run_few(routine, stores, workspace, stop..end, start..end));
@@ -143,7 +143,7 @@ impl<'a> Sweep<'a> {
             }
             let passed = routine.call(frame, 0..stride) == stride;
             frame[..2 * count].copy_from_slice(arrays.words());
-            if passed && stores == Stores::Logged {
+            if passed && stores.logs() {
                 arrays.copy_log(few.clone(), false);
             }
             for (index, parameter) in arrays.written().filter(|_| passed && stores != Stores::None) {
@@ -166,7 +166,7 @@ impl<'a> Sweep<'a> {
                 if !interpreter.evaluate(|index| self.arrays.read(index, element)) {
                     return Err(element);
                 }
-                if self.stores == Stores::Logged {
+                if self.stores.logs() {
                     self.arrays.copy_log(element..element + 1, false);
                 }
                 if self.stores != Stores::None {
