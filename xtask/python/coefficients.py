@@ -92,7 +92,9 @@ def low_part(name: str, doc: str, value: Real) -> str:
 
 def split(name: str, doc: str, value: Real) -> str:
     high = mp.nint(value * 2**42) / 2**42
-    return array(name, f"{doc} in two parts. The first times any exponent is exact.", [float(high), float(value - high)])
+    return array(
+        name, f"{doc} in two parts. The first times any exponent is exact.", [float(high), float(value - high)]
+    )
 
 
 def exponentials() -> Iterator[str]:

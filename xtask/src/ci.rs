@@ -3,13 +3,14 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::layers;
+use crate::{cross, layers, python};
 
 pub(crate) fn run(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     layers::check(shell)?;
+    python::check(shell)?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings").run()?;
     cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
-    Ok(())
+    cross::run(shell)
 }

@@ -4,20 +4,31 @@
 
 mod bench;
 mod ci;
+mod cross;
 mod layers;
+mod python;
 
 use anyhow::Result;
 use clap::Parser;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 /// Development tasks for the Surestep workspace.
 #[derive(Parser)]
 enum Task {
+    /// Measure each math function's worst error against MPFR. Takes function names, --points and --seed.
+    Accuracy {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Time a part of Surestep beside its peers.
     #[command(subcommand)]
     Bench(bench::Benchmark),
     /// Run every check that a change must pass.
     Ci,
+    /// Derive the math functions' constants again.
+    Coefficients,
+    /// Run the back end's tests under qemu: on NEON, on AVX2 alone, and on x86 without AVX.
+    Cross,
     /// Check crate dependencies against the layer table.
     Layers,
 }
@@ -26,8 +37,13 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     match Task::parse() {
+        Task::Accuracy { arguments } => {
+            Ok(cmd!(shell, "cargo run --release --package surestep-tests --bin accuracy -- {arguments...}").run()?)
+        }
         Task::Bench(benchmark) => bench::run(&shell, benchmark),
         Task::Ci => ci::run(&shell),
+        Task::Coefficients => python::write_coefficients(&shell),
+        Task::Cross => cross::run(&shell),
         Task::Layers => layers::check(&shell),
     }
 }

@@ -8,11 +8,11 @@ mod emit;
 mod failure;
 mod job;
 mod npy;
+mod pack;
 mod publish;
 mod run;
 mod source;
 mod text;
-mod pack;
 mod topology;
 
 use std::process::ExitCode;

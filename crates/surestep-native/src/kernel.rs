@@ -13,7 +13,7 @@ use crate::{CompileError, Isa, OneThread, Staging, Threads};
 const OUTGROWS_CACHE: usize = 24 << 20;
 const CYCLES_PER_NS: f64 = 3.0;
 const CACHE_BYTES_PER_NS: f64 = 100.0;
-const MEMORY_BYTES_PER_NS: f64 = 20.0;
+const MEMORY_BYTES_PER_NS: f64 = 30.0;
 const INTERPRETED_NS: f64 = 100.0;
 
 /// A plan as native code. Threads can share it, and dropping it frees the code.
@@ -28,6 +28,8 @@ pub struct Kernel {
     compute_ns: f64,
     bytes_per_element: usize,
     updates: bool,
+    /// From memory, reading the inputs twice can move fewer bytes than logging the outputs does.
+    judges_quicker_than_it_logs: bool,
 }
 
 impl Kernel {
@@ -46,12 +48,18 @@ impl Kernel {
     pub fn compile_for(plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
         let variants = Variants::new(plan, isa)?;
         let layout = variants.routine(0, Stores::Plain).map(|routine| &routine.layout);
-        let arrays = plan.parameters().iter().filter(|parameter| parameter.role != Role::Scalar);
+        let compute_ns =
+            layout.map_or(INTERPRETED_NS, |layout| layout.cycles as f64 / layout.stride as f64 / CYCLES_PER_NS);
+        let bytes =
+            |role| plan.parameters().iter().filter(|p| p.role == role).map(|p| p.storage.width()).sum::<usize>();
+        let [inputs, outputs, updated] = [Role::Input, Role::Output, Role::Update].map(bytes);
+        let from_memory = |bytes: usize| compute_ns.max(bytes as f64 / MEMORY_BYTES_PER_NS);
+        let judged_ns = from_memory(inputs + updated) + from_memory(inputs + outputs + 2 * updated);
         Ok(Self {
-            compute_ns: layout
-                .map_or(INTERPRETED_NS, |layout| layout.cycles as f64 / layout.stride as f64 / CYCLES_PER_NS),
-            bytes_per_element: arrays.map(|parameter| parameter.storage.width()).sum(),
-            updates: plan.parameters().iter().any(|parameter| parameter.role == Role::Update),
+            compute_ns,
+            judges_quicker_than_it_logs: judged_ns < from_memory(inputs + 3 * (outputs + updated)),
+            bytes_per_element: inputs + outputs + updated,
+            updates: updated > 0,
             lenient: OnceLock::new(),
             variants,
         })
@@ -86,18 +94,20 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
         staging: &mut Staging,
     ) -> Result<(), RunError> {
-        let mut arrays = Arrays::of(self.plan(), arguments)?;
-        if self.plan().rules().nonfinite == Nonfinite::Allow {
-            return self.write(&arrays, threads);
-        }
-        // Reading the inputs twice moves fewer bytes than logging the outputs does.
-        if self.outgrows_cache(&arrays) && !self.updates && self.compute_ns < self.memory_ns(&arrays) / 4.0 {
-            return self.judge_then_write(&arrays, threads);
-        }
-        arrays.add_logs(staging)?;
-        let streams = self.outgrows_cache(&arrays) && arrays.are_written_in_step();
-        // SAFETY: the arrays are for this plan, have logs that are as aligned as they are, and are in step if streamed.
-        unsafe { self.sweep(&arrays, if streams { Stores::LoggedStreaming } else { Stores::Logged }, threads) }
+        Arrays::with(self.plan(), arguments, |arrays| {
+            if self.plan().rules().nonfinite == Nonfinite::Allow {
+                return self.write(&arrays, threads);
+            }
+            let outgrows_cache = self.outgrows_cache(&arrays);
+            if outgrows_cache && self.judges_quicker_than_it_logs {
+                return self.judge_then_write(&arrays, threads);
+            }
+            let arrays = arrays.with_logs(staging)?;
+            let stores =
+                if outgrows_cache && arrays.are_written_in_step() { Stores::LoggedStreaming } else { Stores::Logged };
+            // SAFETY: the arrays are for this plan, have logs that are as aligned as they are, and are in step if streamed.
+            unsafe { self.sweep(&arrays, stores, threads) }
+        })
     }
 
     /// For outputs that the caller will publish itself, such as by a swap: after a refusal, each [`Role::Output`] holds
@@ -121,11 +131,10 @@ impl Kernel {
         threads: &(impl Threads + ?Sized),
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
-        let arrays = Arrays::of(self.plan(), arguments)?;
-        if self.updates && self.plan().rules().nonfinite != Nonfinite::Allow {
-            return self.judge_then_write(&arrays, threads);
-        }
-        self.write(&arrays, threads)
+        Arrays::with(self.plan(), arguments, |arrays| {
+            let protects = self.updates && self.plan().rules().nonfinite != Nonfinite::Allow;
+            if protects { self.judge_then_write(&arrays, threads) } else { self.write(&arrays, threads) }
+        })
     }
 
     fn judge_then_write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
@@ -134,7 +143,7 @@ impl Kernel {
         self.write(arrays, threads)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
         // An updated array is in the cache already when it is written.
         let streams = self.outgrows_cache(arrays) && !self.updates && arrays.are_written_in_step();
@@ -144,7 +153,7 @@ impl Kernel {
 
     /// # Safety
     /// As for [`Sweep::new`].
-    #[inline]
+    #[inline(always)]
     unsafe fn sweep(
         &self,
         arrays: &Arrays<'_>,
@@ -154,12 +163,15 @@ impl Kernel {
         let ns_per_element = self.compute_ns.max(self.memory_ns(arrays));
         // SAFETY: passed on from the caller.
         let mut sweep = unsafe { Sweep::new(&self.variants, arrays, stores) };
-        sweep.run_all(threads, ns_per_element).map_err(|element| {
-            // SAFETY: the lenient plan has the same parameters, and this sweep writes nothing and runs alone.
-            let outputs_are_finite =
-                || unsafe { Sweep::new(self.lenient(), arrays, Stores::None) }.run_all(threads, ns_per_element).is_ok();
-            Box::new(sweep.refusal(element, outputs_are_finite)).into()
-        })
+        sweep.run_all(threads, ns_per_element).map_err(|element| self.refuse(&mut sweep, element, threads))
+    }
+
+    #[cold]
+    fn refuse(&self, sweep: &mut Sweep<'_>, element: usize, threads: &(impl Threads + ?Sized)) -> RunError {
+        let arrays = sweep.arrays;
+        // SAFETY: the lenient plan has the same parameters, and its sweep writes nothing and runs alone.
+        let lenient = || unsafe { Sweep::new(self.lenient(), arrays, Stores::None) };
+        Box::new(sweep.refusal(element, || lenient().run_all(threads, self.compute_ns).is_ok())).into()
     }
 
     fn lenient(&self) -> &Variants {
@@ -204,6 +216,6 @@ impl RegionKernel {
     /// [`RunError::Refused`] or [`RunError::ShortMemory`].
     pub fn run(&self, memory: &mut [u8]) -> Result<(), RunError> {
         // One element is judged before anything is stored, so it needs no log.
-        self.kernel.write(&Arrays::of_region(&self.region, memory)?, &OneThread)
+        Arrays::with_region(&self.region, memory, |arrays| self.kernel.write(&arrays, &OneThread))
     }
 }

@@ -126,7 +126,8 @@ impl<T: Target> Builder<'_, T> {
 
     /// One address in each cache line of numbers that an iteration reads.
     fn lines_read(&mut self, stores: Stores) -> Vec<Address> {
-        let is_read = |p: &Parameter| p.role != Role::Scalar && (p.role.is_read() || stores.logs()) && p.storage == Storage::F64;
+        let is_read =
+            |p: &Parameter| p.role != Role::Scalar && (p.role.is_read() || stores.logs()) && p.storage == Storage::F64;
         let read: Vec<_> = (0..self.parameters.len()).filter(|&index| is_read(&self.parameters[index])).collect();
         let lines =
             (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| read.iter().map(move |&index| (index, vector)));

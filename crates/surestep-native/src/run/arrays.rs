@@ -1,31 +1,36 @@
 //! The arguments of one run as bare addresses, so that several threads can work on different elements.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
 
 use surestep_pointwise::{Argument, Parameter, Plan, RegionPlan, Role, RunError, Storage};
 
-use super::{Staging, Words};
+use super::{Staging, with_words};
 
 const PAGE: usize = 4096;
 
-/// Holds the borrow of every array. Each has `len` elements, and so has each undo log once there is one.
+type Outcome = Result<(), RunError>;
+
+/// Exists only while every array is borrowed. Each has `len` elements, and so has each undo log once there is one.
 ///
 /// The unsafe methods need elements below `len` that no other thread is writing, or reading if they write.
 pub(crate) struct Arrays<'a> {
     pub(super) parameters: &'a [Parameter],
     /// The start of a frame: a word for each parameter, and then one for each undo log.
-    words: Words,
+    words: &'a mut [u64],
     pub(crate) len: usize,
     /// The first element at which the leading array of numbers starts a cache line. A written one leads if there is one.
     pub(super) first_aligned: usize,
-    borrow: PhantomData<&'a mut [u8]>,
 }
 
 impl<'a> Arrays<'a> {
-    #[inline]
-    pub(crate) fn of(plan: &'a Plan, arguments: &'a mut [Argument<'_>]) -> Result<Self, RunError> {
+    /// Checks the arguments, and lends them to `work`.
+    #[inline(always)]
+    pub(crate) fn with(
+        plan: &Plan,
+        arguments: &mut [Argument<'_>],
+        work: impl FnOnce(Arrays<'_>) -> Outcome,
+    ) -> Outcome {
         let len = plan.check(arguments)?;
         let words = arguments.iter_mut().map(|argument| match argument {
             Argument::Scalar(value) => value.to_bits(),
@@ -34,31 +39,49 @@ impl<'a> Arrays<'a> {
             Argument::F64Mut(items) => items.as_mut_ptr().expose_provenance() as u64,
             Argument::BoolMut(items) => items.as_mut_ptr().expose_provenance() as u64,
         });
-        Ok(Self::new(plan, words, len))
+        Self::lend(plan.parameters(), words, len, work)
     }
 
-    /// Each slot as an array of one element, which need not be aligned.
-    pub(crate) fn of_region(region: &'a RegionPlan, memory: &'a mut [u8]) -> Result<Self, RunError> {
+    /// Lends each slot to `work` as an array of one element, which need not be aligned.
+    pub(crate) fn with_region(
+        region: &RegionPlan,
+        memory: &mut [u8],
+        work: impl FnOnce(Arrays<'_>) -> Outcome,
+    ) -> Outcome {
         let words = region.slots(memory)?.iter_mut().map(|slot| slot.as_mut_ptr().expose_provenance() as u64);
-        Ok(Self::new(region.plan(), words, 1))
+        Self::lend(region.plan().parameters(), words, 1, work)
     }
 
-    #[inline]
-    fn new(plan: &'a Plan, arguments: impl Iterator<Item = u64>, len: usize) -> Self {
-        let parameters = plan.parameters();
-        let mut words = Words::for_arguments(2 * parameters.len());
-        words.iter_mut().zip(arguments).for_each(|(word, argument)| *word = argument);
-        let is_numbers = |parameter: &Parameter| parameter.role != Role::Scalar && parameter.storage == Storage::F64;
-        let written = parameters.iter().rposition(|parameter| parameter.role.is_written() && is_numbers(parameter));
-        let leader = written.or_else(|| parameters.iter().position(is_numbers));
-        let first_aligned = leader.map_or(0, |index| (words[index] as usize).wrapping_neg() / 8 % 8);
-        Self { parameters, words, len, first_aligned, borrow: PhantomData }
+    #[inline(always)]
+    fn lend(
+        parameters: &[Parameter],
+        arguments: impl Iterator<Item = u64>,
+        len: usize,
+        work: impl FnOnce(Arrays<'_>) -> Outcome,
+    ) -> Outcome {
+        with_words(2 * parameters.len(), |words| {
+            let (mut leader, mut leader_is_written) = (0, false);
+            for ((word, argument), &Parameter { role, storage, .. }) in words.iter_mut().zip(arguments).zip(parameters)
+            {
+                *word = argument;
+                if role != Role::Scalar && storage == Storage::F64 && !leader_is_written {
+                    (leader, leader_is_written) = (argument as usize, role.is_written());
+                }
+            }
+            work(Arrays {
+                parameters,
+                words: &mut words[..2 * parameters.len()],
+                len,
+                first_aligned: leader.wrapping_neg() / 8 % 8,
+            })
+        })
     }
 
     /// Gives each written array an undo log in `staging`.
     #[inline]
-    pub(crate) fn add_logs(&mut self, staging: &'a mut Staging) -> Result<(), RunError> {
-        let room = |parameter: &Parameter| self.len * parameter.storage.width() + PAGE;
+    pub(crate) fn with_logs(self, staging: &'a mut Staging) -> Result<Self, RunError> {
+        let len = self.len;
+        let room = |parameter: &Parameter| len * parameter.storage.width() + PAGE;
         let bytes = self.written().map(|(_, parameter)| room(parameter)).sum();
         let mut next = staging.reserve(bytes)?.as_mut_ptr().expose_provenance();
         for (index, parameter) in
@@ -69,12 +92,12 @@ impl<'a> Arrays<'a> {
             self.words[self.parameters.len() + index] = (next + skipped) as u64;
             next += room(parameter);
         }
-        Ok(())
+        Ok(self)
     }
 
     #[inline]
     pub(super) fn words(&self) -> &[u64] {
-        &self.words[..2 * self.parameters.len()]
+        self.words
     }
 
     #[inline]

@@ -8,5 +8,5 @@ mod sweep;
 pub(crate) use arrays::Arrays;
 pub use parts::{OneThread, Threads};
 pub use scratch::Staging;
-pub(crate) use scratch::Words;
+use scratch::with_words;
 pub(crate) use sweep::Sweep;

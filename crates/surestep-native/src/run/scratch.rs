@@ -1,8 +1,6 @@
 //! Memory that runs reuse, so that they allocate only the first time.
 
-use std::cell::Cell;
-use std::ops::{Deref, DerefMut};
-use std::thread::LocalKey;
+use std::cell::RefCell;
 
 use surestep_pointwise::RunError;
 
@@ -41,63 +39,38 @@ impl std::fmt::Debug for Staging {
 }
 
 thread_local! {
-    static ARGUMENTS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
-    static WORKSPACE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+    static SPARE: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Words that start on a cache line, borrowed from this thread. They hold whatever their last user left.
-pub(crate) struct Words {
-    owner: &'static LocalKey<Cell<Vec<u64>>>,
-    words: Vec<u64>,
+#[repr(align(64))]
+struct OnStack([u64; 32]);
+
+/// Lends at least `len` words that start on a cache line, and that hold anything.
+#[inline(always)]
+pub(crate) fn with_words<R>(len: usize, work: impl FnOnce(&mut [u64]) -> R) -> R {
+    let (mut on_stack, mut borrowed) = (OnStack([0; _]), None);
+    work(if len <= on_stack.0.len() { &mut on_stack.0 } else { borrowed.insert(Borrowed::new(len)).words() })
 }
 
-impl Words {
-    #[inline]
-    pub(super) fn for_arguments(len: usize) -> Self {
-        Self::borrow(&ARGUMENTS, len)
+/// One of this thread's spare vectors.
+struct Borrowed(Vec<u64>);
+
+impl Borrowed {
+    fn new(len: usize) -> Self {
+        let mut words = SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default();
+        words.resize(words.len().max(len + LINE_WORDS), 0);
+        Self(words)
     }
 
-    #[inline]
-    pub(super) fn for_workspace(len: usize) -> Self {
-        Self::borrow(&WORKSPACE, len)
-    }
-
-    #[inline]
-    fn borrow(owner: &'static LocalKey<Cell<Vec<u64>>>, len: usize) -> Self {
-        let mut words = owner.try_with(Cell::take).unwrap_or_default();
-        if words.len() < len + LINE_WORDS {
-            words.resize(len + LINE_WORDS, 0);
-        }
-        Self { owner, words }
-    }
-
-    #[inline]
-    fn start(&self) -> usize {
-        self.words.as_ptr().addr().wrapping_neg() / 8 % LINE_WORDS
+    fn words(&mut self) -> &mut [u64] {
+        let start = self.0.as_ptr().addr().wrapping_neg() / 8 % LINE_WORDS;
+        &mut self.0[start..]
     }
 }
 
-impl Deref for Words {
-    type Target = [u64];
-
-    #[inline]
-    fn deref(&self) -> &[u64] {
-        &self.words[self.start()..]
-    }
-}
-
-impl DerefMut for Words {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut [u64] {
-        let start = self.start();
-        &mut self.words[start..]
-    }
-}
-
-impl Drop for Words {
-    #[inline]
+impl Drop for Borrowed {
     fn drop(&mut self) {
-        // A thread that is ending has nowhere to keep them.
-        let _ = self.owner.try_with(|owner| owner.set(std::mem::take(&mut self.words)));
+        // A thread that is ending has nowhere to keep it.
+        let _ = SPARE.try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.0)));
     }
 }

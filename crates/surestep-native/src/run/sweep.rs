@@ -6,7 +6,7 @@ use std::ptr;
 
 use surestep_pointwise::{Interpreter, Refusal, Role};
 
-use super::{Arrays, Words};
+use super::{Arrays, with_words};
 use crate::codegen::Stores;
 use crate::routine::Routine;
 use crate::variants::Variants;
@@ -21,7 +21,7 @@ const WORTH_ALIGNING: usize = 8;
 /// The unsafe methods need elements below the arrays' length that no other thread touches meanwhile.
 pub(crate) struct Sweep<'a> {
     pub(super) variants: &'a Variants,
-    pub(super) arrays: &'a Arrays<'a>,
+    pub(crate) arrays: &'a Arrays<'a>,
     pub(super) stores: Stores,
 }
 
@@ -80,15 +80,27 @@ impl<'a> Sweep<'a> {
     }
 
     /// Runs elements until one raises the alarm, and gives the first that is not finished.
-    #[inline]
-    unsafe fn advance(&self, routine: &Routine, stores: Stores, Range { mut start, end }: Range<usize>) -> usize {
-        let (stride, words) = (routine.layout.stride, self.arrays.words());
-        let mut workspace = Words::for_workspace(routine.workspace_words + 8 + words.len() * stride);
-        let workspace = &mut *workspace;
-        workspace[..words.len()].copy_from_slice(words);
-        if !routine.prepare(workspace) {
-            return start;
-        }
+    #[inline(always)]
+    unsafe fn advance(&self, routine: &Routine, stores: Stores, elements: Range<usize>) -> usize {
+        with_words(routine.workspace_words, |workspace| {
+            workspace[..self.arrays.words().len()].copy_from_slice(self.arrays.words());
+            if !routine.prepare(workspace) {
+                return elements.start;
+            }
+            // SAFETY: passed on from the caller.
+            unsafe { self.advance_in(workspace, routine, stores, elements) }
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn advance_in(
+        &self,
+        workspace: &mut [u64],
+        routine: &Routine,
+        stores: Stores,
+        Range { mut start, end }: Range<usize>,
+    ) -> usize {
+        let stride = routine.layout.stride;
         // SAFETY: every range below lies within the caller's, and each direct call is for whole strides. A streaming
         // routine always starts on a cache line.
         unsafe {
@@ -128,10 +140,24 @@ impl<'a> Sweep<'a> {
             return unsafe { routine.call(workspace, start..start + stride) } != start;
         }
 
-        let (frame, padding) = workspace.split_at_mut(routine.workspace_words.next_multiple_of(8));
+        // SAFETY: passed on from the caller.
+        with_words(arrays.words().len() * stride, |padding| unsafe {
+            self.run_padded(routine, stores, workspace, few, padding)
+        })
+    }
+
+    unsafe fn run_padded(
+        &self,
+        routine: &Routine,
+        stores: Stores,
+        frame: &mut [u64],
+        few: Range<usize>,
+        padding: &mut [u64],
+    ) -> bool {
+        let (stride, arrays) = (routine.layout.stride, self.arrays);
         let (count, padding) = (arrays.parameters.len(), padding.as_mut_ptr());
         let copy_of = |word: usize| padding.wrapping_add(word * stride).cast::<u8>();
-        // SAFETY: the workspace has a stride of words for each array and log after the frame, aligned to a vector.
+        // SAFETY: the padding has a stride of words for each array and log, aligned to a vector.
         // Only the `few` elements of the caller's arrays are read or written.
         unsafe {
             for (index, parameter) in arrays.parameters.iter().enumerate().filter(|(_, p)| p.role != Role::Scalar) {

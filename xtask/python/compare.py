@@ -1,0 +1,98 @@
+"""Check the surestep command against NumPy on each workload, then time it beside the peers."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import report
+import workload as workloads
+from workload import Arrays, Workload
+
+BUDGET_SECONDS = 0.15
+TABLE_START = "<!-- Written by cargo xtask bench peers. -->\n"
+
+
+def time_surestep(command: list[str], workload: Workload, arrays: Arrays) -> dict[str, int]:
+    cli, *arguments = command
+    arguments += ["-e", workload.program, *(f"{name}={value!r}" for name, value in workload.scalars.items())]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, array in arrays.items():
+            np.save(f"{folder}/in_{name}.npy", array)
+            arguments.append(f"{name}={folder}/in_{name}.npy")
+        arguments += [f"--out={name}={folder}/out_{name}.npy" for name in workload.outputs]
+        subprocess.run([cli, "run", *arguments], check=True)
+        for name, expected in zip(workload.outputs, workload.reference(arrays)):
+            found, wanted = np.load(f"{folder}/out_{name}.npy").astype(float), expected.astype(float)
+            np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-12 * np.abs(wanted).max(), err_msg=name)
+        return json.loads(subprocess.check_output([cli, "bench", *arguments]))
+
+
+def median_seconds(call: Callable[[], object]) -> float:
+    samples: list[float] = []
+    while len(samples) < 3 or sum(samples) < BUDGET_SECONDS:
+        start = time.perf_counter()
+        call()
+        samples.append(time.perf_counter() - start)
+    return statistics.median(samples)
+
+
+def measure(workload: Workload, size: int, peers: dict[str, Callable], options: argparse.Namespace) -> report.Row:
+    arrays = workload.random_inputs(size)
+    ours = time_surestep([options.cli, f"--threads={options.threads}", f"--isa={options.isa}"], workload, arrays)
+    steps, compiles = {}, {}
+    for name, prepare in peers.items():
+        if name == "numexpr" and "erf(" in workload.program:
+            continue
+        start = time.perf_counter()
+        call = prepare(workload, arrays, options.threads)
+        first = call()
+        first_seconds = time.perf_counter() - start
+        for found, expected in zip(first, workload.reference(arrays)):
+            np.testing.assert_allclose(np.asarray(found), expected, rtol=1e-6, atol=1e-9, err_msg=name)
+        seconds = median_seconds(call)
+        steps[name], compiles[name] = seconds / size * 1e9, first_seconds - seconds
+    print(f"{workload.name} at {size} is done", file=sys.stderr)
+    peer_compile = min(compiles["Numba"], compiles["JAX"])
+    return report.Row(workload.name, size, ours["step_ns"] / size, steps, ours["compile_ns"] * 1e-9, peer_compile)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cli")
+    parser.add_argument("--workloads", type=Path, default=Path(__file__).with_name("workloads.json"))
+    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1 << 16, 1 << 23])
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--isa", choices=["auto", "avx2"], default="auto", help="for Surestep and gcc")
+    parser.add_argument("--docs", type=Path, help="the folder of kernels.md, whose table and chart to replace")
+    options = parser.parse_args()
+
+    # The peers size their pools when they are imported.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    import gcc
+    import peers as jits
+
+    peers: dict[str, Callable] = {"NumPy": jits.with_numpy, "numexpr": jits.with_numexpr, "Numba": jits.with_numba}
+    peers |= {"JAX": jits.with_jax, "gcc": partial(gcc.with_gcc, isa=options.isa)}
+    chosen = [each for each in workloads.load(options.workloads) if each.name in (options.only or [each.name])]
+    rows = [measure(workload, size, peers, options) for size in options.sizes for workload in chosen]
+    table = report.table(rows, list(peers))
+    print(table)
+    if options.docs:
+        page = options.docs / "kernels.md"
+        before, rest = page.read_text().split(TABLE_START)
+        page.write_text(before + TABLE_START + "\n" + table + rest[rest.index("\n## ") :])
+        report.chart(rows, options.docs / "kernels.svg")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+//! The back end's tests on CPUs other than this one, under qemu. Needs an x86-64 Linux host.
+
+use anyhow::{Context, Result};
+use xshell::{Cmd, Shell, cmd};
+
+const AARCH64: &str = "aarch64-unknown-linux-gnu";
+/// The prefix of a Rust toolchain that has the AArch64 target, for machines where rustup cannot add it.
+const TOOLCHAIN: &str = "SURESTEP_AARCH64_TOOLCHAIN";
+
+pub(crate) fn run(shell: &Shell) -> Result<()> {
+    for tool in ["qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc"] {
+        cmd!(shell, "{tool} --version")
+            .quiet()
+            .read()
+            .with_context(|| format!("{tool} is missing; .ci/run installs it"))?;
+    }
+    for (cpu, isa) in [("Haswell", "avx2"), ("Nehalem", "interpreter")] {
+        let cargo = cmd!(shell, "cargo test --locked");
+        test(cargo.env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", format!("qemu-x86_64 -cpu {cpu}")), isa)?;
+    }
+    let cargo = match shell.var(TOOLCHAIN) {
+        Ok(prefix) => cmd!(shell, "{prefix}/bin/cargo test --locked --ignore-rust-version --target-dir target/cross")
+            .env("RUSTC", format!("{prefix}/bin/rustc")),
+        Err(_) => cmd!(shell, "cargo test --locked"),
+    };
+    let cargo = cargo
+        .args(["--target", AARCH64])
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64 -L /usr/aarch64-linux-gnu");
+    test(cargo, "neon")
+}
+
+/// The tests of assembly text are left out, since no CPU runs that.
+fn test(cargo: Cmd<'_>, isa: &str) -> Result<()> {
+    let tests = ["--package", "surestep-native", "--test", "native", "--", "--skip", "assembly::"];
+    Ok(cargo.args(tests).env("SURESTEP_EXPECTED_ISA", isa).run()?)
+}
