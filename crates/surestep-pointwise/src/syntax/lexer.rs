@@ -48,6 +48,10 @@ impl<'a> Lexer<'a> {
         token.map(|token| (token, span)).map_err(|kind| (kind, span))
     }
 
+    pub(super) fn is_at_blank(&self) -> bool {
+        self.rest().starts_with(char::is_whitespace)
+    }
+
     fn rest(&self) -> &'a str {
         &self.text[self.position..]
     }

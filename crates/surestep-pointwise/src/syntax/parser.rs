@@ -67,7 +67,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
     }
 
     fn statements(&mut self) -> Result<(), Fault> {
-        let mut bare_expression = None;
+        let (mut bare_expression, mut is_first) = (None, true);
         loop {
             match (self.token, bare_expression) {
                 (Token::End, _) => return Ok(()),
@@ -76,7 +76,12 @@ impl<'a, S: Semantics> Parser<'a, S> {
                     let what = "`NAME =` here, or parentheses if the expression goes on in the next line";
                     return Err((ProgramErrorKind::Expected(what), span));
                 }
-                (_, None) => bare_expression = self.statement()?,
+                // Python would take `+ b` for a statement of its own, and the formula would silently lose a term.
+                (Token::Infix(..), None) if !is_first && self.lexer.is_at_blank() => {
+                    let what = "a statement; to go on from the line above, put the whole expression in parentheses";
+                    return self.expected(what);
+                }
+                (_, None) => (bare_expression, is_first) = (self.statement()?, false),
             }
         }
     }

@@ -22,7 +22,7 @@ fn text_as_people_save_it() {
     let texts = [
         "y = x*2; y += 1", "\u{feff}# doubled\r\n\ty = x*2\r\n  y = y + 1 # and one\r\n\r\n", "y = x*2\ry + 1\r",
         "(x*2 # first\n  + 1)", "x*2 \\\n + 1", "np.add(numpy.multiply(x, 2.), 1_0e-1)", "x*2\u{a0}+ .1E+1;;",
-        "y = x; y **= 2; y -= 1; y //= 1; y %= 100; y *= 7; y /= 8",
+        "y = -1 - 2*x\n-y", "y = x; y **= 2; y -= 1; y //= 1; y %= 100; y *= 7; y /= 8",
     ];
     texts.into_iter().for_each(|text| check(text, &[("x", 3.0)], 7.0));
 }

@@ -1,0 +1,149 @@
+//! `surestep run`, `bench` and `emit`, from outside.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use assert_cmd::assert::Assert;
+use assert_cmd::cargo::cargo_bin_cmd;
+use tempfile::TempDir;
+
+struct Folder(TempDir);
+
+impl Folder {
+    /// Holds `x.npy`, with 1, 2 and 4.
+    fn new() -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.npy("x.npy", "<f8", false, "3,", [1.0, 2.0, 4.0].map(f64::to_le_bytes).as_flattened());
+        folder
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn npy(&self, name: &str, kind: &str, column_major: bool, shape: &str, data: &[u8]) {
+        let order = if column_major { "True" } else { "False" };
+        let header =
+            format!("{:<245}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}"));
+        self.write(name, [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), data].concat());
+    }
+
+    fn load<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
+        let file = npyz::NpyFile::new(fs::File::open(self.0.path().join(name)).unwrap()).unwrap();
+        (file.shape().to_vec(), file.into_vec().unwrap())
+    }
+
+    fn contents(&self) -> BTreeMap<String, Vec<u8>> {
+        let entries = fs::read_dir(self.0.path()).unwrap().map(Result::unwrap);
+        entries.map(|entry| (entry.file_name().display().to_string(), fs::read(entry.path()).unwrap())).collect()
+    }
+
+    /// Arguments are separated by spaces.
+    fn surestep(&self, arguments: &str) -> Assert {
+        cargo_bin_cmd!("surestep").current_dir(self.0.path()).args(arguments.split(' ')).assert()
+    }
+
+    fn output(&self, arguments: &str) -> String {
+        String::from_utf8(self.surestep(arguments).success().get_output().stdout.clone()).unwrap()
+    }
+}
+
+#[test]
+fn outputs_keep_their_types_and_may_replace_inputs() {
+    let folder = Folder::new();
+    folder.write("step.txt", "\u{feff}x = a*x  # scale\r\nbig = x > 3\r\nhalf = a/2\r\n");
+    folder.output("run step.txt x=x.npy a=2 --out x=x.npy --out big=big.npy --out half=half.npy");
+    assert_eq!(folder.load("x.npy"), (vec![3], vec![2.0, 4.0, 8.0]));
+    assert_eq!(folder.load("big.npy"), (vec![3], vec![false, true, true]));
+    assert_eq!(folder.load("half.npy"), (vec![], vec![1.0]));
+    assert_eq!(folder.contents().len(), 4);
+    let summary = folder.output("run -e where(~big,h,-x) x=x.npy big=big.npy h=half.npy --isa interpreter --threads 3");
+    assert_eq!(summary, "result = [1.0, -4.0, -8.0]\nfloat64, shape [3], from -8.0 to 1.0\n");
+}
+
+#[test]
+fn numbers_alone_give_a_number() {
+    assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8.0\n");
+}
+
+#[test]
+fn byte_order_and_axis_order_do_not_matter() {
+    let folder = Folder::new();
+    folder.npy("f.npy", ">f8", true, "2, 3", [1.0, 4.0, 2.0, 5.0, 3.0, 6.0].map(f64::to_be_bytes).as_flattened());
+    folder.npy("empty.npy", "<f8", true, "0, 3", &[]);
+    folder.output("run -e y=x x=f.npy --out y=y.npy");
+    assert_eq!(folder.load("y.npy"), (vec![2, 3], vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
+    folder.output("run -e y=1/x x=empty.npy --out y=y.npy");
+    assert_eq!(folder.load::<f64>("y.npy"), (vec![0, 3], vec![]));
+}
+
+#[test]
+fn a_fault_names_its_cause_and_changes_no_file() {
+    let folder = Folder::new();
+    folder.npy("short.npy", "<f8", false, "3,", &[0; 20]);
+    folder.npy("two.npy", "<f8", false, "2,", &[0; 16]);
+    folder.npy("vast.npy", "<f8", false, "4294967296, 4294967296, 2", &[]);
+    folder.npy("text.npy", "<U1", false, "1,", &[0; 4]);
+    folder.write("table.csv", "1,2,3\n");
+    let before = folder.contents();
+    let cases = [
+        (1, "y=1/(x-2) x=x.npy", "element 1: divide(1.0, 0.0) gave inf"),
+        (1, "y=tanh(x) x=x.npy --profile exact", "`tanh` is outside the exact profile"),
+        (1, "y=x+1 x=x.npy --memory 40", "the limit is 40"),
+        (2, "y=x+ x=x.npy", "expected a number"),
+        (2, "y=rate*x x=x.npy rat=1", "did you mean `rat`"),
+        (2, "z=x x=x.npy", "does not assign `y`"),
+        (2, "y=x+w x=x.npy w=two.npy", "shape [2]"),
+        (2, "y=x x=short.npy", "truncated"),
+        (2, "y=x x=vast.npy", "vast.npy"),
+        (2, "y=x x=text.npy", "U1"),
+        (2, "y=x x=table.csv", "no valid .npy header"),
+        (2, "y=x x=absent.npy", "cannot read `x` from absent.npy"),
+        (2, "y=x x=1 x=2", "given twice"),
+        (2, "y=x x.npy", "expected NAME=FILE.npy"),
+        (2, "y=x x=x.npy --out x=./x.npy", "two outputs"),
+        (2, "y=x x=x.npy --out x=absent/y.npy", "cannot write absent/y.npy"),
+        (2, "y=x x=x.npy --out x=.", "not a regular file"),
+        (2, if cfg!(target_arch = "aarch64") { "y=1 --isa avx2" } else { "y=1 --isa neon" }, "this CPU does not have"),
+    ];
+    for (status, arguments, cause) in cases {
+        let outcome = folder.surestep(&format!("run --out y=x.npy -e {arguments}")).code(status).stdout("");
+        let message = String::from_utf8_lossy(&outcome.get_output().stderr);
+        assert!(message.contains(cause), "{arguments}: {message}");
+        assert_eq!(folder.contents(), before, "{arguments}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_mode_and_the_links_to_it() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = Folder::new();
+    let path = folder.0.path().join("x.npy");
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("x.npy", folder.0.path().join("link.npy")).unwrap();
+    folder.output("run -e x+=1 x=x.npy --out x=link.npy");
+    assert_eq!(folder.load("x.npy"), (vec![3], vec![2.0, 3.0, 5.0]));
+    assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn bench_prints_two_times_and_writes_nothing() {
+    let folder = Folder::new();
+    let before = folder.contents();
+    // Each step starts from the same inputs, or this would overflow.
+    let report: BTreeMap<String, u64> =
+        serde_json::from_str(&folder.output("bench -e x*=1e300 x=x.npy --out x=x.npy")).unwrap();
+    assert_eq!(Vec::from_iter(report.keys()), ["compile_ns", "step_ns"]);
+    assert_eq!(folder.contents(), before);
+}
+
+#[test]
+fn emit_writes_every_host_target() {
+    let folder = Folder::new();
+    for (target, division) in [("avx512", "vdivpd zmm"), ("avx2", "vdivpd ymm"), ("neon", "fdiv v")] {
+        let assembly = folder.output(&format!("emit -e y=x/a --scalar a --target {target}"));
+        assert!(assembly.contains(division) && assembly.contains("scalar \"a\""), "{assembly}");
+    }
+    folder.surestep("emit -e y=x --scalar z --target neon").code(2);
+}

@@ -1,0 +1,99 @@
+//! Steps on owned arrays.
+
+use std::num::NonZeroUsize;
+
+use surestep_cpu::{DomainId, Policy, Reason, Topology};
+use surestep_pointwise::{Nonfinite, Program, Storage};
+use surestep_runtime::{Array, Runtime, State, Step, StepError, Value};
+
+fn state(runtime: &Runtime, arrays: &[(&str, &[f64])]) -> State {
+    let mut state = State::new();
+    arrays.iter().for_each(|(name, numbers)| drop(state.set(name, runtime.array(numbers).unwrap())));
+    state
+}
+
+fn compile(runtime: &Runtime, text: &str, state: &State, outputs: &[&str]) -> Step {
+    runtime.compile(&Program::parse(text).unwrap(), state, outputs).unwrap()
+}
+
+#[test]
+fn a_refusal_publishes_nothing_and_the_step_goes_on_working() {
+    let runtime = Runtime::new();
+    let mut state = state(&runtime, &[("x", &[3.0, 2.0])]);
+    state.set("n", 0.0);
+    let mut step = compile(&runtime, "x -= 1; y = 1/x; n += 1", &state, &["x", "y", "n"]);
+    let published = |state: &State| ["x", "y", "n"].map(|name| state.numbers(name).unwrap().to_vec());
+
+    step.run(&mut state).unwrap();
+    assert!(matches!(step.run(&mut state), Err(StepError::Refused(refusal)) if refusal.element == 1));
+    assert_eq!(published(&state), [vec![2.0, 1.0], vec![0.5, 1.0], vec![1.0]]);
+
+    state.set("x", runtime.array(&[5.0; 3]).unwrap());
+    step.run(&mut state).unwrap();
+    assert_eq!(published(&state), [vec![4.0; 3], vec![0.25; 3], vec![2.0]]);
+}
+
+#[test]
+fn an_output_of_no_array_is_one_value_and_is_judged() {
+    let runtime = Runtime::new().with_rules(Nonfinite::Outputs);
+    for x in [&[][..], &[1.0, 2.0, 3.0]] {
+        let mut state = state(&runtime, &[("x", x)]);
+        state.set("a", 4.0);
+        let mut step = compile(&runtime, "y = 10/a; big = y > 2; z = x > 1", &state, &["y", "big", "z"]);
+        step.run(&mut state).unwrap();
+        state.set("a", 0.0);
+        assert!(matches!(step.run(&mut state), Err(StepError::Refused(_))));
+        assert!(matches!((state.get("y"), state.get("big")), (Some(Value::Number(2.5)), Some(Value::Boolean(true)))));
+        assert_eq!(state.get("z").unwrap().booleans().unwrap(), &[false, true, true][..x.len()]);
+    }
+}
+
+#[test]
+fn results_and_refusals_are_the_same_on_any_number_of_threads() {
+    let outcome = |threads| {
+        let runtime =
+            Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::new(threads).unwrap()));
+        let mut state = state(&runtime, &[("x", &Vec::from_iter((1..2_000_000).map(f64::from)))]);
+        compile(&runtime, "y = sin(x)*log(x)", &state, &["y"]).run(&mut state).unwrap();
+        let refusal = compile(&runtime, "y = 1/(x % 700001)", &state, &["y"]).run(&mut state).unwrap_err();
+        assert!(matches!(refusal, StepError::Refused(refusal) if refusal.element == 700_000));
+        state.numbers("y").unwrap().to_vec()
+    };
+    assert!([2, 7].map(outcome).iter().all(|numbers| *numbers == outcome(1)));
+}
+
+#[test]
+fn faults_carry_their_facts() {
+    let runtime = Runtime::new().with_memory_limit(100);
+    let mut state = state(&runtime, &[("a", &[1.0; 6])]);
+    state.set("b", runtime.zeros(&[2, 3], Storage::F64).unwrap());
+    let mut step = compile(&runtime, "c = a + b", &state, &["c"]);
+    let mut fault = |state: &mut State| step.run(state).unwrap_err().to_string();
+    assert_eq!(fault(&mut state), "`a` has shape [6], but `b` has shape [2, 3]");
+    state.set("b", runtime.array(&[1.0; 6]).unwrap());
+    assert_eq!(fault(&mut state), "the step needs 96 bytes for inputs and 48 for outputs, but the limit is 100");
+    state.remove("b");
+    assert_eq!(fault(&mut state), "`b` has no value");
+}
+
+#[test]
+fn the_inputs_decide_the_domain() {
+    let [near, far] = [DomainId(0), DomainId(3)];
+    let topology = Topology::from_nodes([(near, [0]), (far, [1])]).unwrap();
+    let runtime = Runtime::new().with_topology(topology);
+    let zeros = |domain, storage| Array::zeroed(runtime.machine().pool(domain).unwrap(), &[100], storage).unwrap();
+    let mut state = State::new();
+    state.set("mask", zeros(near, Storage::Bool));
+    state.set("x", zeros(far, Storage::F64));
+
+    let mut run = |runtime: Runtime| {
+        let mut step = compile(&runtime, "y = where(mask, x, 1)", &state, &["y"]);
+        step.run(&mut state)?;
+        let Some(Value::Array(y)) = state.get("y") else { panic!() };
+        Ok::<_, StepError>((y.domain(), step.placement(&state)?.reason))
+    };
+    assert_eq!(run(runtime.clone()).unwrap(), (far, Reason::DominantInputBytes));
+    assert_eq!(run(runtime.clone().with_domain(near)).unwrap(), (near, Reason::ExplicitOverride));
+    assert!(matches!(run(runtime.clone().with_policy(Policy::RequireSingleDomain)), Err(StepError::Placement(_))));
+    assert!(matches!(run(runtime.clone().with_domain(DomainId(1))), Err(StepError::UnknownDomain(_))));
+}
