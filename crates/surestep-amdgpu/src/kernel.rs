@@ -1,0 +1,122 @@
+//! From a plan to a kernel.
+
+use std::fmt::Write;
+
+use surestep_pointwise::Plan;
+use surestep_pointwise::primitive::{Dataflow, Features, Pass};
+use surestep_scheduler::{Cost, Procedure, Weights};
+
+use crate::budget::Demand;
+use crate::launch::{self, Layout};
+use crate::lower::{Code, Lookahead, lower};
+use crate::schedule::Listing;
+use crate::{Argument, CompileError, Registers, file, frame};
+
+/// The name of the kernel in every file.
+pub const KERNEL_NAME: &str = "surestep";
+
+/// Past this the latency of memory is well shared out, and short arrays would leave much of the GPU idle.
+const MAX_ELEMENTS_PER_LANE: u32 = 4;
+const FEATURES: Features = Features { scale: true, calls: false };
+
+/// How a kernel's instructions are ordered. No option changes a result or a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// How the streams of a lane's elements are interleaved.
+    pub procedure: Procedure,
+    /// What [`Procedure::Priority`] and [`Procedure::Cooperative`] keep low.
+    pub cost: Cost,
+    /// The most elements that a lane may take, which is clamped to between 1 and 4. A kernel takes fewer if more would
+    /// lower its occupancy.
+    pub max_elements_per_lane: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let cost = Cost::Weighted(Weights::default());
+        Self { procedure: Procedure::Priority, cost, max_elements_per_lane: MAX_ELEMENTS_PER_LANE }
+    }
+}
+
+/// A plan as a gfx942 assembly file, and what a host needs to [launch](crate#launching) it.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    assembly: String,
+    arguments: Vec<Argument>,
+    elements_per_lane: u32,
+    registers: Registers,
+}
+
+impl Kernel {
+    /// Compiles `plan`. The same plan and options give the same text on every host.
+    ///
+    /// # Errors
+    /// If the plan does not fit the registers, or is past another [limit](crate#limits).
+    pub fn compile(plan: &Plan, options: Options) -> Result<Self, CompileError> {
+        let layout = Layout::new(plan.parameters())?;
+        let screen = plan.lower(Pass::Screen, FEATURES)?;
+        let can_alarm = screen.watched.or(screen.alarm).or(screen.uniform_alarm).is_some();
+        let (screen, demand) = fit(&screen, &layout)?;
+        let complete = if can_alarm { Some(fit(&plan.lower(Pass::Complete, FEATURES)?, &layout)?) } else { None };
+
+        let rare_registers = complete.as_ref().map_or_else(Registers::default, |(_, demand)| demand.registers(1));
+        let needs = |elements| demand.registers(elements).max(rare_registers);
+        let can_loop = complete.as_ref().is_none_or(|(code, _)| code.instructions.len() <= frame::MAX_LOOP_INSTRUCTIONS);
+        let is_free = |&elements: &u32| {
+            can_loop && needs(elements).check().is_ok_and(|needed| needed.occupancy() == needs(1).occupancy())
+        };
+        let elements = (2..=options.max_elements_per_lane.min(MAX_ELEMENTS_PER_LANE)).rfind(is_free).unwrap_or(1);
+
+        let mut listing = Listing::new(options, file::header(elements));
+        let mut opening = frame::enter(layout.count, elements);
+        opening.extend(can_alarm.then(frame::clear_alarm));
+        listing.pass(&screen, elements, opening)?;
+        if let Some((complete, _)) = &complete {
+            listing.frame(frame::begin_complete_pass(elements))?;
+            listing.pass(complete, 1, Vec::new())?;
+            listing.frame(frame::end_complete_pass(layout.status, elements))?;
+        }
+        listing.frame(frame::leave())?;
+        let (mut assembly, registers) = listing.finish();
+        write!(assembly, "{}", file::trailer(&layout.arguments, registers)).expect("a string takes any text");
+        Ok(Self { assembly, arguments: layout.arguments, elements_per_lane: elements, registers })
+    }
+
+    /// The whole file for `llvm-mc`, with the kernel descriptor and the metadata.
+    pub fn assembly(&self) -> &str {
+        &self.assembly
+    }
+
+    /// The arguments, in order.
+    pub fn arguments(&self) -> &[Argument] {
+        &self.arguments
+    }
+
+    /// How many elements each work-item computes.
+    pub fn elements_per_lane(&self) -> u32 {
+        self.elements_per_lane
+    }
+
+    /// The registers that it uses.
+    pub fn registers(&self) -> Registers {
+        self.registers
+    }
+
+    /// The workgroups to launch along x, y and z for `count` elements. Every count up to 2^40 has a grid.
+    pub fn grid(&self, count: u64) -> Option<[u32; 3]> {
+        launch::grid(count, self.elements_per_lane)
+    }
+}
+
+/// Lowers a pass so that one element fits the registers, giving up lookahead if that is what it takes.
+fn fit(dataflow: &Dataflow, layout: &Layout) -> Result<(Code, Demand), CompileError> {
+    let attempt = |lookahead| {
+        let code = lower(dataflow, &layout.places, lookahead)?;
+        let demand = Demand::of(&code);
+        demand.registers(1).check().map(|_| (code, demand))
+    };
+    match attempt(Lookahead::USUAL) {
+        Err(CompileError::VectorRegisters { .. } | CompileError::ScalarRegisters { .. }) => attempt(Lookahead::LEAST),
+        outcome => outcome,
+    }
+}

@@ -1,0 +1,166 @@
+//! From primitives to instructions for one element.
+
+mod arithmetic;
+mod bits;
+mod duties;
+mod mask;
+mod primitive;
+mod word;
+mod writer;
+
+use primitive::Value;
+use surestep_pointwise::Storage;
+use surestep_pointwise::primitive::{Dataflow, Definition, ValueId};
+use word::{Half, Word};
+pub(crate) use writer::{Code, Section};
+use writer::{Known, Stage, Writer};
+
+use crate::CompileError;
+use crate::error::MAX_INSTRUCTIONS;
+use crate::frame::{LANE, LAST};
+use crate::isa::Opcode::*;
+use crate::isa::{File, Operand, Part, Register, instruction};
+use crate::launch::Place;
+
+/// The most residents that one value needs: each half of three operands, and a class mask to check it.
+const RESIDENTS_A_STEP: usize = 7;
+
+/// How far a phase may work ahead of the program's own order. That saves instructions and waits, and costs registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookahead {
+    residents: usize,
+    loads: usize,
+    uniform_values: usize,
+}
+
+impl Lookahead {
+    pub(crate) const USUAL: Self = Self { residents: 36, loads: 8, uniform_values: 8 };
+    pub(crate) const LEAST: Self = Self { residents: RESIDENTS_A_STEP, loads: 1, uniform_values: 1 };
+}
+
+struct Lowering<'a> {
+    dataflow: &'a Dataflow,
+    places: &'a [Place],
+    lookahead: Lookahead,
+    writer: Writer,
+    values: Vec<Option<Value>>,
+    /// The element's number in the workgroup, and beside it eight times that.
+    position: Register,
+    /// How many uniform values this phase has made for the elements.
+    uniform_values: usize,
+}
+
+pub(crate) fn lower(dataflow: &Dataflow, places: &[Place], lookahead: Lookahead) -> Result<Code, CompileError> {
+    let mut writer = Writer::new(lookahead.residents);
+    // A lane past the end repeats the last element. So no lane is switched off, and padding can raise no new alarm.
+    let position = writer.fresh(File::Vector);
+    writer.emit(instruction!(Add32, position.low(), Operand::ElementDistance, LANE));
+    writer.emit(instruction!(Min32, position.low(), LAST, position.low()));
+    writer.emit(instruction!(ShiftLeft32, position.high(), 3, position.low()));
+    let values = vec![None; dataflow.definitions.len()];
+    Lowering { dataflow, places, lookahead, writer, values, position, uniform_values: 0 }.run()
+}
+
+impl Lowering<'_> {
+    fn run(mut self) -> Result<Code, CompileError> {
+        let dataflow = self.dataflow;
+        let mut stores = dataflow.stores.clone();
+        stores.sort_by_key(|&(_, value)| value);
+        let mut stores = stores.into_iter().peekable();
+        let mut loads = dataflow.values().filter_map(|(id, definition)| match *definition {
+            Definition::Load(parameter) => Some((id, parameter)),
+            _ => None,
+        });
+        self.load_ahead(&mut loads);
+        for ((id, definition), duties) in dataflow.values().zip(duties::assign(dataflow)) {
+            if !duties.any() {
+                continue;
+            }
+            if matches!(definition, Definition::Load(_)) && self.values[id.index()].is_none() {
+                self.end_phase();
+                self.load_ahead(&mut loads);
+            }
+            let is_uniform = dataflow.uniform[id.index()];
+            let is_hoisted = is_uniform && duties.feeds_elements && matches!(definition, Definition::Apply(..));
+            if is_hoisted && self.uniform_values == self.lookahead.uniform_values {
+                self.end_phase();
+            }
+            self.begin_step(if is_uniform { Stage::Uniform } else { Stage::Body })?;
+            self.uniform_values += usize::from(is_hoisted);
+            let value = self.values[id.index()].unwrap_or_else(|| self.define(definition));
+            self.values[id.index()] = Some(value);
+            if duties.alarms || duties.watched {
+                let mask = if duties.alarms { value.mask() } else { self.writer.is_nonfinite(value.word()) };
+                self.writer.raise_alarm(mask);
+            }
+            while let Some((parameter, _)) = stores.next_if(|&(_, stored)| stored == id) {
+                self.begin_step(Stage::Body)?;
+                self.store(self.places[parameter as usize], value);
+            }
+        }
+        Ok(self.writer.finish())
+    }
+
+    fn begin_step(&mut self, stage: Stage) -> Result<(), CompileError> {
+        if self.writer.room() < RESIDENTS_A_STEP {
+            self.end_phase();
+        }
+        self.writer.stage = stage;
+        if self.writer.len() > MAX_INSTRUCTIONS { Err(CompileError::TooLong) } else { Ok(()) }
+    }
+
+    fn end_phase(&mut self) {
+        self.writer.end_phase();
+        self.uniform_values = 0;
+    }
+
+    fn define(&mut self, definition: &Definition) -> Value {
+        match *definition {
+            Definition::Word(bits) => Word::constant(bits).into(),
+            Definition::Mask(set) => self.writer.constant_mask(set).into(),
+            Definition::Scalar(parameter) => {
+                Word::from(Part::HALVES.map(|part| Half::Scalar(self.places[parameter as usize].read, part))).into()
+            }
+            Definition::Apply(primitive, operands) => {
+                let operands = operands.map(|id| self.values[id.index()].expect("operands come before their users"));
+                self.writer.apply(primitive, operands)
+            }
+            Definition::Load(_) | Definition::Call(..) => unreachable!("loads go ahead, and calls were not asked for"),
+        }
+    }
+
+    fn load_ahead(&mut self, loads: impl Iterator<Item = (ValueId, u32)>) {
+        self.writer.stage = Stage::Loads;
+        for (id, parameter) in loads.take(self.lookahead.loads) {
+            let Place { read, storage, .. } = self.places[parameter as usize];
+            let (array, result) = (self.writer.resident(Known::Array(read, storage)), self.writer.fresh(File::Vector));
+            let word = match storage {
+                Storage::F64 => {
+                    self.writer.emit(instruction!(Load64, result, self.position.high(), array));
+                    Word::from(result)
+                }
+                Storage::Bool => {
+                    self.writer.emit(instruction!(Load8, result.low(), self.position.low(), array));
+                    Word::from([Half::Register(result.low()), Half::Constant(0)])
+                }
+            };
+            self.values[id.index()] = Some(word.into());
+        }
+    }
+
+    fn store(&mut self, Place { written, storage, .. }: Place, value: Value) {
+        let writer = &mut self.writer;
+        let array = writer.resident(Known::Array(written, storage));
+        let store = match value {
+            Value::Word(word) => {
+                let bits = writer.plain(word);
+                instruction!(Store64, self.position.high(), writer.in_vector(bits, Part::Whole), array)
+            }
+            Value::Mask(mask) => {
+                let [byte, _] = writer.select(mask, Word::constant(1), Word::constant(0)).halves;
+                instruction!(Store8, self.position.low(), writer.half(byte), array)
+            }
+        };
+        writer.emit(store);
+    }
+}

@@ -1,0 +1,54 @@
+//! The evidence that kernels are right, in the absence of hardware.
+
+mod encoding;
+mod hazards;
+mod limits;
+mod simulator;
+#[path = "../support/mod.rs"]
+mod support;
+mod values;
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use support::launch::{self, Launch};
+use support::workloads::{self, Workload};
+use surestep_amdgpu::{Kernel, Options};
+use surestep_pointwise::arbitrary::{self, Case};
+use surestep_pointwise::{Op, Plan};
+use surestep_scheduler::{Cost, Procedure, Weights};
+
+fn compile(plan: &Plan) -> Kernel {
+    Kernel::compile(plan, Options::default()).unwrap()
+}
+
+/// Every workload under every procedure, with a name for messages.
+fn workload_kernels() -> impl Iterator<Item = (String, Workload, Kernel)> {
+    workloads::all().into_iter().flat_map(|workload| {
+        Procedure::all(7).map(|procedure| {
+            let kernel = Kernel::compile(&workload.plan(), Options { procedure, ..Options::default() }).unwrap();
+            (format!("{} under {procedure}", workload.name), workload.clone(), kernel)
+        })
+    })
+}
+
+fn options() -> impl Strategy<Value = Options> {
+    let costs = [Cost::Uniform, Cost::Nops, Cost::NopsAndWaits, Cost::Weighted(Weights::default())];
+    (0..5_usize, any::<u64>(), 0..costs.len(), 1..=5_u32).prop_map(move |(procedure, seed, cost, max_elements_per_lane)| {
+        Options { procedure: Procedure::all(seed)[procedure], cost: costs[cost], max_elements_per_lane }
+    })
+}
+
+/// Seeded random cases and their kernels, for checks that are too slow to shrink.
+fn random_kernels(count: u32) -> Vec<(Case, Kernel)> {
+    let mut runner = TestRunner::new(arbitrary::seeded(count));
+    let strategy = (arbitrary::cases(30, 1..=70), options());
+    let samples = (0..runner.config().cases).map(|_| strategy.new_tree(&mut runner).unwrap().current());
+    samples.map(|(case, options)| (case.clone(), Kernel::compile(&case.plan, options).unwrap())).collect()
+}
+
+#[track_caller]
+fn assert_matches_interpreter(name: &str, launch: &Launch<'_>, case: &Case) {
+    let outcome = launch.run(case).unwrap_or_else(|fault| panic!("{name}: {fault}"));
+    assert!(outcome == launch::interpret(case), "{name} differs from the interpreter");
+}
