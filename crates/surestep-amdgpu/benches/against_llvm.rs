@@ -19,7 +19,8 @@ const LEN: usize = 1024;
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let tables: [(&str, fn()); 4] = [("cycles", cycles), ("procedures", procedures), ("compile", compile), ("scaling", scaling)];
+    let tables: [(&str, fn()); 4] =
+        [("cycles", cycles), ("procedures", procedures), ("compile", compile), ("scaling", scaling)];
     for (name, print) in tables.into_iter().filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name)) {
         println!("\n{name}\n");
         print();
@@ -53,8 +54,9 @@ fn cycles() {
     print_header(&["Workload", "Elements a lane", "Surestep", "LLVM", "LLVM, as many a lane", "Surestep, one a lane"]);
     let rows = workloads::all().into_iter().map(|workload| {
         let case = workload.case(LEN);
-        let [kernel, single] = [4, 1]
-            .map(|most| Kernel::compile(&case.plan, Options { max_elements_per_lane: most, ..Options::default() }).unwrap());
+        let [kernel, single] = [4, 1].map(|most| {
+            Kernel::compile(&case.plan, Options { max_elements_per_lane: most, ..Options::default() }).unwrap()
+        });
         let ours = |kernel: &Kernel| {
             let cycles = mca_cycles(&fast_path(&Launch::of(kernel, &case), &case));
             (cycles / f64::from(kernel.elements_per_lane()), kernel.registers().occupancy())

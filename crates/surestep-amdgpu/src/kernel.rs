@@ -61,7 +61,8 @@ impl Kernel {
 
         let rare_registers = complete.as_ref().map_or_else(Registers::default, |(_, demand)| demand.registers(1));
         let needs = |elements| demand.registers(elements).max(rare_registers);
-        let can_loop = complete.as_ref().is_none_or(|(code, _)| code.instructions.len() <= frame::MAX_LOOP_INSTRUCTIONS);
+        let can_loop =
+            complete.as_ref().is_none_or(|(code, _)| code.instructions.len() <= frame::MAX_LOOP_INSTRUCTIONS);
         let is_free = |&elements: &u32| {
             can_loop && needs(elements).check().is_ok_and(|needed| needed.occupancy() == needs(1).occupancy())
         };

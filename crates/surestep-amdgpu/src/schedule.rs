@@ -22,13 +22,21 @@ impl<'a> Listing<'a> {
     }
 
     /// Appends instructions that name only machine registers.
-    pub(crate) fn frame(&mut self, code: impl IntoIterator<Item = Instruction, IntoIter: 'a>) -> Result<(), ScheduleError> {
+    pub(crate) fn frame(
+        &mut self,
+        code: impl IntoIterator<Item = Instruction, IntoIter: 'a>,
+    ) -> Result<(), ScheduleError> {
         self.scheduler.add_stream(code);
         self.drain()
     }
 
     /// Appends a pass with a stream for each element. `opening` goes behind its first argument loads, in their latency.
-    pub(crate) fn pass(&mut self, code: &'a Code, elements: u32, opening: Vec<Instruction>) -> Result<(), ScheduleError> {
+    pub(crate) fn pass(
+        &mut self,
+        code: &'a Code,
+        elements: u32,
+        opening: Vec<Instruction>,
+    ) -> Result<(), ScheduleError> {
         self.observer.begin(code, elements);
         let mut sections = code.sections.iter();
         sections.by_ref().take(1).try_for_each(|section| self.section(code, section, elements))?;

@@ -76,7 +76,14 @@ impl Instruction {
         if self.sources().any(|register| register == Register::VCC) {
             effects = effects.reads(Dependency::Vcc);
         }
-        Self { effects: if matches!(self.opcode, Opcode::BranchIf | Opcode::End | Opcode::Label) { effects.branches() } else { effects }, ..self }
+        Self {
+            effects: if matches!(self.opcode, Opcode::BranchIf | Opcode::End | Opcode::Label) {
+                effects.branches()
+            } else {
+                effects
+            },
+            ..self
+        }
     }
 
     /// Whether a result may take the register of a source. A load may not, since a page fault replays it.

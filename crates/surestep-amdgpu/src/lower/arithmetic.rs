@@ -22,7 +22,8 @@ impl Writer {
 
     pub(super) fn divide(&mut self, dividend: Word, divisor: Word) -> Word {
         // `v_div_scale` has a second result where other instructions have their absolute-value bits.
-        let sources = [dividend, divisor].map(|word| if word.sign.absolute { self.plain(word) } else { self.number(word) });
+        let sources =
+            [dividend, divisor].map(|word| if word.sign.absolute { self.plain(word) } else { self.number(word) });
         let [dividend, divisor] = self.within_bus_limit(sources);
         let (numerator, denominator) = (self.fresh(File::Vector), self.fresh(File::Vector));
         let (unused, rounded) = (self.fresh(File::Scalar), self.fresh(File::Vector));

@@ -149,7 +149,12 @@ impl Writer {
     }
 
     /// Writes `result` by an instruction that takes no literal.
-    pub(super) fn write<const N: usize>(&mut self, opcode: Opcode, result: Register, sources: [Operand; N]) -> Register {
+    pub(super) fn write<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        result: Register,
+        sources: [Operand; N],
+    ) -> Register {
         let mut operands = [result.into(); 4];
         operands[1..=N].copy_from_slice(&self.within_bus_limit(sources));
         self.emit(Instruction::new(opcode, &operands[..=N]));

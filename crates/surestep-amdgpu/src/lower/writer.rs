@@ -154,7 +154,9 @@ impl Writer {
                 self.emit(instruction!(ScalarMove32, register.high(), (bits >> 32) as u32));
             }
             Known::Scalar(offset) | Known::Array(offset, _) => {
-                self.during(Stage::Arguments, |writer| writer.emit(instruction!(LoadArgument, register, ARGUMENTS, offset)));
+                self.during(Stage::Arguments, |writer| {
+                    writer.emit(instruction!(LoadArgument, register, ARGUMENTS, offset))
+                });
             }
         }
         if let Known::Array(_, storage) = known {

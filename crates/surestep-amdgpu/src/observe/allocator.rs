@@ -103,7 +103,8 @@ impl<M: Observer<Instruction>> Observer<Instruction> for Allocator<M> {
 
     fn amend(&mut self, stream: StreamId, instruction: &mut Instruction) {
         let early = if instruction.may_overwrite_sources() { usize::MAX } else { 0 };
-        let (sources, results) = (|| instruction.sources().filter(is_virtual), || instruction.results().filter(is_virtual));
+        let (sources, results) =
+            (|| instruction.sources().filter(is_virtual), || instruction.results().filter(is_virtual));
         sources().take(early).for_each(|source| self.release(source));
         results().for_each(|result| self.take(result));
         sources().skip(early).chain(results()).for_each(|register| self.release(register));

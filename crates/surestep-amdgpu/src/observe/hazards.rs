@@ -42,7 +42,8 @@ impl Clause {
         if instruction.opcode.unit() != self.unit || self.written == [0; 2] {
             return false;
         }
-        let (Self { read, written, .. }, is_store) = (self.with(instruction), instruction.opcode.description().results == 0);
+        let (Self { read, written, .. }, is_store) =
+            (self.with(instruction), instruction.opcode.description().results == 0);
         is_store || read.into_iter().zip(written).any(|(read, written)| read & written != 0)
     }
 }
@@ -85,7 +86,8 @@ impl Observer<Instruction> for Hazards {
     }
 
     fn record(&mut self, _: StreamId, instruction: &Instruction) {
-        let (unit, before) = (instruction.opcode.unit(), u32::from(instruction.nops) + u32::from(instruction.wait.is_needed()));
+        let (unit, before) =
+            (instruction.opcode.unit(), u32::from(instruction.nops) + u32::from(instruction.wait.is_needed()));
         // Whatever follows `s_endpgm` is reached by a branch around it.
         let takes_slot = !matches!(instruction.opcode, Opcode::End | Opcode::Label | Opcode::Marker);
         self.now += before + u32::from(takes_slot);

@@ -14,7 +14,7 @@ use proptest::test_runner::TestRunner;
 use support::launch::{self, Launch};
 use support::workloads::{self, Workload};
 use surestep_amdgpu::{Kernel, Options};
-use surestep_pointwise::arbitrary::{self, Case};
+use surestep_pointwise::arbitrary::{self, Case, Column};
 use surestep_pointwise::{Op, Plan};
 use surestep_scheduler::{Cost, Procedure, Weights};
 
@@ -34,9 +34,13 @@ fn workload_kernels() -> impl Iterator<Item = (String, Workload, Kernel)> {
 
 fn options() -> impl Strategy<Value = Options> {
     let costs = [Cost::Uniform, Cost::Nops, Cost::NopsAndWaits, Cost::Weighted(Weights::default())];
-    (0..5_usize, any::<u64>(), 0..costs.len(), 1..=5_u32).prop_map(move |(procedure, seed, cost, max_elements_per_lane)| {
-        Options { procedure: Procedure::all(seed)[procedure], cost: costs[cost], max_elements_per_lane }
-    })
+    (0..5_usize, any::<u64>(), 0..costs.len(), 1..=5_u32).prop_map(
+        move |(procedure, seed, cost, max_elements_per_lane)| Options {
+            procedure: Procedure::all(seed)[procedure],
+            cost: costs[cost],
+            max_elements_per_lane,
+        },
+    )
 }
 
 /// Seeded random cases and their kernels, for checks that are too slow to shrink.
@@ -50,5 +54,19 @@ fn random_kernels(count: u32) -> Vec<(Case, Kernel)> {
 #[track_caller]
 fn assert_matches_interpreter(name: &str, launch: &Launch<'_>, case: &Case) {
     let outcome = launch.run(case).unwrap_or_else(|fault| panic!("{name}: {fault}"));
-    assert!(outcome == launch::interpret(case), "{name} differs from the interpreter");
+    let expected = launch::interpret(case);
+    assert_eq!(outcome.is_some(), expected.is_some(), "{name}: whether the step is published");
+    let Some((outcome, expected)) = outcome.zip(expected).filter(|(outcome, expected)| outcome != expected) else {
+        return;
+    };
+    let row = |columns: &[Column], index: usize| -> Vec<_> {
+        let element = |column: &Column| match column {
+            Column::Scalar(value) => Column::Scalar(*value),
+            Column::F64(values) => Column::Scalar(values[index]),
+            Column::Bool(values) => Column::Bool(vec![values[index]]),
+        };
+        columns.iter().map(element).collect()
+    };
+    (0..launch::length(case))
+        .for_each(|index| assert_eq!(row(&outcome, index), row(&expected, index), "{name}, element {index}"));
 }

@@ -1,0 +1,147 @@
+//! In the simulator, kernels give the reference interpreter's bits and verdict.
+
+use surestep_amdgpu::WORKGROUP_SIZE;
+use surestep_pointwise::{Builder, Nonfinite, Role, Signature, Storage, Type};
+
+use super::*;
+
+/// Ordinary data, and then the same with a last element that is refused, or rare, or guarded.
+pub(crate) fn spoiled(workload: &Workload, len: usize) -> impl Iterator<Item = Case> {
+    let case = workload.case(len);
+    [f64::NAN, 1e22, 5e-324]
+        .map(|value| workloads::with_element(case.clone(), len - 1, value))
+        .into_iter()
+        .chain([case])
+}
+
+/// `x` and `y` from the whole range, with many results near overflow, among the subnormals, and near a tie.
+pub(crate) fn hard_operands(text: &str) -> Case {
+    let edges =
+        [0.0, 5e-324, 2e-310, f64::MIN_POSITIVE, 1e-231, 0.1, 1.0, 2.0, 3.0, 1e22, 4.5e307, f64::MAX, f64::INFINITY];
+    let edges = edges.into_iter().flat_map(|edge| [edge, -edge, edge.next_up(), edge.next_down()]).chain([f64::NAN]);
+    let mut pairs: Vec<_> = edges.clone().flat_map(|x| edges.clone().map(move |y| (x, y))).collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..1500 {
+        let [x, y] = [(); 2].map(|()| f64::from_bits(random.u64(..)));
+        let (divisor, odd) = (1.0 + random.f64(), f64::from(random.u16(..) | 1));
+        let near_tie = (divisor * odd * f64::MIN_POSITIVE, divisor * 2f64.powi(53));
+        pairs.extend([(x, y), (y * f64::from_bits(random.u64(..1 << 54)), y), (y * 1e308, y), near_tie]);
+    }
+    let mut case = Workload::from_text(text).case(pairs.len());
+    let (x, y) = pairs.into_iter().unzip();
+    (case.columns[0], case.columns[1]) = (Column::F64(x), Column::F64(y));
+    Case { plan: case.plan.with_nonfinite(Nonfinite::Allow), ..case }
+}
+
+#[test]
+fn every_workload_matches_under_every_procedure() {
+    let mut refusals = 0;
+    for (name, workload, kernel) in workload_kernels() {
+        for case in spoiled(&workload, (kernel.elements_per_lane() * WORKGROUP_SIZE + 65) as usize) {
+            assert_matches_interpreter(&name, &Launch::of(&kernel, &case), &case);
+            refusals += usize::from(launch::interpret(&case).is_none());
+        }
+    }
+    assert!(refusals >= 50, "only {refusals} refusals");
+}
+
+#[test]
+fn division_and_square_root_round_correctly_over_the_whole_range() {
+    let case = hard_operands("out1 = x/y; out2 = sqrt(x); out3 = -abs(x)/-y; out4 = sqrt(-abs(y)); out5 = 1/x");
+    assert_matches_interpreter("division", &Launch::of(&compile(&case.plan), &case), &case);
+}
+
+#[test]
+fn every_operation_matches_on_arrays_scalars_and_literals() {
+    let mut runner = TestRunner::new(arbitrary::seeded(1));
+    let mut number = || arbitrary::numbers().new_tree(&mut runner).unwrap().current();
+    // Each operand is an array, a scalar or a literal.
+    for (&op, sources) in Op::ALL.iter().flat_map(|op| ["aaa", "sss", "asl", "lsa", "sal"].map(|sources| (op, sources)))
+    {
+        let (builder, mut signature, mut columns) = (Builder::new(), Signature::new(), Vec::new());
+        let operands = sources.chars().zip(["x", "y", "z"]).take(op.arity()).map(|(source, name)| {
+            let (role, column) = match source {
+                'a' => (Role::Input, Column::F64((0..128).map(|_| number()).collect())),
+                _ => (Role::Scalar, Column::Scalar(number())),
+            };
+            signature = std::mem::take(&mut signature).with(name, role, Storage::F64);
+            columns.push(column);
+            let operand = if source == 'l' { builder.literal(number()) } else { builder.read(name) };
+            if matches!(op, Op::And | Op::Or | Op::Not) { operand.greater(0.0).as_number() } else { operand }
+        });
+        builder.assign("out", builder.apply(op, &operands.collect::<Vec<_>>()));
+        let is_boolean = op.result_type(&[Type::Number; 3]) == Type::Boolean;
+        columns.push(if is_boolean { Column::Bool(vec![false; 128]) } else { Column::F64(vec![0.0; 128]) });
+        let signature = signature.with("out", Role::Output, if is_boolean { Storage::Bool } else { Storage::F64 });
+        let plan = Plan::admit(&builder.finish().unwrap(), signature, Nonfinite::Allow.into()).unwrap();
+        let kernel = Kernel::compile(&plan, Options { max_elements_per_lane: 1, ..Options::default() }).unwrap();
+        let case = Case { plan, columns };
+        assert_matches_interpreter(&format!("{op} of {sources}"), &Launch::of(&kernel, &case), &case);
+    }
+}
+
+#[test]
+fn every_tail_is_whole_and_padding_never_refuses() {
+    let workload = Workload {
+        inputs: [("x".into(), [0.0; 2]), ("y".into(), [2e-310; 2])].into(),
+        ..Workload::from_text("out = x/y")
+    };
+    let kernel = compile(&workload.plan());
+    for len in [0, 1, 2, 63, 64, 65, 255, 256, 257, 767, 769, 1023, 1024, 1025, 2048] {
+        let case = workload.case(len);
+        assert_eq!(Launch::of(&kernel, &case).run(&case).unwrap().unwrap()[2], Column::F64(vec![0.0; len]));
+    }
+}
+
+#[test]
+fn one_rare_or_bad_element_is_found_in_any_stream_and_wavefront() {
+    let workload = Workload::from_text("out = log(x)");
+    let kernel = compile(&workload.plan());
+    assert!(kernel.elements_per_lane() > 2);
+    for element in (0..1024).step_by(93) {
+        let [rare, bad] = [5e-324, -1.0].map(|value| workloads::with_element(workload.case(1024), element, value));
+        assert_matches_interpreter("a subnormal", &Launch::of(&kernel, &rare), &rare);
+        assert_eq!(Launch::of(&kernel, &bad).run(&bad), Ok(None));
+    }
+}
+
+/// Only the workgroups around one place are run, and the arrays have memory only there.
+#[test]
+fn counts_above_2_to_the_32_work() {
+    let workload = Workload::from_text("out1 = x + 1; out2 = x > 1");
+    for (max_elements_per_lane, first_group) in
+        [(1, (1 << 24) - 1), (3, (5 << 23) - 1), (4, 1 << 29), (1, u32::MAX - 1)]
+    {
+        let kernel =
+            Kernel::compile(&workload.plan(), Options { max_elements_per_lane, ..Options::default() }).unwrap();
+        let group_elements = kernel.elements_per_lane() * WORKGROUP_SIZE;
+        let (case, first) =
+            (workload.case(group_elements as usize + 5), u64::from(first_group) * u64::from(group_elements));
+        let [width, height, _] = kernel.grid(first + launch::length(&case) as u64).unwrap();
+        assert_eq!((width, height), (1 << 23, (first_group + 1) / width + 1));
+        let groups = [first_group, first_group + 1].map(|group| [group % width, group / width, 0]).into();
+        assert_matches_interpreter(
+            "the last workgroups",
+            &Launch { first, groups, ..Launch::of(&kernel, &case) },
+            &case,
+        );
+    }
+}
+
+#[test]
+fn a_workgroup_more_than_2_to_the_32_from_the_end_is_full() {
+    let case = Workload::from_text("out = x + 1").case(1024);
+    let kernel = compile(&case.plan);
+    let launch = Launch { beyond: (1 << 32) - 1020, groups: vec![[0; 3]], ..Launch::of(&kernel, &case) };
+    assert_matches_interpreter("the first workgroup", &launch, &case);
+}
+
+proptest! {
+    #![proptest_config(arbitrary::seeded(400))]
+
+    #[test]
+    fn random_programs_match(case in prop_oneof![4 => arbitrary::cases(60, 1..=8), 1 => arbitrary::cases(20, 250..=1100)], options in options()) {
+        let kernel = Kernel::compile(&case.plan, options)?;
+        prop_assert_eq!(Launch::of(&kernel, &case).run(&case), Ok(launch::interpret(&case)));
+    }
+}

@@ -86,7 +86,9 @@ impl Line {
         let (mnemonic, mut operands, mut modifiers) = (words.next().unwrap().into(), Vec::new(), Vec::new());
         for word in words {
             match word.trim_end_matches(')').split_once([':', '(']).filter(|_| !word.contains('[')) {
-                Some((name, value)) => modifiers.push((name.into(), integer(value).unwrap_or_else(|| panic!("{text}")))),
+                Some((name, value)) => {
+                    modifiers.push((name.into(), integer(value).unwrap_or_else(|| panic!("{text}"))))
+                }
                 None => operands.push(operand(word)),
             }
         }
@@ -132,5 +134,11 @@ fn registers(word: &str) -> Option<Registers> {
         }
     };
     let is_vector = name.starts_with('v') && !name.starts_with("vcc");
-    Some(Registers { is_vector, first, count: last - first + 1, negated: word.starts_with('-'), absolute: word.contains('|') })
+    Some(Registers {
+        is_vector,
+        first,
+        count: last - first + 1,
+        negated: word.starts_with('-'),
+        absolute: word.contains('|'),
+    })
 }

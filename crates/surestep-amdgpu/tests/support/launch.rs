@@ -19,6 +19,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) groups: Vec<[u32; 3]>,
     /// The number of the case's first element. The arrays have no memory before it.
     pub(crate) first: u64,
+    /// How many elements follow the case's last. They have no memory either.
+    pub(crate) beyond: u64,
 }
 
 pub(crate) fn length(case: &Case) -> usize {
@@ -39,13 +41,19 @@ impl<'a> Launch<'a> {
     pub(crate) fn of(kernel: &'a Kernel, case: &Case) -> Self {
         let [groups, ..] = kernel.grid(length(case) as u64).unwrap();
         let groups = (0..=groups).map(|x| [x, 0, 0]).collect();
-        Self { assembly: Assembly::parse(kernel.assembly()), arguments: kernel.arguments(), groups, first: 0 }
+        Self {
+            assembly: Assembly::parse(kernel.assembly()),
+            arguments: kernel.arguments(),
+            groups,
+            first: 0,
+            beyond: 0,
+        }
     }
 
     /// Another compiler's code for the same arguments, with at least one element a lane.
     pub(crate) fn of_peer(text: &str, arguments: &'a [Argument], case: &Case) -> Self {
         let groups = (0..(length(case) as u32).div_ceil(WORKGROUP_SIZE)).map(|x| [x, 0, 0]).collect();
-        Self { assembly: Assembly::parse(text), arguments, groups, first: 0 }
+        Self { assembly: Assembly::parse(text), arguments, groups, first: 0, beyond: 0 }
     }
 
     pub(crate) fn run(&self, case: &Case) -> Result<Outcome, Fault> {
@@ -58,15 +66,22 @@ impl<'a> Launch<'a> {
         let before = |storage: Storage| self.first * storage.width() as u64;
         let values = self.arguments.iter().map(|argument| match argument.kind {
             ArgumentKind::Input(index, storage) => memory.add(to_bytes(&case.columns[index]), false) - before(storage),
-            ArgumentKind::Output(_, storage) => memory.add(vec![UNWRITTEN; len * storage.width()], true) - before(storage),
+            ArgumentKind::Output(_, storage) => {
+                memory.add(vec![UNWRITTEN; len * storage.width()], true) - before(storage)
+            }
             ArgumentKind::Scalar(index) => u64::from_le_bytes(to_bytes(&case.columns[index]).try_into().unwrap()),
-            ArgumentKind::Count => self.first + len as u64,
+            ArgumentKind::Count => self.first + len as u64 + self.beyond,
             ArgumentKind::Status => memory.add(vec![0; 4], true),
         });
         let values: Vec<_> = values.collect();
-        let block = memory.add(values.iter().flat_map(|value| value.to_le_bytes()).collect(), false);
+        let mut block: Vec<_> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        // The block is aligned to 16 bytes, and LLVM reads up to that.
+        block.resize(block.len().next_multiple_of(16), 0);
+        let block = memory.add(block, false);
         let mut first_trace = None;
-        for (&group, wave) in self.groups.iter().flat_map(|group| (0..WORKGROUP_SIZE / 64).map(move |wave| (group, wave))) {
+        for (&group, wave) in
+            self.groups.iter().flat_map(|group| (0..WORKGROUP_SIZE / 64).map(move |wave| (group, wave)))
+        {
             first_trace.get_or_insert(Wavefront::new(&self.assembly, &mut memory, block, group, wave).run()?);
         }
         let (mut columns, mut is_refused) = (case.columns.clone(), false);
@@ -96,7 +111,9 @@ fn to_bytes(column: &Column) -> Vec<u8> {
 fn from_bytes(bytes: &[u8], storage: Storage) -> Result<Column, Fault> {
     match storage {
         Storage::F64 => Ok(Column::F64(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())),
-        Storage::Bool if bytes.iter().all(|&byte| byte < 2) => Ok(Column::Bool(bytes.iter().map(|&byte| byte == 1).collect())),
+        Storage::Bool if bytes.iter().all(|&byte| byte < 2) => {
+            Ok(Column::Bool(bytes.iter().map(|&byte| byte == 1).collect()))
+        }
         Storage::Bool => Err("a truth value is neither 0 nor 1".into()),
     }
 }

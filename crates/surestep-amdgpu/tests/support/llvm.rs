@@ -8,7 +8,8 @@ const OPT: &[&str] = &["opt-19", "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "
 
 /// Whether to go on with a test that needs the tools.
 pub(crate) fn is_installed() -> bool {
-    let missing = ["llc-19", "ld.lld-19"].into_iter().find(|tool| Command::new(tool).arg("--version").output().is_err());
+    let missing =
+        ["llc-19", "ld.lld-19"].into_iter().find(|tool| Command::new(tool).arg("--version").output().is_err());
     if let Some(tool) = missing {
         assert!(std::env::var_os("CI").is_none(), "{tool} is missing");
         eprintln!("skipped, since {tool} is missing: install llvm-19 and lld-19");
@@ -21,7 +22,12 @@ pub(crate) fn run(command: &[&str], input: impl AsRef<[u8]>) -> Vec<u8> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_ref()).and_then(|()| file.rewind()).unwrap();
     let output = Command::new(command[0]).args(&command[1..]).stdin(file).output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{}: {}", command[0], String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{}: {}",
+        command[0],
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 

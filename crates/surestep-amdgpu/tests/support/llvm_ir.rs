@@ -88,12 +88,13 @@ impl Function<'_> {
     }
 
     fn address(&mut self, parameter: u32, is_written: bool, index: &str) -> (String, Storage) {
-        let found = self.arguments.iter().enumerate().find_map(|(position, argument)| match (argument.kind, is_written) {
-            (ArgumentKind::Input(owner, storage), false) | (ArgumentKind::Output(owner, storage), true) => {
-                (owner == parameter as usize).then_some((position, storage))
-            }
-            _ => None,
-        });
+        let found =
+            self.arguments.iter().enumerate().find_map(|(position, argument)| match (argument.kind, is_written) {
+                (ArgumentKind::Input(owner, storage), false) | (ArgumentKind::Output(owner, storage), true) => {
+                    (owner == parameter as usize).then_some((position, storage))
+                }
+                _ => None,
+            });
         let (position, storage) = found.unwrap();
         let kind = if storage == Storage::F64 { "double" } else { "i8" };
         let start = self.value(format!("getelementptr inbounds {kind}, {POINTER} %a{position}, i64 %first"));
@@ -116,7 +117,9 @@ impl Function<'_> {
             let watched = dataflow.watched.map(|id| self.apply(Primitive::NonFinite, [values[id.index()].as_str(); 3]));
             let masks = dataflow.alarm.iter().chain(&dataflow.uniform_alarm).map(|id| values[id.index()].clone());
             alarm = masks.chain(watched).fold(alarm, |alarm, mask| self.value(format!("or i1 {alarm}, {mask}")));
-            stores.extend(dataflow.stores.iter().map(|&(parameter, id)| (parameter, index.clone(), values[id.index()].clone())));
+            stores.extend(
+                dataflow.stores.iter().map(|&(parameter, id)| (parameter, index.clone(), values[id.index()].clone())),
+            );
         }
         for (parameter, index, value) in stores {
             let (address, storage) = self.address(parameter, true, &index);
@@ -146,7 +149,9 @@ impl Function<'_> {
                     self.value(format!("bitcast i64 {bits} to double"))
                 }
             },
-            Definition::Apply(primitive, operands) => self.apply(primitive, operands.map(|id| values[id.index()].as_str())),
+            Definition::Apply(primitive, operands) => {
+                self.apply(primitive, operands.map(|id| values[id.index()].as_str()))
+            }
             Definition::Call(..) => unreachable!("calls were not asked for"),
         }
     }
@@ -173,7 +178,10 @@ impl Function<'_> {
             Round(Rounding::TowardZero) => unary("trunc"),
             Scale => {
                 let power = self.value(format!("fptosi double {b} to i32"));
-                format!("call double @llvm.ldexp.f64.i32(double {a}, i32 {})", self.value(format!("freeze i32 {power}")))
+                format!(
+                    "call double @llvm.ldexp.f64.i32(double {a}, i32 {})",
+                    self.value(format!("freeze i32 {power}"))
+                )
             }
             Compare(Predicate { relation, negated }) => {
                 let codes = match relation {

@@ -13,7 +13,8 @@ pub(crate) fn amendments(kernels: &[Assembly]) -> Vec<Option<String>> {
     let (before, after) = (outlines(&input), outlines(&output));
     assert_eq!([before.len(), after.len()], [kernels.len(); 2]);
     let first_change = |(before, after): (Vec<&str>, Vec<&str>)| {
-        let position = (0..before.len().max(after.len())).find(|&position| before.get(position) != after.get(position))?;
+        let position =
+            (0..before.len().max(after.len())).find(|&position| before.get(position) != after.get(position))?;
         Some(format!("{} at instruction {position}", after.get(position).unwrap_or(&"the end")))
     };
     before.into_iter().zip(after).map(first_change).collect()

@@ -12,9 +12,10 @@ fn exponent(x: f64) -> i32 {
     (x.to_bits() >> 52 & 0x7ff) as i32
 }
 
-/// The manual promises reciprocals only to 2^29 last places, so the simulator gives no more.
+/// The manual promises reciprocals only to 2^29 last places, so the simulator clears that many bits, but for the last.
+/// LLVM's division needs that one where the divisor's digits are all ones, which no Newton step can round rightly.
 pub(super) fn roughly(x: f64) -> f64 {
-    f64::from_bits(x.to_bits() >> 29 << 29)
+    f64::from_bits(x.to_bits() & !((1 << 29) - 2))
 }
 
 /// The scaled value, and whether the quotient must be scaled back.

@@ -44,7 +44,13 @@ pub(crate) struct Wavefront<'a> {
 
 impl<'a> Wavefront<'a> {
     /// The initial state that the descriptor asks for, as LLVM's AMDGPU usage guide lays it out.
-    pub(crate) fn new(assembly: &'a Assembly, memory: &'a mut Memory, arguments: u64, group: [u32; 3], wave: u32) -> Self {
+    pub(crate) fn new(
+        assembly: &'a Assembly,
+        memory: &'a mut Memory,
+        arguments: u64,
+        group: [u32; 3],
+        wave: u32,
+    ) -> Self {
         assert_eq!(assembly.field("float_denorm_mode_16_64"), 3, "subnormals would be flushed");
         assert_eq!(assembly.field("float_round_mode_16_64"), 0, "only rounding to nearest is modelled");
         let initial: [(&str, &[u32]); 7] = [
@@ -114,7 +120,8 @@ impl<'a> Wavefront<'a> {
             return Err("register beyond the declared count".into());
         }
         let mut in_flight = self.vector_queue.iter().flatten().chain(&self.scalar_queue);
-        let overlaps = |load: &Registers| load.is_vector == used.is_vector && load.numbers().any(|n| used.numbers().contains(&n));
+        let overlaps =
+            |load: &Registers| load.is_vector == used.is_vector && load.numbers().any(|n| used.numbers().contains(&n));
         if in_flight.any(overlaps) { Err("load still in flight".into()) } else { Ok(()) }
     }
 
@@ -152,7 +159,8 @@ impl<'a> Wavefront<'a> {
             (_, Type::Bit) => self.read(operand, Type::B64, lane) >> lane & 1,
             (&Operand::Registers(registers), _) => {
                 assert_eq!(registers.count, if kind == Type::B32 { 1 } else { 2 }, "width of {registers:?}");
-                let words = (0..registers.count).map(|index| u64::from(self.word(registers, index, lane)) << (32 * index));
+                let words =
+                    (0..registers.count).map(|index| u64::from(self.word(registers, index, lane)) << (32 * index));
                 let sign = |flag: bool| u64::from(flag) << (32 * registers.count - 1);
                 words.sum::<u64>() & !sign(registers.absolute) ^ sign(registers.negated)
             }

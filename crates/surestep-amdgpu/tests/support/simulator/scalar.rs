@@ -22,6 +22,7 @@ impl Wavefront<'_> {
             ("brev", "b32") => (a.reverse_bits() >> 32, None),
             ("cselect", _) => (if self.scc { a } else { b }, None),
             ("mul", "i32") => (a * b, None),
+            ("mulk", "i32") => (source(0, kind).wrapping_mul(a as i16 as u64), None),
             ("mul_hi", "u32") => ((a * b) >> 32, None),
             ("add", "u32") => carrying(a + b),
             ("addc", "u32") => carrying(a + b + carry),

@@ -16,7 +16,8 @@ impl Wavefront<'_> {
             }),
             "div_fmas_f64" => {
                 let vcc = self.pair(VCC);
-                let fmas = |sources: [u64; 3], lane| division::fmas(sources.map(f64::from_bits), vcc >> lane & 1 == 1_u64);
+                let fmas =
+                    |sources: [u64; 3], lane| division::fmas(sources.map(f64::from_bits), vcc >> lane & 1 == 1_u64);
                 self.for_lanes(line, 1, &[F64; 3], |sources, lane| (fmas(sources, lane).to_bits(), false));
             }
             "add_co_u32" => self.carrying(line, &[B32; 2], |[a, b, _]| a + b),
@@ -50,7 +51,13 @@ impl Wavefront<'_> {
 
     /// Gives each active lane a word, for a vector result, and a flag, for a scalar one. A source that the text leaves out
     /// is the result's old value, as in `v_fmac`.
-    fn for_lanes(&mut self, line: &Line, results: usize, types: &[Type], compute: impl Fn([u64; 3], usize) -> (u64, bool)) {
+    fn for_lanes(
+        &mut self,
+        line: &Line,
+        results: usize,
+        types: &[Type],
+        compute: impl Fn([u64; 3], usize) -> (u64, bool),
+    ) {
         let (results, sources) = line.operands.split_at(results);
         let is_vector = |index: usize| results[index].registers().is_some_and(|registers| registers.is_vector);
         let mut flags = 0;
@@ -82,7 +89,13 @@ impl Wavefront<'_> {
             _ => integers_compare(relation, suffix, a, b),
         };
         holds(0, 0)?;
-        let kind = if suffix == "f64" { F64 } else if suffix.ends_with("64") { B64 } else { B32 };
+        let kind = if suffix == "f64" {
+            F64
+        } else if suffix.ends_with("64") {
+            B64
+        } else {
+            B32
+        };
         let types = [kind, if relation == "class" { B32 } else { kind }];
         self.for_lanes(line, 1, &types, |[a, b, _], _| (0, holds(a, b) == Some(true)));
         Some(())
