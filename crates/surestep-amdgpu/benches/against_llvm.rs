@@ -77,7 +77,16 @@ fn cycles() {
 }
 
 fn procedures() {
-    print_header(&["Procedure", "Cycles", "Waits", "Nops", "Idle slots", "Vector registers", "All workloads"]);
+    print_header(&[
+        "Procedure",
+        "Elements a lane",
+        "Cycles",
+        "Waits",
+        "Nops",
+        "Idle slots",
+        "Vector registers",
+        "All workloads",
+    ]);
     for procedure in Procedure::all(0) {
         let measure = |workload: &Workload| {
             let case = workload.case(LEN);
@@ -87,8 +96,9 @@ fn procedures() {
             let waits = path.iter().filter(|line| line.starts_with("s_waitcnt")).count();
             let nops: Vec<u32> = path.iter().filter_map(|line| line.strip_prefix("s_nop ")?.parse().ok()).collect();
             let (cycles, idle) = (mca_cycles(&path), nops.iter().map(|extra| extra + 1).sum::<u32>());
-            let cells = format!("{cycles} | {waits} | {} | {idle} | {}", nops.len(), kernel.registers().vector);
-            (cycles / f64::from(kernel.elements_per_lane()), cells)
+            let (elements, vector) = (kernel.elements_per_lane(), kernel.registers().vector);
+            let cells = format!("{elements} | {cycles} | {waits} | {} | {idle} | {vector}", nops.len());
+            (cycles / f64::from(elements), cells)
         };
         let mean = geometric_mean(workloads::all().iter().map(|workload| measure(workload).0));
         println!("| {procedure} | {} | {mean:.1} |", measure(&workloads::named("logistic_loss")).1);
@@ -125,7 +135,7 @@ fn compile() {
 
 fn scaling() {
     print_header(&[&["Instructions"][..], &Procedure::all(0).map(Procedure::name), &["Allocations"]].concat());
-    for steps in [5, 180, 5_600] {
+    for steps in [9, 300, 9_600] {
         let step = "x = where(x < y, x/y, sqrt(x)) + 0.25\n";
         let plan = Workload::from_text(&format!("{}out = x", step.repeat(steps))).plan();
         let plan = plan.with_nonfinite(surestep_pointwise::Nonfinite::Allow);

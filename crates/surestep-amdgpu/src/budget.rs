@@ -1,8 +1,8 @@
-//! How many registers code can need, and so how many elements a lane can take.
+//! How many registers code needs, and what that costs in occupancy.
 
 use crate::CompileError;
 use crate::frame::RESERVED_PAIRS;
-use crate::isa::{File, Home, Register};
+use crate::isa::Use;
 use crate::lower::Code;
 
 const VECTOR_REGISTERS: u32 = 256;
@@ -10,6 +10,11 @@ const SCALAR_REGISTERS: u32 = 102;
 /// VCC, the XNACK mask and the flat scratch base, which are allocated after the numbered scalar registers.
 pub(crate) const SPECIAL_SCALAR_REGISTERS: u32 = 6;
 const MAX_OCCUPANCY: u32 = 8;
+/// The most scalar registers that allow [`MAX_OCCUPANCY`]. Any more cost one wavefront.
+const ROOMY_SCALAR_REGISTERS: u32 = 100 - SPECIAL_SCALAR_REGISTERS;
+/// The wavefronts of a SIMD share 64 blocks of 8 vector registers.
+const VECTOR_BLOCKS: u32 = 64;
+const BLOCK: u32 = 8;
 
 /// Registers of each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,8 +33,34 @@ impl Registers {
 
     /// How many wavefronts a SIMD can hold with these registers, from 1 to 8.
     pub fn occupancy(self) -> u32 {
-        let by_scalars = MAX_OCCUPANCY - u32::from(self.scalar.saturating_add(SPECIAL_SCALAR_REGISTERS) > 100);
-        (64 / self.vector.div_ceil(8).max(1)).clamp(1, by_scalars)
+        let by_scalars = MAX_OCCUPANCY - u32::from(self.scalar > ROOMY_SCALAR_REGISTERS);
+        (VECTOR_BLOCKS / self.vector.div_ceil(BLOCK).max(1)).clamp(1, by_scalars)
+    }
+
+    /// For each file, the most pairs that leave the occupancy as it is.
+    pub(crate) fn free_pairs(self) -> [u32; 2] {
+        let vector = (VECTOR_BLOCKS / self.occupancy() * BLOCK).min(VECTOR_REGISTERS);
+        let scalar = if self.occupancy() == MAX_OCCUPANCY { ROOMY_SCALAR_REGISTERS } else { SCALAR_REGISTERS };
+        [vector / 2, scalar / 2]
+    }
+
+    /// What a pass needs for one element, where there is only one order.
+    pub(crate) fn for_one_element(code: &Code) -> Self {
+        let mut left: Vec<_> = code.mentions.iter().map(|mentions| mentions.once + mentions.per_element).collect();
+        let (mut is_taken, mut live, mut peak) = (vec![false; left.len()], RESERVED_PAIRS, RESERVED_PAIRS);
+        for instruction in &code.instructions {
+            instruction.for_each_use(|register, usage| {
+                let (file, pair) = (register.file as usize, register.pair as usize);
+                if usage == Use::Take {
+                    live[file] += u32::from(!std::mem::replace(&mut is_taken[pair], true));
+                    peak[file] = peak[file].max(live[file]);
+                } else {
+                    left[pair] -= 1;
+                    live[file] -= u32::from(left[pair] == 0);
+                }
+            });
+        }
+        Self::from_pairs(peak)
     }
 
     pub(crate) fn max(self, other: Self) -> Self {
@@ -44,51 +75,5 @@ impl Registers {
             return Err(CompileError::ScalarRegisters { needed: self.scalar, available: SCALAR_REGISTERS });
         }
         Ok(self)
-    }
-}
-
-/// A bound on the registers of one pass that holds for every interleaving of its elements.
-pub(crate) struct Demand {
-    /// For each section, the most pairs live at once, by file: those shared, and those of one element.
-    peaks: Vec<[[u32; 2]; 2]>,
-}
-
-impl Demand {
-    /// Takes and frees registers at the same points as the [`Allocator`](crate::observe::Allocator).
-    pub(crate) fn of(code: &Code) -> Self {
-        let mut left: Vec<_> = code.mentions.iter().map(|mentions| mentions.once + mentions.per_element).collect();
-        let mut taken = vec![false; left.len()];
-        let mut live = [[0_u32; 2]; 2];
-        let is_virtual = |register: &Register| register.home != Home::Machine;
-        let place = |register: Register| (register.file as usize, usize::from(register.home == Home::Element));
-        let peaks = code.sections.iter().map(|section| {
-            let mut peak = live;
-            for instruction in &code.instructions[section.range.clone()] {
-                let mut release = |register: Register, live: &mut [[u32; 2]; 2]| {
-                    let ((file, home), left) = (place(register), &mut left[register.pair as usize]);
-                    *left -= 1;
-                    live[file][home] -= u32::from(*left == 0);
-                };
-                let early = if instruction.may_overwrite_sources() { usize::MAX } else { 0 };
-                let sources = || instruction.sources().filter(is_virtual);
-                sources().take(early).for_each(|source| release(source, &mut live));
-                for result in instruction.results().filter(is_virtual) {
-                    let (file, home) = place(result);
-                    live[file][home] += u32::from(!std::mem::replace(&mut taken[result.pair as usize], true));
-                    peak[file][home] = peak[file][home].max(live[file][home]);
-                }
-                let late = sources().skip(early).chain(instruction.results().filter(is_virtual));
-                late.for_each(|register| release(register, &mut live));
-            }
-            peak
-        });
-        Self { peaks: peaks.collect() }
-    }
-
-    pub(crate) fn registers(&self, elements: u32) -> Registers {
-        Registers::from_pairs([File::Vector, File::Scalar].map(|file| {
-            let needs = self.peaks.iter().map(|peak| peak[file as usize]).map(|[shared, own]| shared + elements * own);
-            RESERVED_PAIRS[file as usize] + needs.max().unwrap_or(0)
-        }))
     }
 }

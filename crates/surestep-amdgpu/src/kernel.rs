@@ -6,7 +6,6 @@ use surestep_pointwise::Plan;
 use surestep_pointwise::primitive::{Dataflow, Features, Pass};
 use surestep_scheduler::{Cost, Procedure, Weights};
 
-use crate::budget::Demand;
 use crate::launch::{self, Layout};
 use crate::lower::{Code, Lookahead, lower};
 use crate::schedule::Listing;
@@ -17,6 +16,8 @@ pub const KERNEL_NAME: &str = "surestep";
 
 /// Past this the latency of memory is well shared out, and short arrays would leave much of the GPU idle.
 const MAX_ELEMENTS_PER_LANE: u32 = 4;
+/// A nop is pure loss, while a lane's loads arrive close together, so that a wait for one more costs little.
+const WEIGHTS: Weights = Weights { nops: 8, wait_strictness: 1, stall_cycles: 4, queue_depth: 0, register_pressure: 2 };
 const FEATURES: Features = Features { scale: true, calls: false };
 
 /// How a kernel's instructions are ordered. No option changes a result or a verdict.
@@ -33,7 +34,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        let cost = Cost::Weighted(Weights::default());
+        let cost = Cost::Weighted(WEIGHTS);
         Self { procedure: Procedure::Priority, cost, max_elements_per_lane: MAX_ELEMENTS_PER_LANE }
     }
 }
@@ -56,31 +57,34 @@ impl Kernel {
         let layout = Layout::new(plan.parameters())?;
         let screen = plan.lower(Pass::Screen, FEATURES)?;
         let can_alarm = screen.watched.or(screen.alarm).or(screen.uniform_alarm).is_some();
-        let (screen, demand) = fit(&screen, &layout)?;
-        let complete = if can_alarm { Some(fit(&plan.lower(Pass::Complete, FEATURES)?, &layout)?) } else { None };
-
-        let rare_registers = complete.as_ref().map_or_else(Registers::default, |(_, demand)| demand.registers(1));
-        let needs = |elements| demand.registers(elements).max(rare_registers);
-        let can_loop =
-            complete.as_ref().is_none_or(|(code, _)| code.instructions.len() <= frame::MAX_LOOP_INSTRUCTIONS);
-        let is_free = |&elements: &u32| {
-            can_loop && needs(elements).check().is_ok_and(|needed| needed.occupancy() == needs(1).occupancy())
-        };
-        let elements = (2..=options.max_elements_per_lane.min(MAX_ELEMENTS_PER_LANE)).rfind(is_free).unwrap_or(1);
-
-        let mut listing = Listing::new(options, file::header(elements));
-        let mut opening = frame::enter(layout.count, elements);
-        opening.extend(can_alarm.then(frame::clear_alarm));
-        listing.pass(&screen, elements, opening)?;
-        if let Some((complete, _)) = &complete {
-            listing.frame(frame::begin_complete_pass(elements))?;
-            listing.pass(complete, 1, Vec::new())?;
-            listing.frame(frame::end_complete_pass(layout.status, elements))?;
+        let (screen, mut least) = fit(&screen, &layout, &[Lookahead::FAR, Lookahead::NEAR])?;
+        let mut complete = None;
+        if can_alarm {
+            let (code, needed) = fit(&plan.lower(Pass::Complete, FEATURES)?, &layout, &[Lookahead::NEAR])?;
+            (complete, least) = (Some(code), least.max(needed));
         }
-        listing.frame(frame::leave())?;
-        let (mut assembly, registers) = listing.finish();
-        write!(assembly, "{}", file::trailer(&layout.arguments, registers)).expect("a string takes any text");
-        Ok(Self { assembly, arguments: layout.arguments, elements_per_lane: elements, registers })
+        let can_loop = complete.as_ref().is_none_or(|code| code.instructions.len() <= frame::MAX_LOOP_INSTRUCTIONS);
+        let most = if can_loop { options.max_elements_per_lane.clamp(1, MAX_ELEMENTS_PER_LANE) } else { 1 };
+
+        // The registers that several elements need depend on their order, so only scheduling them can tell.
+        for elements in (1..=most).rev() {
+            let mut listing = Listing::new(options, least.free_pairs(), file::header(elements));
+            let mut opening = frame::enter(layout.count, elements);
+            opening.extend(can_alarm.then(frame::clear_alarm));
+            listing.pass(&screen, elements, opening)?;
+            if let Some(complete) = &complete {
+                listing.frame(frame::begin_complete_pass(elements))?;
+                listing.pass(complete, 1, Vec::new())?;
+                listing.frame(frame::end_complete_pass(layout.status, elements))?;
+            }
+            listing.frame(frame::leave())?;
+            if !listing.is_over_budget() {
+                let (mut assembly, registers) = listing.finish();
+                write!(assembly, "{}", file::trailer(&layout.arguments, registers)).expect("a string takes any text");
+                return Ok(Self { assembly, arguments: layout.arguments, elements_per_lane: elements, registers });
+            }
+        }
+        unreachable!("the budget holds the registers of one element")
     }
 
     /// The whole file for `llvm-mc`, with the kernel descriptor and the metadata.
@@ -109,15 +113,16 @@ impl Kernel {
     }
 }
 
-/// Lowers a pass so that one element fits the registers, giving up lookahead if that is what it takes.
-fn fit(dataflow: &Dataflow, layout: &Layout) -> Result<(Code, Demand), CompileError> {
-    let attempt = |lookahead| {
-        let code = lower(dataflow, &layout.places, lookahead)?;
-        let demand = Demand::of(&code);
-        demand.registers(1).check().map(|_| (code, demand))
-    };
-    match attempt(Lookahead::USUAL) {
-        Err(CompileError::VectorRegisters { .. } | CompileError::ScalarRegisters { .. }) => attempt(Lookahead::LEAST),
-        outcome => outcome,
+/// Lowers a pass with the first lookahead whose residents cost no occupancy, or failing that with the least.
+fn fit(dataflow: &Dataflow, layout: &Layout, lookaheads: &[Lookahead]) -> Result<(Code, Registers), CompileError> {
+    let attempt =
+        |lookahead| lower(dataflow, &layout.places, lookahead).map(|code| (Registers::for_one_element(&code), code));
+    for &lookahead in lookaheads {
+        let (needed, code) = attempt(lookahead)?;
+        if needed.check().is_ok() && needed.occupancy() == (Registers { scalar: 0, ..needed }).occupancy() {
+            return Ok((code, needed));
+        }
     }
+    let (needed, code) = attempt(Lookahead::LEAST)?;
+    Ok((code, needed.check()?))
 }

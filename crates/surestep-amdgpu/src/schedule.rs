@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use surestep_scheduler::{ScheduleError, Scheduler};
+use surestep_scheduler::Scheduler;
 
 use crate::isa::{Home, Instruction, Opcode, Operand};
 use crate::lower::{Code, Section};
 use crate::observe::{Allocator, Hazards, Waits};
-use crate::{Options, Registers, WORKGROUP_SIZE};
+use crate::{CompileError, Options, Registers, WORKGROUP_SIZE};
 
+/// Once it [is over budget](Self::is_over_budget), it takes no more instructions.
 pub(crate) struct Listing<'a> {
     scheduler: Scheduler<'a, Instruction>,
     observer: Allocator<(Waits, Hazards)>,
@@ -16,8 +17,8 @@ pub(crate) struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    pub(crate) fn new(options: Options, header: String) -> Self {
-        let observer = Allocator::new((Waits::new(), Hazards::new()));
+    pub(crate) fn new(options: Options, budget: [u32; 2], header: String) -> Self {
+        let observer = Allocator::new((Waits::new(), Hazards::new()), budget);
         Self { scheduler: Scheduler::new(options.procedure, options.cost), observer, text: header }
     }
 
@@ -25,7 +26,7 @@ impl<'a> Listing<'a> {
     pub(crate) fn frame(
         &mut self,
         code: impl IntoIterator<Item = Instruction, IntoIter: 'a>,
-    ) -> Result<(), ScheduleError> {
+    ) -> Result<(), CompileError> {
         self.scheduler.add_stream(code);
         self.drain()
     }
@@ -36,7 +37,7 @@ impl<'a> Listing<'a> {
         code: &'a Code,
         elements: u32,
         opening: Vec<Instruction>,
-    ) -> Result<(), ScheduleError> {
+    ) -> Result<(), CompileError> {
         self.observer.begin(code, elements);
         let mut sections = code.sections.iter();
         sections.by_ref().take(1).try_for_each(|section| self.section(code, section, elements))?;
@@ -44,8 +45,8 @@ impl<'a> Listing<'a> {
         sections.try_for_each(|section| self.section(code, section, elements))
     }
 
-    fn section(&mut self, code: &'a Code, section: &Section, elements: u32) -> Result<(), ScheduleError> {
-        if section.range.is_empty() {
+    fn section(&mut self, code: &'a Code, section: &Section, elements: u32) -> Result<(), CompileError> {
+        if section.range.is_empty() || self.is_over_budget() {
             return Ok(());
         }
         for element in 0..if section.per_element { elements } else { 1 } {
@@ -62,13 +63,19 @@ impl<'a> Listing<'a> {
         self.drain()
     }
 
-    fn drain(&mut self) -> Result<(), ScheduleError> {
-        while let Some(issued) = self.scheduler.step(&mut self.observer)? {
+    fn drain(&mut self) -> Result<(), CompileError> {
+        while !self.is_over_budget()
+            && let Some(issued) = self.scheduler.step(&mut self.observer)?
+        {
             if issued.instruction.opcode != Opcode::Marker {
                 writeln!(self.text, "{}", issued.instruction).expect("a string takes any text");
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn is_over_budget(&self) -> bool {
+        self.observer.is_over_budget()
     }
 
     pub(crate) fn finish(self) -> (String, Registers) {

@@ -39,6 +39,14 @@ pub(crate) struct Wait {
     pub(crate) scalar: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// It is about to be written, so it needs a machine register.
+    Take,
+    /// One mention of it is over.
+    Done,
+}
+
 impl Wait {
     pub(crate) fn is_needed(self) -> bool {
         self != Self::default()
@@ -86,9 +94,15 @@ impl Instruction {
         }
     }
 
-    /// Whether a result may take the register of a source. A load may not, since a page fault replays it.
-    pub(crate) fn may_overwrite_sources(&self) -> bool {
-        !self.opcode.unit().is_memory()
+    /// Visits the virtual registers in the order that an allocator must follow. A result may take the register of a
+    /// source, but not that of a load, since a page fault replays it.
+    pub(crate) fn for_each_use(&self, mut visit: impl FnMut(Register, Use)) {
+        let description = self.opcode.description();
+        let (results, sources) = self.operands().split_at(description.results);
+        let (early, late) = sources.split_at(if description.unit.is_memory() { 0 } else { sources.len() });
+        for (operands, usage) in [(early, Use::Done), (results, Use::Take), (late, Use::Done), (results, Use::Done)] {
+            registers(operands).filter(Register::is_virtual).for_each(|register| visit(register, usage));
+        }
     }
 
     pub(crate) fn operands(&self) -> &[Operand] {

@@ -46,6 +46,10 @@ impl Register {
         Self { pair, file, home: Home::Machine, part: Part::Whole }
     }
 
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.home != Home::Machine
+    }
+
     pub(crate) const fn part(self, part: Part) -> Self {
         Self { part, ..self }
     }

@@ -88,14 +88,15 @@ impl Writer {
     }
 
     pub(super) fn select(&mut self, mask: Mask, set: Word, clear: Word) -> Word {
-        self.by_halves(mask.order(set, clear), |writer, result, [clear, set]| {
-            if clear == set {
-                return set;
-            }
-            let [clear, set] = [clear, set].map(|half| writer.off_the_bus(half));
-            writer.emit(instruction!(Select32, result, clear, set, mask.register));
-            Half::Register(result)
-        })
+        let ([clear, set], result) = (mask.order(set, clear).map(|word| self.halves(word)), self.fresh(File::Vector));
+        // The sources of both halves come first, since any moves fill the slots after a comparison.
+        let sources = [0, 1]
+            .map(|half| (clear[half] != set[half]).then(|| [clear[half], set[half]].map(|it| self.off_the_bus(it))));
+        Word::from(Part::HALVES.map(|part| {
+            let Some([clear, set]) = sources[part as usize] else { return set[part as usize] };
+            self.emit(instruction!(Select32, result.part(part), clear, set, mask.register));
+            Half::Register(result.part(part))
+        }))
     }
 
     /// `set` if `less < greater`, else `clear`. The mask is used at once, so it goes through VCC.

@@ -10,7 +10,7 @@ mod writer;
 
 use primitive::Value;
 use surestep_pointwise::Storage;
-use surestep_pointwise::primitive::{Dataflow, Definition, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId};
 use word::{Half, Word};
 pub(crate) use writer::{Code, Section};
 use writer::{Known, Stage, Writer};
@@ -22,20 +22,21 @@ use crate::isa::Opcode::*;
 use crate::isa::{File, Operand, Part, Register, instruction};
 use crate::launch::Place;
 
-/// The most residents that one value needs: each half of three operands, and a class mask to check it.
-const RESIDENTS_A_STEP: usize = 7;
-
-/// How far a phase may work ahead of the program's own order. That saves instructions and waits, and costs registers.
+/// How far the code may stray from the program's own order. That saves instructions and waits, and costs registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Lookahead {
     residents: usize,
     loads: usize,
     uniform_values: usize,
+    /// Whether a choice between two constants waits, as its mask, until it is needed.
+    defers_choices: bool,
 }
 
 impl Lookahead {
-    pub(crate) const USUAL: Self = Self { residents: 36, loads: 8, uniform_values: 8 };
-    pub(crate) const LEAST: Self = Self { residents: RESIDENTS_A_STEP, loads: 1, uniform_values: 1 };
+    /// Leaves scalar registers for three masks at full occupancy.
+    pub(crate) const FAR: Self = Self { residents: 39, loads: 8, uniform_values: 8, defers_choices: true };
+    pub(crate) const NEAR: Self = Self { residents: 24, loads: 4, uniform_values: 4, defers_choices: true };
+    pub(crate) const LEAST: Self = Self { residents: 1, loads: 1, uniform_values: 1, defers_choices: false };
 }
 
 struct Lowering<'a> {
@@ -73,7 +74,8 @@ impl Lowering<'_> {
         });
         self.load_ahead(&mut loads);
         for ((id, definition), duties) in dataflow.values().zip(duties::assign(dataflow)) {
-            if !duties.any() {
+            let is_stored = stores.peek().is_some_and(|&(_, stored)| stored == id);
+            if !duties.any() || !duties.watched && !is_stored && self.can_defer(id, definition) {
                 continue;
             }
             if matches!(definition, Definition::Load(_)) && self.values[id.index()].is_none() {
@@ -87,8 +89,7 @@ impl Lowering<'_> {
             }
             self.begin_step(if is_uniform { Stage::Uniform } else { Stage::Body })?;
             self.uniform_values += usize::from(is_hoisted);
-            let value = self.values[id.index()].unwrap_or_else(|| self.define(definition));
-            self.values[id.index()] = Some(value);
+            let value = self.value(id);
             if duties.alarms || duties.watched {
                 let mask = if duties.alarms { value.mask() } else { self.writer.is_nonfinite(value.word()) };
                 self.writer.raise_alarm(mask);
@@ -102,7 +103,7 @@ impl Lowering<'_> {
     }
 
     fn begin_step(&mut self, stage: Stage) -> Result<(), CompileError> {
-        if self.writer.room() < RESIDENTS_A_STEP {
+        if self.writer.is_phase_full() {
             self.end_phase();
         }
         self.writer.stage = stage;
@@ -114,6 +115,18 @@ impl Lowering<'_> {
         self.uniform_values = 0;
     }
 
+    /// The table look-ups of the rare pass begin with many such choices, which would all be live at once.
+    fn can_defer(&self, id: ValueId, definition: &Definition) -> bool {
+        let Definition::Apply(Primitive::Select, [_, sides @ ..]) = definition else { return false };
+        let is_constant = |side: &ValueId| matches!(self.dataflow.definitions[side.index()], Definition::Word(_));
+        self.lookahead.defers_choices && !self.dataflow.uniform[id.index()] && sides.iter().all(is_constant)
+    }
+
+    fn value(&mut self, id: ValueId) -> Value {
+        let value = self.values[id.index()].unwrap_or_else(|| self.define(&self.dataflow.definitions[id.index()]));
+        *self.values[id.index()].insert(value)
+    }
+
     fn define(&mut self, definition: &Definition) -> Value {
         match *definition {
             Definition::Word(bits) => Word::constant(bits).into(),
@@ -122,7 +135,7 @@ impl Lowering<'_> {
                 Word::from(Part::HALVES.map(|part| Half::Scalar(self.places[parameter as usize].read, part))).into()
             }
             Definition::Apply(primitive, operands) => {
-                let operands = operands.map(|id| self.values[id.index()].expect("operands come before their users"));
+                let operands = operands.map(|id| self.value(id));
                 self.writer.apply(primitive, operands)
             }
             Definition::Load(_) | Definition::Call(..) => unreachable!("loads go ahead, and calls were not asked for"),

@@ -76,14 +76,14 @@ pub(super) struct Writer {
     phase: u32,
     residents: Vec<Resident>,
     capacity: usize,
-    /// How many more residents this phase can use.
-    room: usize,
+    /// How many residents this phase has used.
+    used: usize,
     /// For each virtual pair, what its halves hold so far.
     pub(super) contents: Vec<[Option<Half>; 2]>,
 }
 
 impl Writer {
-    /// A writer that keeps at most `capacity` [`Known`] values in registers.
+    /// A writer that keeps about `capacity` [`Known`] values in registers.
     pub(super) fn new(capacity: usize) -> Self {
         Self {
             code: Code::default(),
@@ -92,7 +92,7 @@ impl Writer {
             phase: 0,
             residents: Vec::with_capacity(capacity),
             capacity,
-            room: capacity,
+            used: 0,
             contents: Vec::new(),
         }
     }
@@ -104,12 +104,11 @@ impl Writer {
     }
 
     pub(super) fn emit(&mut self, instruction: Instruction) {
-        let is_virtual = |register: &Register| register.home != Home::Machine;
-        for register in instruction.registers().filter(is_virtual) {
+        for register in instruction.registers().filter(Register::is_virtual) {
             let Mentions { once, per_element } = &mut self.code.mentions[register.pair as usize];
             *if self.stage.home() == Home::Element { per_element } else { once } += 1;
         }
-        for result in instruction.results().filter(is_virtual) {
+        for result in instruction.results().filter(Register::is_virtual) {
             for part in Part::HALVES.into_iter().filter(|&part| result.part == part || result.part == Part::Whole) {
                 self.contents[result.pair as usize][part as usize] = Some(Half::Register(result.part(part)));
             }
@@ -124,20 +123,19 @@ impl Writer {
         result
     }
 
-    /// A scalar register that holds `known` all through this phase. There must be [`room`](Self::room) for it.
+    /// A scalar register that holds `known` all through this phase.
     pub(super) fn resident(&mut self, known: Known) -> Register {
         if let Some(resident) = self.residents.iter_mut().find(|resident| resident.known == known) {
-            self.room -= usize::from(resident.last_phase != self.phase);
+            self.used += usize::from(resident.last_phase != self.phase);
             resident.last_phase = self.phase;
             return resident.register;
         }
         let register = self.during(Stage::Uniform, |writer| writer.produce(known));
-        let resident = Resident { known, register, last_phase: self.phase };
-        self.room -= 1;
-        let is_full = self.residents.len() == self.capacity;
-        match self.residents.iter_mut().filter(|_| is_full).min_by_key(|resident| resident.last_phase) {
-            Some(stalest) => *stalest = resident,
-            None => self.residents.push(resident),
+        self.used += 1;
+        self.residents.push(Resident { known, register, last_phase: self.phase });
+        while self.residents.len() > self.capacity.max(self.used) {
+            let stalest = (0..self.residents.len()).min_by_key(|&index| self.residents[index].last_phase);
+            self.residents.remove(stalest.unwrap_or(0));
         }
         register
     }
@@ -169,8 +167,8 @@ impl Writer {
         register
     }
 
-    pub(super) fn room(&self) -> usize {
-        self.room
+    pub(super) fn is_phase_full(&self) -> bool {
+        self.used >= self.capacity
     }
 
     pub(super) fn len(&self) -> usize {
@@ -184,7 +182,7 @@ impl Writer {
             let range = start..self.code.instructions.len();
             self.code.sections.push(Section { range, per_element: stage.home() == Home::Element });
         }
-        (self.phase, self.room) = (self.phase + 1, self.capacity);
+        (self.phase, self.used) = (self.phase + 1, 0);
     }
 
     pub(super) fn finish(mut self) -> Code {

@@ -4,7 +4,7 @@ use surestep_scheduler::{Observer, Preview, StreamId};
 
 use crate::Registers;
 use crate::frame::RESERVED_PAIRS;
-use crate::isa::{File, Home, Instruction, Operand, Register};
+use crate::isa::{File, Home, Instruction, Operand, Register, Use};
 use crate::lower::Code;
 
 /// A virtual pair takes the lowest free machine pair at its first mention, and frees it at its last.
@@ -18,6 +18,8 @@ pub(crate) struct Allocator<M> {
     busy: [u128; 2],
     /// For each file, the most pairs that were ever in use.
     peak: [u32; 2],
+    /// For each file, the most pairs that may be in use.
+    budget: [u32; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -27,11 +29,11 @@ struct Lease {
 }
 
 impl<M> Allocator<M> {
-    pub(crate) fn new(machine: M) -> Self {
-        Self { machine, leases: Vec::new(), busy: RESERVED_PAIRS.map(|pairs| (1 << pairs) - 1), peak: RESERVED_PAIRS }
+    pub(crate) fn new(machine: M, budget: [u32; 2]) -> Self {
+        let busy = RESERVED_PAIRS.map(|pairs| (1 << pairs) - 1);
+        Self { machine, leases: Vec::new(), busy, peak: RESERVED_PAIRS, budget }
     }
 
-    /// Prepares for a pass whose [`Demand`](crate::budget::Demand) fits the machine.
     pub(crate) fn begin(&mut self, code: &Code, elements: u32) {
         self.leases.clear();
         let leases = code.mentions.iter().map(|mentions| Lease { pair: None, mentions_left: mentions.per_element });
@@ -46,12 +48,19 @@ impl<M> Allocator<M> {
         Registers::from_pairs(self.peak)
     }
 
+    /// Whether some register could not be given, which spoils the schedule from there on.
+    pub(crate) fn is_over_budget(&self) -> bool {
+        self.peak[0] > self.budget[0] || self.peak[1] > self.budget[1]
+    }
+
     fn take(&mut self, Register { pair, file, .. }: Register) {
         let (lease, busy) = (&mut self.leases[pair as usize], &mut self.busy[file as usize]);
         if lease.pair.is_none() {
             let lowest = busy.trailing_ones();
-            *busy |= 1 << lowest;
-            lease.pair = Some(lowest as u8);
+            if lowest < self.budget[file as usize] {
+                *busy |= 1 << lowest;
+                lease.pair = Some(lowest as u8);
+            }
             self.peak[file as usize] = self.peak[file as usize].max(lowest + 1);
         }
     }
@@ -68,7 +77,7 @@ impl<M> Allocator<M> {
     fn substitute(&self, instruction: &mut Instruction) {
         for operand in instruction.operands_mut() {
             if let Operand::Register(register, _) = operand
-                && is_virtual(register)
+                && register.is_virtual()
             {
                 match self.leases[register.pair as usize].pair {
                     Some(pair) => (register.pair, register.home) = (pair.into(), Home::Machine),
@@ -81,16 +90,12 @@ impl<M> Allocator<M> {
     /// Whether the instruction would need a vector pair beyond all those used so far.
     fn raises_peak(&self, instruction: &Instruction) -> bool {
         let vector = |register: Register| {
-            (register.file == File::Vector && is_virtual(&register)).then(|| self.leases[register.pair as usize])
+            (register.file == File::Vector && register.is_virtual()).then(|| self.leases[register.pair as usize])
         };
         self.busy[File::Vector as usize].trailing_ones() == self.peak[File::Vector as usize]
             && instruction.results().filter_map(vector).any(|lease| lease.pair.is_none())
             && instruction.sources().filter_map(vector).all(|lease| lease.mentions_left > 1)
     }
-}
-
-fn is_virtual(register: &Register) -> bool {
-    register.home != Home::Machine
 }
 
 impl<M: Observer<Instruction>> Observer<Instruction> for Allocator<M> {
@@ -102,12 +107,10 @@ impl<M: Observer<Instruction>> Observer<Instruction> for Allocator<M> {
     }
 
     fn amend(&mut self, stream: StreamId, instruction: &mut Instruction) {
-        let early = if instruction.may_overwrite_sources() { usize::MAX } else { 0 };
-        let (sources, results) =
-            (|| instruction.sources().filter(is_virtual), || instruction.results().filter(is_virtual));
-        sources().take(early).for_each(|source| self.release(source));
-        results().for_each(|result| self.take(result));
-        sources().skip(early).chain(results()).for_each(|register| self.release(register));
+        instruction.for_each_use(|register, usage| match usage {
+            Use::Take => self.take(register),
+            Use::Done => self.release(register),
+        });
         self.substitute(instruction);
         self.machine.amend(stream, instruction);
     }

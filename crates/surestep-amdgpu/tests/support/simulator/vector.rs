@@ -173,6 +173,7 @@ fn on_bits(name: &str) -> Option<(&'static [Type], Compute<u64>)> {
         "sub_u32" => (&[B32; 2], |[a, b, _]| a.wrapping_sub(b)),
         "min_u32" => (&[B32; 2], |[a, b, _]| a.min(b)),
         "lshlrev_b32" => (&[B32; 2], |[count, a, _]| a << (count % 32)),
+        "lshlrev_b16" => (&[B32; 2], |[count, a, _]| a << (count % 16) & 0xffff),
         "lshrrev_b32" => (&[B32; 2], |[count, a, _]| a >> (count % 32)),
         "lshlrev_b64" => (&[B32, B64], |[count, a, _]| a << (count % 64)),
         "lshrrev_b64" => (&[B32, B64], |[count, a, _]| a >> (count % 64)),
