@@ -1,13 +1,16 @@
-//! `surestep emit`: a program's loop as assembly.
+//! `surestep emit`: a program's loop or GPU kernel as assembly.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use surestep::amdgpu::{Kernel, Options};
 use surestep::native::{Assembly, Isa};
 use surestep::pointwise::primitive::Pass;
 use surestep::pointwise::{Plan, Program, Role, Signature, Storage, Type};
+use surestep::scheduler::Procedure;
 
 use crate::failure::Failure;
 use crate::source::{Source, admission_failure};
@@ -27,10 +30,19 @@ pub(crate) struct Args {
     /// A name to store [default: the last assignment].
     #[arg(long, value_name = "NAME")]
     out: Vec<String>,
+    /// For gfx942: how the instructions of a lane's elements are interleaved.
+    #[arg(long, default_value = Options::default().procedure.name())]
+    #[arg(value_parser = PossibleValuesParser::new(Procedure::all(0).map(Procedure::name)))]
+    procedure: String,
+    /// For gfx942: the seed of the random procedure.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
+    /// AMD MI300: a whole file for llvm-mc, whose first lines tell how to launch it. Not yet run on hardware.
+    Gfx942,
     Avx512,
     Avx2,
     Neon,
@@ -39,11 +51,19 @@ enum Target {
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
     let plan = admit(&args)?;
     let isa = match args.target {
+        Target::Gfx942 => return emit_kernel(&plan, &args),
         Target::Avx512 => Isa::Avx512,
         Target::Avx2 => Isa::Avx2,
         Target::Neon => Isa::Neon,
     };
     Ok(write!(io::stdout(), "{}", Assembly::new(&plan, isa, Pass::Screen)?)?)
+}
+
+fn emit_kernel(plan: &Plan, args: &Args) -> Result<(), Failure> {
+    let named = Procedure::all(args.seed).into_iter().find(|procedure| procedure.name() == args.procedure);
+    let options = Options { procedure: named.expect("clap allows only their names"), ..Options::default() };
+    let kernel = Kernel::compile(plan, options).map_err(Failure::refused)?;
+    Ok(io::stdout().write_all(kernel.assembly().as_bytes())?)
 }
 
 fn admit(args: &Args) -> Result<Plan, Failure> {

@@ -35,7 +35,7 @@ enum Command {
     Run(job::Args),
     /// Time compiling a program and running one step, and print the medians as JSON. Writes no file.
     Bench(job::Args),
-    /// Print a program's loop as assembly.
+    /// Print a program's loop or GPU kernel as assembly.
     Emit(emit::Args),
     /// Show the CPU domains that this process may use, and the default thread count.
     Topology(topology::Args),

@@ -27,6 +27,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "amdgpu")]
+pub use surestep_amdgpu as amdgpu;
 #[cfg(feature = "cpu")]
 pub use surestep_cpu as cpu;
 #[cfg(feature = "fusion")]

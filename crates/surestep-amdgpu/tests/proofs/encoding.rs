@@ -62,6 +62,13 @@ fn every_workload_assembles_and_links_under_every_procedure() {
 }
 
 #[test]
+fn every_operation_assembles_and_links() {
+    if llvm::is_installed() {
+        operations::kernels(&["sal"], arbitrary::numbers()).for_each(|(name, _, kernel)| check(&name, &kernel));
+    }
+}
+
+#[test]
 fn random_programs_assemble_and_link() {
     if llvm::is_installed() {
         random_kernels(40).iter().for_each(|(case, kernel)| check(&format!("{case:?}"), kernel));

@@ -18,6 +18,14 @@ fn llvm_adds_nothing_to_any_workload_under_any_procedure() {
 }
 
 #[test]
+fn llvm_adds_nothing_to_any_operation() {
+    if llvm::is_installed() {
+        let kernels = operations::kernels(operations::SOURCES, arbitrary::numbers());
+        assert_nothing_to_amend(kernels.map(|(name, _, kernel)| (name, kernel)));
+    }
+}
+
+#[test]
 fn llvm_adds_nothing_to_random_programs() {
     if llvm::is_installed() {
         assert_nothing_to_amend(random_kernels(100).into_iter().map(|(case, kernel)| (format!("{case:?}"), kernel)));

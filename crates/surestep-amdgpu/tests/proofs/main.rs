@@ -3,6 +3,7 @@
 mod encoding;
 mod hazards;
 mod limits;
+mod operations;
 mod simulator;
 #[path = "../support/mod.rs"]
 mod support;
@@ -14,8 +15,8 @@ use proptest::test_runner::TestRunner;
 use support::launch::{self, Launch};
 use support::workloads::{self, Workload};
 use surestep_amdgpu::{Kernel, Options};
+use surestep_pointwise::Plan;
 use surestep_pointwise::arbitrary::{self, Case, Column};
-use surestep_pointwise::{Op, Plan};
 use surestep_scheduler::{Cost, Procedure, Weights};
 
 fn compile(plan: &Plan) -> Kernel {

@@ -1,7 +1,7 @@
 //! In the simulator, kernels give the reference interpreter's bits and verdict.
 
 use surestep_amdgpu::WORKGROUP_SIZE;
-use surestep_pointwise::{Builder, Nonfinite, Role, Signature, Storage, Type};
+use surestep_pointwise::Nonfinite;
 
 use super::*;
 
@@ -53,30 +53,11 @@ fn division_and_square_root_round_correctly_over_the_whole_range() {
 
 #[test]
 fn every_operation_matches_on_arrays_scalars_and_literals() {
-    let mut runner = TestRunner::new(arbitrary::seeded(1));
-    let mut number = || arbitrary::numbers().new_tree(&mut runner).unwrap().current();
-    // Each operand is an array, a scalar or a literal.
-    for (&op, sources) in Op::ALL.iter().flat_map(|op| ["aaa", "sss", "asl", "lsa", "sal"].map(|sources| (op, sources)))
-    {
-        let (builder, mut signature, mut columns) = (Builder::new(), Signature::new(), Vec::new());
-        let operands = sources.chars().zip(["x", "y", "z"]).take(op.arity()).map(|(source, name)| {
-            let (role, column) = match source {
-                'a' => (Role::Input, Column::F64((0..128).map(|_| number()).collect())),
-                _ => (Role::Scalar, Column::Scalar(number())),
-            };
-            signature = std::mem::take(&mut signature).with(name, role, Storage::F64);
-            columns.push(column);
-            let operand = if source == 'l' { builder.literal(number()) } else { builder.read(name) };
-            if matches!(op, Op::And | Op::Or | Op::Not) { operand.greater(0.0).as_number() } else { operand }
-        });
-        builder.assign("out", builder.apply(op, &operands.collect::<Vec<_>>()));
-        let is_boolean = op.result_type(&[Type::Number; 3]) == Type::Boolean;
-        columns.push(if is_boolean { Column::Bool(vec![false; 128]) } else { Column::F64(vec![0.0; 128]) });
-        let signature = signature.with("out", Role::Output, if is_boolean { Storage::Bool } else { Storage::F64 });
-        let plan = Plan::admit(&builder.finish().unwrap(), signature, Nonfinite::Allow.into()).unwrap();
-        let kernel = Kernel::compile(&plan, Options { max_elements_per_lane: 1, ..Options::default() }).unwrap();
-        let case = Case { plan, columns };
-        assert_matches_interpreter(&format!("{op} of {sources}"), &Launch::of(&kernel, &case), &case);
+    // One special value sends its whole wavefront to the rare pass, so the fast pass needs data without any.
+    for numbers in [(0.1..0.9).boxed(), (-4.0..4.0).boxed(), arbitrary::numbers().boxed()] {
+        for (name, case, kernel) in operations::kernels(operations::SOURCES, numbers) {
+            assert_matches_interpreter(&name, &Launch { groups: vec![[0; 3]], ..Launch::of(&kernel, &case) }, &case);
+        }
     }
 }
 

@@ -15,7 +15,7 @@ struct Function<'a> {
 
 /// A kernel called `name`, in which each lane takes `elements`.
 pub(crate) fn kernel(name: &str, plan: &Plan, arguments: &[Argument], elements: u32) -> String {
-    let lower = |pass| plan.lower(pass, Features { scale: true, calls: false }).unwrap();
+    let lower = |pass| plan.lower(pass, Features { scale: true, cheap_select: false, calls: false }).unwrap();
     let mut function = Function { arguments, body: String::new(), values: 0 };
     let group_elements = elements * WORKGROUP_SIZE;
     let [count, status] = [2, 1].map(|from_end| arguments.len() - from_end);
