@@ -1,4 +1,5 @@
-//! Prints the tables of `docs/performance/amdgpu.md`. An argument picks one: `cycles`, `procedures`, `compile` or `scaling`.
+//! Prints the tables of `docs/performance/amdgpu.md`. An argument picks one: `cycles`, `procedures`, `compile` or
+//! `scaling`.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]

@@ -25,7 +25,7 @@ pub struct Argument {
     pub offset: u32,
 }
 
-/// What to pass for an [`Argument`]. A number is a position in [`Plan::parameters`](surestep_pointwise::Plan::parameters).
+/// What to pass for an [`Argument`]. A number is a position among the plan's parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArgumentKind {
     /// A pointer to this parameter's elements.

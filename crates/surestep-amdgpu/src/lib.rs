@@ -16,7 +16,7 @@
 //! ```
 //!
 //! A kernel is built from the same primitives and finite checks as the host's code, to give the same bits and the same
-//! verdict. Division and square root are correctly rounded, and subnormals are kept.
+//! verdict. Division and square root take the same correctly rounded steps as in LLVM, and subnormals are kept.
 //!
 //! **These kernels have not run on hardware.** The tests assemble and link them with LLVM 19, have LLVM's own passes
 //! look for a missing wait or nop, and run them in a wavefront simulator against the reference interpreter.
@@ -36,21 +36,24 @@
 //!    no padding, and surplus workgroups end at once.
 //! 5. Wait for the kernel, and read `status`. If it is zero, publish the staging buffers by swapping or copying them.
 //!    Otherwise the step is refused: drop them, and all state is as it was.
-//!    [`Plan::interpret`](surestep_pointwise::Plan::interpret) on the same inputs tells which element offended, and why.
+//!    [`Plan::interpret`] on the same inputs tells which element offended, and why.
 //!
 //! # How a kernel runs
 //!
-//! Each lane takes up to four elements, as separate streams of the scheduler. They share constants, pointers and whatever
-//! depends only on scalars, and fill each other's hazard slots. This is the fast
-//! [`Pass::Screen`](surestep_pointwise::primitive::Pass::Screen). Only a wavefront in which some lane raises the alarm goes
-//! on to redo its elements in [`Pass::Complete`](surestep_pointwise::primitive::Pass::Complete), which handles rare
+//! Each lane takes up to four elements, as separate streams of the scheduler. They share constants, pointers and
+//! whatever depends only on scalars, and fill each other's hazard slots. This is the fast [`Pass::Screen`]. Only a
+//! wavefront in which some lane raises the alarm goes on to redo its elements in [`Pass::Complete`], which handles rare
 //! arguments and decides the verdict.
 //!
 //! # Limits
 //!
-//! Nothing is spilled. About 120 numbers and 40 truth values can be live at once, in the order that the program is written;
-//! constants and scalars do not count. A pass can have 2^22 instructions, and a kernel 2^17 arguments. A plan past any of these
-//! is a [`CompileError`].
+//! Nothing is spilled. About 120 numbers and 40 truth values can be live at once, in the order that the program is
+//! written; constants and scalars do not count. A pass can have 2^22 instructions, and a kernel 2^17 arguments. A plan
+//! past any of these is a [`CompileError`].
+//!
+//! [`Plan::interpret`]: surestep_pointwise::Plan::interpret
+//! [`Pass::Screen`]: surestep_pointwise::primitive::Pass::Screen
+//! [`Pass::Complete`]: surestep_pointwise::primitive::Pass::Complete
 
 #![forbid(unsafe_code)]
 

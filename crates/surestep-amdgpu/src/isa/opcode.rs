@@ -50,8 +50,8 @@ macro_rules! opcodes {
     };
 }
 
-// In the `_e32` encoding the first source may be anything, and the second is a vector register. In the others any source
-// may be a register or an inline constant, and only one scalar register may be read.
+// In the `_e32` encoding the first source may be anything, and the second is a vector register. In the others any
+// source may be a register or an inline constant, and only one scalar register may be read.
 opcodes! {
     AddF64 "v_add_f64" Vector 1 Ignores,
     MulF64 "v_mul_f64" Vector 1 Ignores,

@@ -1,7 +1,7 @@
 //! Words as two halves and a sign, and how they become operands.
 //!
-//! Most bit operations touch one half, and most changes of sign feed arithmetic. So neither is carried out, and halves are
-//! not brought together, until an instruction needs it.
+//! Most bit operations touch one half, and most changes of sign feed arithmetic. So neither is carried out, and halves
+//! are not brought together, until an instruction needs it.
 
 use super::writer::{Known, Stage, Writer};
 use crate::isa::Opcode::{self, *};

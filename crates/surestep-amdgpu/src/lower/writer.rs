@@ -1,7 +1,7 @@
 //! Collects the instructions of one pass, in phases.
 //!
-//! A phase is a stretch of the program whose constants, scalars and pointers fit the scalar registers together. What all
-//! elements share is moved to the front of it, so the streams of the elements never wait for each other.
+//! A phase is a stretch of the program whose constants, scalars and pointers fit the scalar registers together. What
+//! all elements share is moved to the front of it, so the streams of the elements never wait for each other.
 
 use std::ops::Range;
 

@@ -68,6 +68,13 @@ fn too_many_arguments_are_refused() {
 }
 
 #[test]
+fn too_many_instructions_are_refused() {
+    let line = format!("out = {}out{}\n", "sqrt(".repeat(40), ")".repeat(40));
+    let plan = Workload::from_text(&line.repeat(5800)).plan();
+    assert_eq!(Kernel::compile(&plan, Options::default()).unwrap_err(), CompileError::TooLong);
+}
+
+#[test]
 fn a_grid_covers_its_count_or_is_refused() {
     let options = Options { max_elements_per_lane: 0, ..Options::default() };
     let kernel = Kernel::compile(&Workload::from_text("out = x").plan(), options).unwrap();

@@ -121,7 +121,10 @@ proptest! {
     #![proptest_config(arbitrary::seeded(400))]
 
     #[test]
-    fn random_programs_match(case in prop_oneof![4 => arbitrary::cases(60, 1..=8), 1 => arbitrary::cases(20, 250..=1100)], options in options()) {
+    fn random_programs_match(
+        case in prop_oneof![4 => arbitrary::cases(60, 1..=8), 1 => arbitrary::cases(20, 250..=1100)],
+        options in options(),
+    ) {
         let kernel = Kernel::compile(&case.plan, options)?;
         prop_assert_eq!(Launch::of(&kernel, &case).run(&case), Ok(launch::interpret(&case)));
     }

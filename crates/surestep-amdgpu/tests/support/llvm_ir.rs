@@ -101,8 +101,8 @@ impl Function<'_> {
         (self.value(format!("getelementptr inbounds {kind}, {POINTER} {start}, i64 {index}")), storage)
     }
 
-    /// Computes the elements at these distances from the lane's first, stores them, and returns the alarm. All loads come
-    /// before all stores, so that LLVM is free to interleave the elements.
+    /// Computes the elements at these distances from the lane's first, stores them, and returns the alarm. All loads
+    /// come before all stores, so that LLVM is free to interleave the elements.
     fn pass(&mut self, dataflow: &Dataflow, distances: &[String]) -> String {
         let (mut alarm, mut stores) = ("false".to_owned(), Vec::new());
         for distance in distances {

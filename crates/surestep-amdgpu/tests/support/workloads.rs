@@ -25,8 +25,8 @@ pub(crate) fn named(name: &str) -> Workload {
 }
 
 impl Workload {
-    /// A program whose inputs are arrays from 0.5 to 2, unless their names start with `s`, and whose outputs are all the
-    /// names that start with `out`.
+    /// A program whose inputs are arrays from 0.5 to 2, unless their names start with `s`, and whose outputs are all
+    /// the names that start with `out`.
     pub(crate) fn from_text(text: &str) -> Self {
         let program = Program::parse(text).unwrap();
         let inputs = program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name().to_owned());

@@ -49,8 +49,8 @@ impl Wavefront<'_> {
         Some(())
     }
 
-    /// Gives each active lane a word, for a vector result, and a flag, for a scalar one. A source that the text leaves out
-    /// is the result's old value, as in `v_fmac`.
+    /// Gives each active lane a word, for a vector result, and a flag, for a scalar one. A source that the text leaves
+    /// out is the result's old value, as in `v_fmac`.
     fn for_lanes(
         &mut self,
         line: &Line,
