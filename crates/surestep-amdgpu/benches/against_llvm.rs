@@ -51,6 +51,10 @@ fn mca_cycles(path: &[&str]) -> f64 {
     llvm::figure(&llvm::text(&command, path.join("\n")), "Total Cycles:").into()
 }
 
+fn cycles_an_element(kernel: &Kernel, case: &Case) -> f64 {
+    mca_cycles(&fast_path(&Launch::of(kernel, case), case)) / f64::from(kernel.elements_per_lane())
+}
+
 fn cycles() {
     print_header(&["Workload", "Elements a lane", "Surestep", "LLVM", "LLVM, as many a lane", "Surestep, one a lane"]);
     let rows = workloads::all().into_iter().map(|workload| {
@@ -58,10 +62,7 @@ fn cycles() {
         let [kernel, single] = [4, 1].map(|most| {
             Kernel::compile(&case.plan, Options { max_elements_per_lane: most, ..Options::default() }).unwrap()
         });
-        let ours = |kernel: &Kernel| {
-            let cycles = mca_cycles(&fast_path(&Launch::of(kernel, &case), &case));
-            (cycles / f64::from(kernel.elements_per_lane()), kernel.registers().occupancy())
-        };
+        let ours = |kernel: &Kernel| (cycles_an_element(kernel, &case), kernel.registers().occupancy());
         let theirs = |elements| {
             let text = llvm::compile(&llvm_ir::kernel("peer", &case.plan, kernel.arguments(), elements));
             let cycles = mca_cycles(&fast_path(&Launch::of_peer(&text, kernel.arguments(), &case), &case));
@@ -78,31 +79,24 @@ fn cycles() {
 }
 
 fn procedures() {
-    print_header(&[
-        "Procedure",
-        "Elements a lane",
-        "Cycles",
-        "Waits",
-        "Nops",
-        "Idle slots",
-        "Vector registers",
-        "All workloads",
-    ]);
+    print_header(&["Procedure", "Cycles", "Waits", "Nops", "Idle slots", "Vector registers", "All workloads"]);
     for procedure in Procedure::all(0) {
-        let measure = |workload: &Workload| {
+        let options = Options { procedure, ..Options::default() };
+        let mean = geometric_mean(workloads::all().iter().map(|workload| {
             let case = workload.case(LEN);
-            let kernel = Kernel::compile(&case.plan, Options { procedure, ..Options::default() }).unwrap();
-            let launch = Launch::of(&kernel, &case);
-            let path = fast_path(&launch, &case);
-            let waits = path.iter().filter(|line| line.starts_with("s_waitcnt")).count();
-            let nops: Vec<u32> = path.iter().filter_map(|line| line.strip_prefix("s_nop ")?.parse().ok()).collect();
-            let (cycles, idle) = (mca_cycles(&path), nops.iter().map(|extra| extra + 1).sum::<u32>());
-            let (elements, vector) = (kernel.elements_per_lane(), kernel.registers().vector);
-            let cells = format!("{elements} | {cycles} | {waits} | {} | {idle} | {vector}", nops.len());
-            (cycles / f64::from(elements), cells)
-        };
-        let mean = geometric_mean(workloads::all().iter().map(|workload| measure(workload).0));
-        println!("| {procedure} | {} | {mean:.1} |", measure(&workloads::named("logistic_loss")).1);
+            cycles_an_element(&Kernel::compile(&case.plan, options).unwrap(), &case)
+        }));
+        // Two elements fit under every procedure, so the rows differ only in their order.
+        let case = workloads::named("black_scholes").case(LEN);
+        let kernel = Kernel::compile(&case.plan, Options { max_elements_per_lane: 2, ..options }).unwrap();
+        assert_eq!(kernel.elements_per_lane(), 2);
+        let launch = Launch::of(&kernel, &case);
+        let path = fast_path(&launch, &case);
+        let waits = path.iter().filter(|line| line.starts_with("s_waitcnt")).count();
+        let nops: Vec<u32> = path.iter().filter_map(|line| line.strip_prefix("s_nop ")?.parse().ok()).collect();
+        let (cycles, idle) = (mca_cycles(&path), nops.iter().map(|extra| extra + 1).sum::<u32>());
+        let (nops, vector) = (nops.len(), kernel.registers().vector);
+        println!("| {procedure} | {cycles} | {waits} | {nops} | {idle} | {vector} | {mean:.0} |");
     }
 }
 
@@ -136,7 +130,7 @@ fn compile() {
 
 fn scaling() {
     print_header(&[&["Instructions"][..], &Procedure::all(0).map(Procedure::name), &["Allocations"]].concat());
-    for steps in [9, 300, 9_600] {
+    for steps in [7, 230, 7_300] {
         let step = "x = where(x < y, x/y, sqrt(x)) + 0.25\n";
         let plan = Workload::from_text(&format!("{}out = x", step.repeat(steps))).plan();
         let plan = plan.with_nonfinite(surestep_pointwise::Nonfinite::Allow);
