@@ -10,7 +10,26 @@ from peers import Call, assignments, empty_outputs
 from workload import Arrays, Workload
 
 VECTOR = '__attribute__((const, simd("notinbranch"))) double'
-UNARY = ["exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "cbrt"]
+UNARY = [
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "erf",
+    "cbrt",
+]
 PRELUDE = "\n".join(
     [
         "#include <math.h>",
@@ -29,7 +48,17 @@ OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.BitAnd: "&", ast.BitOr: "|", ast.Lt: "<",
     ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=", ast.USub: "-", ast.Invert: "!",
 }  # fmt: skip
-FLAGS = ["-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-builtin-sin", "-fno-builtin-cos", "-shared", "-fPIC"]
+FLAGS = [
+    "-O3",
+    "-fopenmp",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-ffp-contract=off",
+    "-fno-builtin-sin",
+    "-fno-builtin-cos",
+    "-shared",
+    "-fPIC",
+]
 TARGETS = {"auto": ["-march=native", "-mprefer-vector-width=512"], "avx2": ["-march=x86-64-v3"]}
 
 

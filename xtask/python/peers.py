@@ -54,7 +54,7 @@ def with_numba(workload: Workload, arrays: Arrays, threads: int) -> Call:
     body = [f"{name} = in_{name}[index]" for name in arrays] + [f"{name} = scalar_{name}" for name in workload.scalars]
     body += workload.program.splitlines() + [f"out_{name}[index] = {name}" for name in workload.outputs]
     source = f"def kernel({', '.join(parameters)}):\n for index in loop({parameters[0]}.size):\n  " + "\n  ".join(body)
-    scope = names_in(np, math.erf) | {
+    scope: dict[str, Any] = names_in(np, math.erf) | {
         "loop": numba.prange if threads > 1 else range,
         "where": numba.njit(lambda c, a, b: a if c else b, inline="always"),
         "clip": numba.njit(lambda x, a, b: min(max(x, a), b), inline="always"),

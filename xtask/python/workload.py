@@ -14,7 +14,45 @@ import scipy.special
 
 Arrays = dict[str, np.ndarray]
 
-FUNCTIONS = ["sqrt", "square", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh", "abs", "where", "minimum", "maximum", "clip", "floor", "ceil", "trunc", "sign", "hypot", "copysign", "isnan", "isfinite", "isinf", "cbrt"]
+FUNCTIONS = [
+    "sqrt",
+    "square",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "arcsin",
+    "arccos",
+    "arctan",
+    "arctan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsinh",
+    "arccosh",
+    "arctanh",
+    "abs",
+    "where",
+    "minimum",
+    "maximum",
+    "clip",
+    "floor",
+    "ceil",
+    "trunc",
+    "sign",
+    "hypot",
+    "copysign",
+    "isnan",
+    "isfinite",
+    "isinf",
+    "cbrt",
+]
 
 
 @dataclass(frozen=True)
