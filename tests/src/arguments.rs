@@ -9,7 +9,7 @@ use surestep_pointwise::Op;
 /// Special values, and the points where a function changes its method, overflows or underflows.
 #[rustfmt::skip]
 const LANDMARKS: &[f64] = &[
-    0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 1e-280, 1e-150, 3.725290298461914e-9, 0.25, 0.5, 0.55, FRAC_1_SQRT_2,
+    0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 0.840947851345268, 1e-280, 1e-150, 3.725290298461914e-9, 0.25, 0.5, 0.55, FRAC_1_SQRT_2,
     FRAC_PI_4, 1.0, SQRT_2, FRAC_PI_2, 2.0, 3.0, PI, 4.0, 6.0, 10.0, 20.0, 26.5, 27.3, 40.0, 708.0, 709.782712893384,
     710.4758600739439, 745.1332191019411, 1000.0, 1022.0, 1024.0, 1074.0, 1075.0, 549755813888.0, 4503599627370496.0,
     9007199254740992.0, 1e17, 1e22, 1e150, 1e301, f64::MAX, f64::INFINITY, f64::NAN,

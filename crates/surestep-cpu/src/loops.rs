@@ -57,9 +57,13 @@ impl Pool {
         self.run_on(threads, work_ns, &|thread| {
             for lane in (thread..thread + lanes).map(|lane| lane % lanes) {
                 let (first, end) = (lane_start(lane), lane_start(lane + 1));
-                let claims = std::iter::repeat_with(|| first + claimed[lane].fetch_add(1, Relaxed));
-                for start in claims.take_while(|&chunk| chunk < end).map(|chunk| chunk * chunk_len) {
-                    body(start..start + chunk_len.min(len - start));
+                // A third of what is left at a time: few claims in all, and short ones toward the end.
+                let after = |taken: usize| taken + (end - first - taken).div_ceil(3);
+                let claim = || {
+                    claimed[lane].fetch_update(Relaxed, Relaxed, |taken| (first + taken < end).then(|| after(taken)))
+                };
+                while let Ok(taken) = claim() {
+                    body((first + taken) * chunk_len..(first + after(taken)).saturating_mul(chunk_len).min(len));
                 }
             }
         });

@@ -28,6 +28,9 @@ pub struct Kernel {
     compute_ns: f64,
     bytes_per_element: usize,
     updates: bool,
+    /// Not if an array is updated, since that is in the cache already when it is written. Nor if a busy loop writes
+    /// little, since streaming stores then only hold up its loads.
+    gains_by_streaming: bool,
     /// From memory, reading the inputs twice can move fewer bytes than logging the outputs does.
     judges_quicker_than_it_logs: bool,
 }
@@ -60,6 +63,8 @@ impl Kernel {
             judges_quicker_than_it_logs: judged_ns < from_memory(inputs + 3 * (outputs + updated)),
             bytes_per_element: inputs + outputs + updated,
             updates: updated > 0,
+            gains_by_streaming: updated == 0
+                && (3 * outputs > inputs || compute_ns < inputs as f64 / MEMORY_BYTES_PER_NS),
             lenient: OnceLock::new(),
             variants,
         })
@@ -145,8 +150,7 @@ impl Kernel {
 
     #[inline(always)]
     fn write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
-        // An updated array is in the cache already when it is written.
-        let streams = self.outgrows_cache(arrays) && !self.updates && arrays.are_written_in_step();
+        let streams = self.outgrows_cache(arrays) && self.gains_by_streaming && arrays.are_written_in_step();
         // SAFETY: the arrays are for this plan, and in step if streamed.
         unsafe { self.sweep(arrays, if streams { Stores::Streaming } else { Stores::Plain }, threads) }
     }

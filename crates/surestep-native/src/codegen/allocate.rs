@@ -227,7 +227,8 @@ impl<T: Target> Allocator<'_, T> {
             let state = &self.states[file.holders[usize::from(*index)].index()];
             u64::from(state.next_use - self.now) * if state.memory.is_some() { 2 } else { 1 }
         };
-        let evictable = (0..T::REGISTERS[class as usize]).filter(|index| file.evictable >> index & 1 == 1);
+        let remaining = std::iter::successors(Some(file.evictable), |&set| Some(set & set.wrapping_sub(1)));
+        let evictable = remaining.take_while(|&set| set != 0).map(|set| set.trailing_zeros() as u8);
         let index = evictable.max_by_key(gain).expect("no step holds every register");
         (file.free, file.evictable) = (1 << index, file.evictable & !(1 << index));
         let state = &mut self.states[file.holders[usize::from(index)].index()];

@@ -11,7 +11,10 @@ use super::{Address, Array, Body, Stores, Target, Virtual, array};
 /// Past this many instructions, a loop no longer fits the decoded-instruction cache.
 const LONGEST_INTERLEAVED: usize = 4000;
 /// In bytes. A page ahead reaches where the hardware's own prefetch stops.
-const PREFETCH_AHEAD: u32 = 4096;
+const PREFETCH_FROM_MEMORY: u32 = 4096;
+const PREFETCH_FROM_CACHE: u32 = 2048;
+/// With fewer tasks than this for each array, data in the cache is better left to the hardware's prefetch.
+const TASKS_TO_HIDE_PREFETCH: usize = 16;
 
 pub(super) struct Interleaving {
     /// The vectors in one iteration.
@@ -38,12 +41,18 @@ pub(super) fn build<T: Target>(
     let mut builder = Builder { body, dataflow, parameters, vectors, virtuals };
 
     let mut alarm = None;
-    let lines = if stores.streams() || stores == Stores::None { builder.lines_read(stores) } else { vec![] };
+    let is_read = |parameter: &Parameter| parameter.role.is_read() || stores.logs();
+    let is_busy =
+        work.tasks.len() >= TASKS_TO_HIDE_PREFETCH * parameters.iter().filter(|p| p.role != Role::Scalar).count();
+    let (lines, ahead) = match stores {
+        Stores::Plain | Stores::Logged => (builder.lines(|_| is_busy), PREFETCH_FROM_CACHE),
+        _ => (builder.lines(is_read), PREFETCH_FROM_MEMORY),
+    };
     let (total, mut lines) = ((lines.len(), order.len()), lines.into_iter().enumerate().peekable());
     for (position, (task, group)) in order.into_iter().enumerate() {
         // Spread out, so that the requests do not queue.
         while let Some((_, line)) = lines.next_if(|&(index, _)| index * total.1 < (position + 1) * total.0) {
-            builder.body.step(Action::Prefetch(line, PREFETCH_AHEAD), &[]);
+            builder.body.step(Action::Prefetch(line, ahead), &[]);
         }
         let task = &work.tasks[task as usize];
         for vector in (0..width).map(|offset| usize::from(group) * width + offset) {
@@ -68,11 +77,12 @@ pub(super) fn build<T: Target>(
     Interleaving { vectors, pressure: pressure + loads.min(2) * vectors, cycles }
 }
 
-/// Eight vectors keep two multipliers with a latency of four busy, even if that spills. Masks spill badly, so code that
-/// is full of them takes four.
+/// Eight vectors keep two multipliers with a latency of four busy, even if that spills. Four do for code that is full of
+/// masks, which spill badly, and for plain arithmetic that has independent chains of its own.
 fn groups_and_width(work: &Work) -> (usize, usize) {
-    let masks = work.tasks.iter().filter(|task| task.primitive.gives_mask()).count();
-    let widest = if 6 * masks > work.tasks.len() { 2 } else { 4 };
+    let count = |wanted: fn(Primitive) -> bool| work.tasks.iter().filter(|task| wanted(task.primitive)).count();
+    let (len, masks, fused) = (work.tasks.len(), count(Primitive::gives_mask), count(|p| p == Primitive::MultiplyAdd));
+    let widest = if 6 * masks > len || 8 * fused < len && 3 * work.longest_chain() < len { 2 } else { 4 };
     let fitting =
         [4, 2, 1].into_iter().find(|&width| width <= widest && 2 * width * work.tasks.len() <= LONGEST_INTERLEAVED);
     fitting.map_or((1, 1), |width| (2, width))
@@ -124,13 +134,12 @@ impl<T: Target> Builder<'_, T> {
         Address::Elements { array, vector: vector as u8 }
     }
 
-    /// One address in each cache line of numbers that an iteration reads.
-    fn lines_read(&mut self, stores: Stores) -> Vec<Address> {
-        let is_read =
-            |p: &Parameter| p.role != Role::Scalar && (p.role.is_read() || stores.logs()) && p.storage == Storage::F64;
-        let read: Vec<_> = (0..self.parameters.len()).filter(|&index| is_read(&self.parameters[index])).collect();
+    /// One address in each cache line that an iteration touches in the chosen arrays of numbers.
+    fn lines(&mut self, chosen: impl Fn(&Parameter) -> bool) -> Vec<Address> {
+        let is_chosen = |p: &Parameter| p.role != Role::Scalar && p.storage == Storage::F64 && chosen(p);
+        let arrays: Vec<_> = (0..self.parameters.len()).filter(|&index| is_chosen(&self.parameters[index])).collect();
         let lines =
-            (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| read.iter().map(move |&index| (index, vector)));
+            (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| arrays.iter().map(move |&index| (index, vector)));
         lines.map(|(index, vector)| self.elements(index, index, vector)).collect()
     }
 

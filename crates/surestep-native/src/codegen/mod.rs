@@ -82,6 +82,13 @@ pub(crate) struct Layout {
     pub(crate) cycles: usize,
 }
 
+impl Layout {
+    /// The words at the start of the frame that the caller fills in.
+    pub(crate) fn filled_words(&self) -> usize {
+        self.first_uniform + self.uniforms.len() * self.copies
+    }
+}
+
 pub(crate) fn generate<T: Target>(
     dataflow: &Dataflow,
     parameters: &[Parameter],

@@ -92,6 +92,15 @@ impl Work {
         self.users[first_user as usize..][..user_count as usize].iter().map(|&user| user as usize)
     }
 
+    /// The most tasks that must run one after another.
+    pub(super) fn longest_chain(&self) -> usize {
+        let mut chains: Vec<usize> = Vec::with_capacity(self.tasks.len());
+        for task in &self.tasks {
+            chains.push(1 + task.operands().map(|operand| chains[operand]).max().unwrap_or(0));
+        }
+        chains.into_iter().max().unwrap_or(0)
+    }
+
     fn link_users(&mut self) {
         for user in 0..self.tasks.len() {
             self.tasks[user].operands().for_each(|operand| self.tasks[operand].user_count += 1);

@@ -58,7 +58,9 @@ impl Sweep<'_> {
     #[inline]
     pub(crate) fn run_all(&mut self, threads: &(impl Threads + ?Sized), ns_per_element: f64) -> Result<(), usize> {
         if self.arrays.len as f64 * ns_per_element >= WORTH_SHARING_NS {
-            return self.run_in_parts(&|parts, ns, work| threads.share(parts, ns, work), ns_per_element);
+            return self.with_scalars_ready(|sweep| {
+                sweep.run_in_parts(&|parts, ns, work| threads.share(parts, ns, work), ns_per_element)
+            });
         }
         // SAFETY: the sweep has the only borrow of the arrays.
         unsafe { self.run_or_undo(0..self.arrays.len) }

@@ -23,6 +23,8 @@ pub(crate) struct Sweep<'a> {
     pub(super) variants: &'a Variants,
     pub(crate) arrays: &'a Arrays<'a>,
     pub(super) stores: Stores,
+    /// A routine and its frame, if the work on scalars has been done ahead.
+    prepared: Option<(&'a Routine, &'a [u64])>,
 }
 
 impl<'a> Sweep<'a> {
@@ -31,7 +33,26 @@ impl<'a> Sweep<'a> {
     /// for logged stores, and are written in step for streaming ones.
     #[inline]
     pub(crate) unsafe fn new(variants: &'a Variants, arrays: &'a Arrays<'a>, stores: Stores) -> Self {
-        Self { variants, arrays, stores }
+        Self { variants, arrays, stores, prepared: None }
+    }
+
+    /// Lends a copy that has done the first pass's work on scalars, so that the parts of a run need not each repeat it.
+    pub(super) fn with_scalars_ready<R>(&self, work: impl FnOnce(&Sweep<'_>) -> R) -> R {
+        let Some(routine) = self.variants.routine(0, self.stores) else { return work(self) };
+        with_words(routine.workspace_words, |workspace| {
+            let prepared =
+                self.prepare(routine, workspace).then(|| (routine, &workspace[..routine.layout.filled_words()]));
+            work(&Sweep { prepared, ..*self })
+        })
+    }
+
+    /// Fills in the frame. False if the scalars raise the alarm.
+    #[inline(always)]
+    fn prepare(&self, routine: &Routine, workspace: &mut [u64]) -> bool {
+        let ready = self.prepared.filter(|&(prepared, _)| ptr::eq(prepared, routine)).map(|(_, frame)| frame);
+        let start = ready.unwrap_or(self.arrays.words());
+        workspace[..start.len()].copy_from_slice(start);
+        ready.is_some() || routine.prepare(workspace)
     }
 
     /// The account of an element that refused, whose inputs are as they were.
@@ -83,8 +104,7 @@ impl<'a> Sweep<'a> {
     #[inline(always)]
     unsafe fn advance(&self, routine: &Routine, stores: Stores, elements: Range<usize>) -> usize {
         with_words(routine.workspace_words, |workspace| {
-            workspace[..self.arrays.words().len()].copy_from_slice(self.arrays.words());
-            if !routine.prepare(workspace) {
+            if !self.prepare(routine, workspace) {
                 return elements.start;
             }
             // SAFETY: passed on from the caller.

@@ -97,6 +97,7 @@ impl<E: Extension> X86<E> {
         u32::from(register.index) + if register.class == Class::Mask { K1 } else { E::FIRST_VECTOR }
     }
 
+    #[inline]
     fn operand(&mut self, location: Location, may_broadcast: bool) -> Operand {
         let broadcast = may_broadcast && E::COPIES < E::LANES;
         match location {
@@ -123,6 +124,7 @@ impl<E: Extension> X86<E> {
     }
 
     /// Emits `code result, operands..., immediate`.
+    #[inline(always)]
     fn vector(&mut self, code: Code, result: Register, operands: &[Location], immediate: Option<u8>) -> Instruction {
         let mut all = [Operand::Register(Self::machine(result)); 5];
         operands.iter().zip(&mut all[1..]).for_each(|(&location, operand)| *operand = self.operand(location, true));
@@ -135,6 +137,7 @@ fn in_frame(offset: u32) -> Operand {
     Operand::Memory { base: FRAME, scale: 0, offset, broadcast: false }
 }
 
+#[inline(always)]
 fn instruction(code: Code, operands: &[Operand]) -> Instruction {
     let mut instruction = Instruction::default();
     instruction.set_code(code);

@@ -56,5 +56,7 @@ fn offset_arcsine<E: Engine>(x: Word<E>, quarters: Word<E>, factor: Word<E>) -> 
     let (magnitude, near_one) = (x.abs(), x.abs().greater(0.5));
     let z = near_one.select(magnitude.mul_add(-0.5, 0.5), x * x);
     let s = near_one.select(z.sqrt(), magnitude) * factor;
-    quarters.mul_add(HALF_PI[0], s) + polynomial(z, &ARCSIN).mul_add(z * s, quarters * HALF_PI[1])
+    // Moving a little of π/2 to the second term keeps the first below 1, and so exact, wherever the result is.
+    const MOVED: f64 = 1.0 / 64.0;
+    quarters.mul_add(HALF_PI[0] - MOVED, s) + polynomial(z, &ARCSIN).mul_add(z * s, quarters * (HALF_PI[1] + MOVED))
 }
