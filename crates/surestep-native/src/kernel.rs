@@ -5,12 +5,14 @@ use std::sync::OnceLock;
 use surestep_pointwise::{Argument, Nonfinite, Plan, RegionPlan, Role, RunError};
 
 use crate::codegen::Stores;
-use crate::run::{Arrays, Sweep};
+use crate::run::{Arrays, Sweep, WORTH_SHARING_NS};
 use crate::variants::Variants;
 use crate::{CompileError, Isa, OneThread, Staging, Threads};
 
 /// A run that moves more bytes than this would only push its own results out of the cache.
 const OUTGROWS_CACHE: usize = 24 << 20;
+/// Past this, an undo log pushes the arrays out of a core's own cache.
+const OUTGROWS_INNER_CACHE: usize = 640 << 10;
 const CYCLES_PER_NS: f64 = 3.0;
 const CACHE_BYTES_PER_NS: f64 = 100.0;
 const MEMORY_BYTES_PER_NS: f64 = 30.0;
@@ -31,8 +33,10 @@ pub struct Kernel {
     /// Not if an array is updated, since that is in the cache already when it is written. Nor if a busy loop writes
     /// little, since streaming stores then only hold up its loads.
     gains_by_streaming: bool,
-    /// From memory, reading the inputs twice can move fewer bytes than logging the outputs does.
-    judges_quicker_than_it_logs: bool,
+    /// Past this many bytes, reading the inputs twice is quicker than logging the outputs.
+    judged_from: usize,
+    /// Runs of fewer elements are not worth sharing.
+    shared_from: usize,
 }
 
 impl Kernel {
@@ -56,11 +60,20 @@ impl Kernel {
         let bytes =
             |role| plan.parameters().iter().filter(|p| p.role == role).map(|p| p.storage.width()).sum::<usize>();
         let [inputs, outputs, updated] = [Role::Input, Role::Output, Role::Update].map(bytes);
-        let from_memory = |bytes: usize| compute_ns.max(bytes as f64 / MEMORY_BYTES_PER_NS);
-        let judged_ns = from_memory(inputs + updated) + from_memory(inputs + outputs + 2 * updated);
+        let judging_is_quicker = |bytes_per_ns: f64| {
+            let sweep_ns = |bytes: usize| compute_ns.max(bytes as f64 / bytes_per_ns);
+            sweep_ns(inputs + updated) + sweep_ns(inputs + outputs + 2 * updated)
+                < sweep_ns(inputs + 3 * outputs + 4 * updated)
+        };
+        let judged_from = match [CACHE_BYTES_PER_NS, MEMORY_BYTES_PER_NS].map(judging_is_quicker) {
+            [true, _] => OUTGROWS_INNER_CACHE,
+            [_, true] if updated == 0 => OUTGROWS_CACHE,
+            _ => usize::MAX,
+        };
         Ok(Self {
             compute_ns,
-            judges_quicker_than_it_logs: judged_ns < from_memory(inputs + 3 * (outputs + updated)),
+            judged_from,
+            shared_from: (WORTH_SHARING_NS / compute_ns) as usize,
             bytes_per_element: inputs + outputs + updated,
             updates: updated > 0,
             gains_by_streaming: updated == 0
@@ -99,12 +112,12 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
         staging: &mut Staging,
     ) -> Result<(), RunError> {
-        Arrays::with(self.plan(), arguments, |arrays| {
+        Arrays::with(self.plan(), 0, arguments, |arrays| {
             if self.plan().rules().nonfinite == Nonfinite::Allow {
                 return self.write(&arrays, threads);
             }
             let outgrows_cache = self.outgrows_cache(&arrays);
-            if outgrows_cache && self.judges_quicker_than_it_logs {
+            if arrays.len.saturating_mul(self.bytes_per_element) > self.judged_from {
                 return self.judge_then_write(&arrays, threads);
             }
             let arrays = arrays.with_logs(staging)?;
@@ -131,15 +144,26 @@ impl Kernel {
     ///
     /// # Errors
     /// As for [`run_aside`](Self::run_aside).
+    #[inline]
     pub fn run_aside_on(
         &self,
         threads: &(impl Threads + ?Sized),
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
-        Arrays::with(self.plan(), arguments, |arrays| {
-            let protects = self.updates && self.plan().rules().nonfinite != Nonfinite::Allow;
-            if protects { self.judge_then_write(&arrays, threads) } else { self.write(&arrays, threads) }
+        let usual = self.variants.routine(0, Stores::Plain).filter(|_| !self.updates);
+        Arrays::with(self.plan(), usual.map_or(0, |routine| routine.workspace_words), arguments, |mut arrays| {
+            // SAFETY: the routine is this plan's, nothing is updated, and the frame was sized for it.
+            if arrays.len < self.shared_from && usual.is_some_and(|routine| unsafe { arrays.run_short(routine) }) {
+                return Ok(());
+            }
+            self.sweep_aside(&arrays, threads)
         })
+    }
+
+    #[inline(never)]
+    fn sweep_aside(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+        let protects = self.updates && self.plan().rules().nonfinite != Nonfinite::Allow;
+        if protects { self.judge_then_write(arrays, threads) } else { self.write(arrays, threads) }
     }
 
     fn judge_then_write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {

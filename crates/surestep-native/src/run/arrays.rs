@@ -17,17 +17,19 @@ type Outcome = Result<(), RunError>;
 pub(crate) struct Arrays<'a> {
     pub(super) parameters: &'a [Parameter],
     /// The start of a frame: a word for each parameter, and then one for each undo log.
-    words: &'a mut [u64],
+    /// There is room for the rest of a frame after them.
+    pub(super) frame: &'a mut [u64],
     pub(crate) len: usize,
     /// The first element at which the leading array of numbers starts a cache line. A written one leads if there is one.
     pub(super) first_aligned: usize,
 }
 
 impl<'a> Arrays<'a> {
-    /// Checks the arguments, and lends them to `work`.
+    /// Checks the arguments, and lends them to `work`, in a frame of at least `frame_words`.
     #[inline(always)]
     pub(crate) fn with(
         plan: &Plan,
+        frame_words: usize,
         arguments: &mut [Argument<'_>],
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
@@ -39,7 +41,7 @@ impl<'a> Arrays<'a> {
             Argument::F64Mut(items) => items.as_mut_ptr().expose_provenance() as u64,
             Argument::BoolMut(items) => items.as_mut_ptr().expose_provenance() as u64,
         });
-        Self::lend(plan.parameters(), words, len, work)
+        Self::lend(plan.parameters(), frame_words, words, len, work)
     }
 
     /// Lends each slot to `work` as an array of one element, which need not be aligned.
@@ -49,17 +51,18 @@ impl<'a> Arrays<'a> {
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         let words = region.slots(memory)?.iter_mut().map(|slot| slot.as_mut_ptr().expose_provenance() as u64);
-        Self::lend(region.plan().parameters(), words, 1, work)
+        Self::lend(region.plan().parameters(), 0, words, 1, work)
     }
 
     #[inline(always)]
     fn lend(
         parameters: &[Parameter],
+        frame_words: usize,
         arguments: impl Iterator<Item = u64>,
         len: usize,
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
-        with_words(2 * parameters.len(), |words| {
+        with_words(frame_words.max(2 * parameters.len()), |words| {
             let (mut leader, mut leader_is_written) = (0, false);
             for ((word, argument), &Parameter { role, storage, .. }) in words.iter_mut().zip(arguments).zip(parameters)
             {
@@ -68,12 +71,7 @@ impl<'a> Arrays<'a> {
                     (leader, leader_is_written) = (argument as usize, role.is_written());
                 }
             }
-            work(Arrays {
-                parameters,
-                words: &mut words[..2 * parameters.len()],
-                len,
-                first_aligned: leader.wrapping_neg() / 8 % 8,
-            })
+            work(Arrays { parameters, frame: words, len, first_aligned: leader.wrapping_neg() / 8 % 8 })
         })
     }
 
@@ -88,8 +86,8 @@ impl<'a> Arrays<'a> {
             self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written())
         {
             // As aligned as its array, and just behind it in the page, where no later load can seem to depend on it.
-            let skipped = (self.words[index] as usize).wrapping_sub(512).wrapping_sub(next) % PAGE;
-            self.words[self.parameters.len() + index] = (next + skipped) as u64;
+            let skipped = (self.frame[index] as usize).wrapping_sub(512).wrapping_sub(next) % PAGE;
+            self.frame[self.parameters.len() + index] = (next + skipped) as u64;
             next += room(parameter);
         }
         Ok(self)
@@ -97,7 +95,7 @@ impl<'a> Arrays<'a> {
 
     #[inline]
     pub(super) fn words(&self) -> &[u64] {
-        self.words
+        &self.frame[..2 * self.parameters.len()]
     }
 
     #[inline]
@@ -116,7 +114,7 @@ impl<'a> Arrays<'a> {
     #[inline]
     pub(super) fn at(&self, word: usize, element: usize) -> *mut u8 {
         let width = self.parameters[word.checked_sub(self.parameters.len()).unwrap_or(word)].storage.width();
-        ptr::with_exposed_provenance_mut::<u8>(self.words[word] as usize).wrapping_add(element * width)
+        ptr::with_exposed_provenance_mut::<u8>(self.frame[word] as usize).wrapping_add(element * width)
     }
 
     pub(super) unsafe fn read(&self, index: usize, element: usize) -> f64 {
@@ -124,7 +122,7 @@ impl<'a> Arrays<'a> {
         // SAFETY: the address is of an element of this type in a borrowed array, as the caller promises.
         unsafe {
             match (parameter.role, parameter.storage) {
-                (Role::Scalar, _) => f64::from_bits(self.words[index]),
+                (Role::Scalar, _) => f64::from_bits(self.frame[index]),
                 (_, Storage::F64) => address.cast::<f64>().read_unaligned(),
                 (_, Storage::Bool) => address.read().into(),
             }

@@ -6,6 +6,7 @@ mod scratch;
 mod sweep;
 
 pub(crate) use arrays::Arrays;
+pub(crate) use parts::WORTH_SHARING_NS;
 pub use parts::{OneThread, Threads};
 pub use scratch::Staging;
 use scratch::with_words;

@@ -7,7 +7,7 @@ use super::sweep::{GRAIN, Sweep};
 
 const MAX_PARTS: usize = 1024;
 /// Less work than this is not offered to other threads.
-const WORTH_SHARING_NS: f64 = 2000.0;
+pub(crate) const WORTH_SHARING_NS: f64 = 2000.0;
 
 /// A way to spread a run over threads, such as a pool's parallel loop.
 pub trait Threads {

@@ -15,8 +15,27 @@ use crate::variants::Variants;
 pub(super) const GRAIN: usize = 128;
 /// The most elements that go to a later pass before the earlier one is tried again.
 const LONGEST_DETOUR: usize = 256 * GRAIN;
-/// Fewer strides than this do not repay a start on a cache line.
-const WORTH_ALIGNING: usize = 8;
+/// Fewer elements than this do not repay a start on a cache line.
+const WORTH_ALIGNING: usize = 2048;
+
+impl Arrays<'_> {
+    /// Tries a short run with none of the set-up of a [`Sweep`]. False if that is still needed.
+    ///
+    /// # Safety
+    /// `routine` is for these parameters, none of which is updated, and has plain stores. The frame has room for it.
+    #[inline(always)]
+    pub(crate) unsafe fn run_short(&mut self, routine: &Routine) -> bool {
+        let (len, stride) = (self.len, routine.layout.stride);
+        let whole = len & !(stride - 1);
+        // SAFETY: both ranges are whole strides below `len`. Where they overlap, the second writes the same values.
+        (stride..WORTH_ALIGNING).contains(&len)
+            && routine.prepare(self.frame)
+            && unsafe {
+                routine.call(self.frame, 0..whole) == whole
+                    && (whole == len || routine.call(self.frame, len - stride..len) == len)
+            }
+    }
+}
 
 /// The unsafe methods need elements below the arrays' length that no other thread touches meanwhile.
 pub(crate) struct Sweep<'a> {
@@ -124,7 +143,7 @@ impl<'a> Sweep<'a> {
         // SAFETY: every range below lies within the caller's, and each direct call is for whole strides. A streaming
         // routine always starts on a cache line.
         unsafe {
-            let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING * stride;
+            let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING;
             let misaligned = if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % 8 } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
