@@ -18,6 +18,7 @@ import workload as workloads
 from workload import Arrays, Workload
 
 BUDGET_SECONDS = 0.15
+NOT_IN_NUMEXPR = ("erf", "cbrt", "clip", "exp2", "square")
 TABLE_START = "<!-- Written by cargo xtask bench peers. -->\n"
 
 
@@ -50,7 +51,7 @@ def measure(workload: Workload, size: int, peers: dict[str, Callable], options: 
     ours = time_surestep([options.cli, f"--threads={options.threads}", f"--isa={options.isa}"], workload, arrays)
     steps, compiles = {}, {}
     for name, prepare in peers.items():
-        if name == "numexpr" and "erf(" in workload.program:
+        if name == "numexpr" and any(f"{function}(" in workload.program for function in NOT_IN_NUMEXPR):
             continue
         start = time.perf_counter()
         call = prepare(workload, arrays, options.threads)
