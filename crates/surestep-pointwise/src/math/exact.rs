@@ -45,8 +45,12 @@ pub(super) fn fmod<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
 }
 
 pub(super) fn remainder<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
-    let rest = remainder_of_magnitudes(x, y);
-    wraps(x, y, rest).select(y.abs() - rest, rest).with_sign_of(y)
+    let (dividend, divisor) = (x.times_sign_of(y), y.abs());
+    let magnitude = divide_out(dividend, divisor).unless(is_hard((dividend / divisor).abs(), divisor), || {
+        let rest = long_division(x.abs(), divisor);
+        wraps(x, y, rest).select(divisor - rest, rest)
+    });
+    magnitude.with_sign_of(y)
 }
 
 /// As Python and NumPy define it, so that it agrees with [`remainder`].
@@ -64,22 +68,28 @@ fn wraps<E: Engine>(x: Word<E>, y: Word<E>, rest: Word<E>) -> Mask<E> {
 }
 
 fn remainder_of_magnitudes<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
-    const BITS_A_STEP: i32 = 51;
-    const STEPS: u32 = 2098_u32.div_ceil(BITS_A_STEP as u32);
     let (dividend, divisor) = (x.abs(), y.abs());
-    let is_hard = (dividend / divisor).greater(power_of_two(52)) | divisor.equal(f64::INFINITY);
-    divide_out(dividend, divisor).unless(is_hard, || {
-        // Long division, by the largest multiple of the divisor that leaves a quotient below 2^52.
-        let digits = divisor.less(f64::MIN_POSITIVE).select(divisor * power_of_two(54), divisor) & MANTISSA;
-        let step =
-            |rest: Word<E>| divide_out(rest, divisor.at_least((rest & EXPONENT | digits) * power_of_two(-BITS_A_STEP)));
-        let rest = (0..STEPS).fold(dividend, |rest, _| step(rest));
-        dividend.less(divisor).select(dividend, divisor.equal(0.0).select(f64::NAN, rest))
-    })
+    divide_out(dividend, divisor).unless(is_hard(dividend / divisor, divisor), || long_division(dividend, divisor))
 }
 
-/// The exact remainder, for a quotient up to 2^52. Rounding can only make that one too large.
+fn is_hard<E: Engine>(quotient: Word<E>, divisor: Word<E>) -> Mask<E> {
+    quotient.greater(power_of_two(52)) | divisor.equal(f64::INFINITY)
+}
+
+/// Each step divides by the largest multiple of the divisor that leaves a quotient below 2^52.
+fn long_division<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
+    const BITS_A_STEP: i32 = 51;
+    const STEPS: u32 = 2098_u32.div_ceil(BITS_A_STEP as u32);
+    let digits = divisor.less(f64::MIN_POSITIVE).select(divisor * power_of_two(54), divisor) & MANTISSA;
+    let step =
+        |rest: Word<E>| divide_out(rest, divisor.at_least((rest & EXPONENT | digits) * power_of_two(-BITS_A_STEP)));
+    let rest = (0..STEPS).fold(dividend, |rest, _| step(rest));
+    dividend.less(divisor).select(dividend, divisor.equal(0.0).select(f64::NAN, rest))
+}
+
+/// The remainder from 0 up to a positive divisor, for a quotient within ±2^52. Rounding can only make that quotient one
+/// too large. The result is exact for a positive dividend, and otherwise rounded once.
 fn divide_out<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
-    let rest = dividend.minus_product((dividend / divisor).round(Rounding::TowardZero), divisor);
+    let rest = dividend.minus_product((dividend / divisor).round(Rounding::Down), divisor);
     rest + rest.less(0.0).select(divisor, 0.0)
 }

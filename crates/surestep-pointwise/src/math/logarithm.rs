@@ -36,9 +36,10 @@ impl<E: Engine> Split<E> {
     }
 }
 
-/// Anything but a positive normal number.
+/// Anything but a positive normal number, and some of the very largest too.
 pub(super) fn is_unusual<E: Engine>(x: Word<E>) -> Mask<E> {
-    !x.greater_equal(f64::MIN_POSITIVE) | x.is_nonfinite()
+    // One more in the exponent carries infinity and NaN into the sign, so one comparison finds all.
+    !x.integer_add(f64::MIN_POSITIVE).greater_equal(2.0 * f64::MIN_POSITIVE)
 }
 
 /// `log(1 + f) - f + extra`.

@@ -42,7 +42,7 @@ fn precise_log<E: Engine>(Split { k, m, .. }: Split<E>) -> Pair<E> {
         polynomial(square.high, &POWER_LOG).mul_add(square.high, square.low.mul_add(0.4, TWO_THIRDS_LOW));
     let cubic = square.times_word(s).times(Pair::ordered_sum(m.lift(2.0 / 3.0), higher_terms));
     // The series has the slope 2 / (1 - s²).
-    let from_s_low = s_low * polynomial(square.high, &[2.0; 4]);
+    let from_s_low = s_low * polynomial(square.high, &[2.0; 3]);
 
     let [ln_2_high, ln_2_low] = LN_2_SPLIT;
     let linear = Pair::ordered_sum(k * ln_2_high, s + s);

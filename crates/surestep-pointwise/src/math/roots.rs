@@ -2,7 +2,6 @@
 
 use super::coefficients::{INVERSE_CBRT, INVERSE_CBRT_OF_TWOS};
 use super::logarithm::{Split, is_unusual};
-use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::word::{Engine, ROUNDER, Word, power_of_two};
 
@@ -23,17 +22,15 @@ pub(super) fn hypot<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
 pub(super) fn cbrt<E: Engine>(x: Word<E>) -> Word<E> {
     let unusual = is_unusual(x.abs());
     let Split { k, m, .. } = Split::new(x.abs(), unusual);
-    let biased = k.mul_add(1.0 / 3.0, ROUNDER + 1023.0);
-    let twos = k.minus_product(biased - (ROUNDER + 1023.0), 3.0);
-    let cube = m * ((twos + (ROUNDER + 1023.0)) << 52);
-    // An inverse root to 17 bits, then to 48, so that the last Newton step needs no division.
-    let rough = polynomial(m, &INVERSE_CBRT) * polynomial(twos, &INVERSE_CBRT_OF_TWOS);
-    let error = x.lift(1.0).minus_product(cube * rough, rough * rough);
-    let inverse = (rough * error).mul_add(error.mul_add(2.0 / 9.0, 1.0 / 3.0), rough);
-    let inverse_square = inverse * inverse;
-    let root = cube * inverse_square;
-    let square = Pair::product(root, root);
-    let residual = cube.minus_product(square.high, root).minus_product(square.low, root);
-    let result = (residual.mul_add(inverse_square * (1.0 / 3.0), root) * (biased << 52)).with_sign_of(x);
+    let thirds = k.mul_add(1.0 / 3.0, ROUNDER);
+    let twos = k.minus_product(thirds - ROUNDER, 3.0);
+    let cube = m.integer_add((twos + ROUNDER) << 52);
+    // An inverse root to 17 bits, cut short so that its square is exact. Then exact cubes give exact roots.
+    let inverse = (polynomial(m, &INVERSE_CBRT) * polynomial(twos, &INVERSE_CBRT_OF_TWOS)) & (u64::MAX << 27);
+    let rough = cube * (inverse * inverse);
+    // The series of `(1 - error)^(-2/3)`.
+    let error = x.lift(1.0).minus_product(rough, inverse);
+    let root = (rough * error).mul_add(polynomial(error, &[2.0 / 3.0, 5.0 / 9.0, 40.0 / 81.0]), rough);
+    let result = root.integer_add(thirds << 52).with_sign_of(x);
     result.unless(unusual, || (x.equal(0.0) | x.is_nonfinite()).select(x, result))
 }

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{E, PI};
 
+use surestep_pointwise::Op;
+
 use crate::check;
 
 #[test]
@@ -64,6 +66,7 @@ fn whole_results_are_exact() {
         check("cbrt(n**3) + hypot(3*n, 4*n)", &[("n", n)], 6.0 * n);
         check("(-3)**n", &[("n", n)], (-3_f64).powi(n as i32));
     }
+    (1..200_000).for_each(|n| assert_eq!(Op::Cbrt.evaluate([f64::from(n).powi(3); 3]), f64::from(n)));
     (-1074..1024).for_each(|n| check("log2(exp2(n)) + log2(2**n)", &[("n", n.into())], (2 * n).into()));
     check("exp(x) + cos(x) + cosh(x) + erfc(x) + 2*sigmoid(x) + tanh(x + 30) + erf(x + 7)", &[("x", 0.0)], 7.0);
 }
