@@ -27,6 +27,8 @@ fn steps(criterion: &mut Criterion) {
         group.throughput(Throughput::Elements(len as u64));
         for (way, runtime) in &runtimes {
             let mut step = runtime.compile(&Program::parse(text).unwrap(), &state, &["y"]).unwrap();
+            // The first two runs make the two buffers of the output.
+            (0..2).for_each(|_| step.run(&mut state).unwrap());
             group.bench_function(*way, |bencher| bencher.iter(|| step.run(&mut state).unwrap()));
         }
     }
