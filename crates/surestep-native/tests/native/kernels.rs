@@ -2,6 +2,7 @@
 
 use surestep_native::{CompileError, Isa, Kernel, Staging};
 use surestep_pointwise::arbitrary::{Case, Column};
+use surestep_pointwise::primitive::{Features, Pass};
 use surestep_pointwise::{MAX_NESTING, Nonfinite, Plan, Program, Rules, RunError, Signature};
 
 use crate::agreement::agrees;
@@ -47,6 +48,13 @@ fn programs_at_the_limits_compile_and_run() {
     let levels = MAX_NESTING / 2 - 1;
     agrees_on_ramps(plan(&format!("{}x{}", "x*0.25 + (".repeat(levels), ")".repeat(levels)), &[], Rules::default()), 9);
     agrees_on_ramps(plan(&"x = x*0.999 + 0.25\n".repeat(80_000), &[], Rules::default()), 3);
+}
+
+#[test]
+fn rare_arguments_in_a_vast_program_go_to_the_interpreter() {
+    let plan = plan(&format!("y = 0\n{}", "y = (x + y) % 3\n".repeat(8000)), &[], Rules::default());
+    assert!(plan.lower(Pass::Complete, Features::default()).is_err());
+    agrees(&Case { plan, columns: vec![Column::F64(vec![1e300, 2.0]), Column::F64(vec![0.0; 2])] });
 }
 
 #[test]

@@ -13,8 +13,10 @@ use crate::primitive::{Dataflow, Definition, ValueId};
 use crate::program::Node;
 use crate::{Nonfinite, Op, Plan, Role, Storage, math};
 
-/// The most primitives in one pass. [`MAX_OPERATIONS`](crate::MAX_OPERATIONS) of any kind fit in the first.
+/// [`MAX_OPERATIONS`](crate::MAX_OPERATIONS) of any kind fit in this.
 const MAX_PRIMITIVES: usize = 1 << 25;
+/// Rare arguments can make a pass forty times longer, and few elements have them. Past this, interpreting is quicker.
+const MAX_PRIMITIVES_WHEN_COMPLETE: usize = 1 << 21;
 
 /// How thorough a [`Dataflow`] is. Where two passes raise no alarm, they give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,8 +42,11 @@ pub struct Features {
 
 /// A pass needs too many primitives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the program expands to more than {MAX_PRIMITIVES} primitives")]
-pub struct TooLarge;
+#[error("the program expands to more than {limit} primitives")]
+pub struct TooLarge {
+    /// The most that this pass may have.
+    pub limit: usize,
+}
 
 impl Plan {
     /// The passes worth running, in order. An element that raises the alarm in one goes on to the next.
@@ -58,17 +63,23 @@ impl Plan {
     /// Expands the plan into primitives.
     ///
     /// # Errors
-    /// [`TooLarge`] past 2^25 primitives.
+    /// [`TooLarge`] past 2^25 primitives, or 2^21 in the complete pass.
     pub fn lower(&self, pass: Pass, features: Features) -> Result<Dataflow, TooLarge> {
         let recorder = Recorder::new(pass == Pass::Complete, features, self.program().nodes().len());
+        let limit = if pass == Pass::Complete { MAX_PRIMITIVES_WHEN_COMPLETE } else { MAX_PRIMITIVES };
         let roots = match pass {
-            Pass::Screen => self.record(&recorder, Screen::new(self, &recorder)),
-            Pass::Guarded | Pass::Complete => self.record(&recorder, Exact::new(self, &recorder)),
+            Pass::Screen => self.record(&recorder, limit, Screen::new(self, &recorder)),
+            Pass::Guarded | Pass::Complete => self.record(&recorder, limit, Exact::new(self, &recorder)),
         };
         Ok(roots?.finish(&recorder))
     }
 
-    fn record<'r>(&self, recorder: &'r Recorder, mut checks: impl Checks<'r>) -> Result<Roots<'r>, TooLarge> {
+    fn record<'r>(
+        &self,
+        recorder: &'r Recorder,
+        limit: usize,
+        mut checks: impl Checks<'r>,
+    ) -> Result<Roots<'r>, TooLarge> {
         let mut demand = Demand::new(self, recorder);
         let zero = recorder.word(Definition::Word(0));
         let mut words = vec![zero; self.program().nodes().len()];
@@ -97,8 +108,8 @@ impl Plan {
                 }
             };
             checks.visit(id, &words);
-            if recorder.len() > MAX_PRIMITIVES {
-                return Err(TooLarge);
+            if recorder.len() > limit {
+                return Err(TooLarge { limit });
             }
         }
         let stores = self.published().map(|(index, node)| {
