@@ -98,10 +98,13 @@ impl Graph {
                 let (positive, flipped) = (self.negation_of(a)?, self.add(Definition::Word(bits ^ SIGN)));
                 self.apply(Multiply, [positive, flipped, a])
             }
-            (Add, _) if let Some(b) = self.negation_of(b) => self.apply(Subtract, [a, b, a]),
-            (Add, _) => self.apply(Subtract, [b, self.negation_of(a)?, a]),
+            (Add, _) => {
+                let (kept, subtracted) = self.negation_of(b).map(|b| (a, b)).or(self.negation_of(a).map(|a| (b, a)))?;
+                self.apply(Subtract, [kept, subtracted, a])
+            }
             (Subtract, _) => self.apply(Add, [a, self.negation_of(b)?, a]),
-            (NonFinite, _) if let Some([_, set, clear]) = self.operands_if(a, Select) => {
+            (NonFinite, _) => {
+                let [_, set, clear] = self.operands_if(a, Select)?;
                 let finite = |side| self.constant(side).is_some_and(|bits| bits & EXPONENT != EXPONENT);
                 (finite(set) && finite(clear)).then(|| self.add(Definition::Mask(false)))?
             }
