@@ -7,7 +7,7 @@ use std::ops;
 use crate::draft::Draft;
 use crate::place::Site;
 use crate::program::NodeId;
-use crate::{Op, Place, Program, ProgramError, ProgramErrorKind, syntax};
+use crate::{Op, OuterFunction, Place, Program, ProgramError, ProgramErrorKind, syntax};
 
 /// Builds a [`Program`] from Rust expressions. Errors and refusals point to the Rust line.
 ///
@@ -127,7 +127,20 @@ impl Builder {
 }
 
 impl<'b, T> Expression<'b, T> {
-    fn cast<U>(self) -> Expression<'b, U> {
+    /// Calls `function` on this value and `others`, and gives its results. `U` should suit their type.
+    #[track_caller]
+    pub fn call_outer<U>(self, function: OuterFunction, others: &[Self]) -> Vec<Expression<'b, U>> {
+        let (builder, mut results) = (self.builder, vec![NodeId::default(); function.results]);
+        builder.add::<U>(|state, site| {
+            let operands = [&self].into_iter().chain(others).map(|operand| builder.operand(state, operand.cast()));
+            let operands = operands.collect::<Result<_, _>>()?;
+            results.copy_from_slice(state.draft.call_outer(function, operands, site)?);
+            Ok(NodeId::default())
+        });
+        results.into_iter().map(|node| Expression { builder, node, kind: PhantomData }).collect()
+    }
+
+    fn cast<U>(&self) -> Expression<'b, U> {
         Expression { builder: self.builder, node: self.node, kind: PhantomData }
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::place::Site;
 use crate::program::{Body, Node, NodeId, SlotId};
-use crate::{MAX_OPERATIONS, Op, Program, ProgramErrorKind, Slot, Type, syntax};
+use crate::{MAX_OPERATIONS, Op, OuterCall, OuterFunction, Program, ProgramErrorKind, Slot, Type, syntax};
 
 /// Each operation brings at most three leaves, and a folded literal leaves one behind.
 const MAX_NODES: usize = 8 * MAX_OPERATIONS;
@@ -17,28 +17,6 @@ type Result<T> = std::result::Result<T, ProgramErrorKind>;
 pub(crate) struct Draft {
     body: Body,
     operations: usize,
-}
-
-impl Program {
-    /// Only what the last values of `names` need. A name that the program lacks is passed over.
-    pub fn part_for<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut needed = vec![false; self.nodes().len()];
-        names.into_iter().filter_map(|name| self.slot(name)?.last_value()).for_each(|node| needed[node.index()] = true);
-        mark_operands(self.nodes(), &mut needed);
-        let (mut draft, mut moved) = (Draft::default(), vec![NodeId::default(); needed.len()]);
-        for (id, node) in self.numbered_nodes().filter(|(id, _)| needed[id.index()]) {
-            let site = self.0.sites[id.index()];
-            let made = match *node {
-                Node::Input(slot) => draft.read(self.name(slot), site),
-                Node::Number(bits) => draft.number(f64::from_bits(bits), site),
-                Node::Boolean(value) => draft.boolean(value, site),
-                Node::Apply(op, operands) => draft.apply(op, &operands.map(|id| moved[id.index()])[..op.arity()], site),
-                Node::Assign(slot, value) => draft.assign(self.name(slot), moved[value.index()], site),
-            };
-            moved[id.index()] = made.expect("part of a valid program is valid");
-        }
-        draft.into_program(self.0.text.clone())
-    }
 }
 
 /// Marks all that the marked nodes use.
@@ -109,6 +87,26 @@ impl Draft {
         Ok(node)
     }
 
+    pub(crate) fn call_outer(
+        &mut self,
+        function: OuterFunction,
+        operands: Vec<NodeId>,
+        site: Site,
+    ) -> Result<&[NodeId]> {
+        let first = *operands.first().ok_or(ProgramErrorKind::Expected("an array as the first argument"))?;
+        let (kind, outer) = (function.result_type.or(self.type_of(first)?), self.body.outer_calls.len());
+        self.count_operation()?;
+        let mut results = Vec::new();
+        for _ in 0..function.results {
+            let node = self.push(Node::Input(SlotId(self.body.slots.len() as u32)), kind, site)?;
+            let name = format!("{}(..)", function.name).into();
+            self.body.slots.push(Slot { name, input: Some(node), last_assignment: None, outer: Some(outer) });
+            results.push(node);
+        }
+        self.body.outer_calls.push(OuterCall { function, operands, results });
+        Ok(&self.body.outer_calls[outer].results)
+    }
+
     pub(crate) fn finish(self, text: Option<Arc<str>>) -> Result<Program> {
         let assigns = self.body.slots.iter().any(Slot::is_assigned);
         if assigns { Ok(self.into_program(text)) } else { Err(ProgramErrorKind::Empty) }
@@ -119,6 +117,7 @@ impl Draft {
         let mut body = Body { text, ..self.body };
         let mut kept: Vec<_> =
             body.nodes.iter().map(|node| matches!(node, Node::Assign(..) | Node::Input(_))).collect();
+        body.outer_calls.iter().flat_map(|call| &call.operands).for_each(|node| kept[node.index()] = true);
         mark_operands(&body.nodes, &mut kept);
         let mut moved = vec![NodeId::default(); kept.len()];
         let mut len = 0;
@@ -135,7 +134,9 @@ impl Draft {
         body.nodes.truncate(len);
         body.types.truncate(len);
         body.sites.truncate(len);
-        for node in body.slots.iter_mut().flat_map(|slot| [&mut slot.input, &mut slot.last_assignment]).flatten() {
+        let in_slots = body.slots.iter_mut().flat_map(|slot| [&mut slot.input, &mut slot.last_assignment]).flatten();
+        let in_calls = body.outer_calls.iter_mut().flat_map(|call| call.operands.iter_mut().chain(&mut call.results));
+        for node in in_slots.chain(in_calls) {
             *node = moved[node.index()];
         }
         Program(Arc::new(body))
@@ -143,6 +144,11 @@ impl Draft {
 
     pub(crate) fn is_computed(&self, node: NodeId) -> bool {
         matches!(self.body.nodes[node.index()], Node::Apply(..))
+    }
+
+    /// The value of a literal of either type.
+    pub(crate) fn constant(&self, node: NodeId) -> Option<f64> {
+        if let Node::Boolean(value) = self.body.nodes[node.index()] { Some(value.into()) } else { self.literal(node) }
     }
 
     fn literal(&self, node: NodeId) -> Option<f64> {
@@ -164,7 +170,7 @@ impl Draft {
             return Err(ProgramErrorKind::Name(name.to_owned()));
         }
         let slot = SlotId(self.body.slots.len() as u32);
-        self.body.slots.push(Slot { name: name.into(), input: None, last_assignment: None });
+        self.body.slots.push(Slot { name: name.into(), input: None, last_assignment: None, outer: None });
         self.body.slot_ids.insert(name.into(), slot);
         Ok(slot)
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::program::{Node, NodeId};
-use crate::{Argument, Nonfinite, Op, Origin, Plan, Refusal, RunError};
+use crate::{Argument, Nonfinite, Origin, Plan, Refusal, RunError};
 
 /// Runs a plan one element at a time. It defines the results and verdicts that back ends must match.
 #[derive(Debug)]
@@ -75,22 +75,8 @@ impl<'p> Interpreter<'p> {
         self.plan.judged().iter().copied().filter(offends).min_by_key(|node| node.index())
     }
 
-    /// The first operand that passes its taint on to the node.
     fn tainting_operand(&self, node: &Node) -> Option<NodeId> {
-        let tainted = |id: &NodeId| self.tainted[id.index()];
-        let truth = |id: NodeId| self.values[id.index()] != 0.0;
-        let mut operands = node.operands().iter().copied();
-        match *node {
-            Node::Apply(Op::Where, [c, a, b]) => [c, if truth(c) { a } else { b }].into_iter().find(tainted),
-            Node::Apply(op, _) if op.is_classification() => None,
-            Node::Apply(op @ (Op::And | Op::Or), _)
-                if operands.clone().any(|id| !tainted(&id) && truth(id) == (op == Op::Or)) =>
-            {
-                None
-            }
-            Node::Apply(op, _) => operands.find(|id| tainted(id) && !self.plan.program().is_infinite_bound(op, *id)),
-            _ => operands.find(tainted),
-        }
+        self.plan.program().tainting_operand(node, |id| self.values[id.index()], |id| self.tainted[id.index()])
     }
 }
 

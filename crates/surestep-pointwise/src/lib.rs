@@ -24,6 +24,7 @@
 //! | Run it without a compiler | [`Plan::interpret`], [`Op::evaluate`] |
 //! | Write a back end | [`primitive`] |
 //! | Give the text another meaning | [`syntax`] |
+//! | Build reductions and the like on top | [`OuterFunction`], [`Program::numbered_nodes`], [`Program::check`] |
 //!
 //! This crate knows no instruction set. `surestep-native` compiles a plan to vector code.
 
@@ -40,6 +41,7 @@ mod interpret;
 mod lower;
 mod math;
 mod op;
+mod outer;
 mod place;
 mod plan;
 pub mod primitive;
@@ -56,9 +58,10 @@ pub use builder::{Boolean, Builder, Expression, IntoExpression, Number};
 pub use error::{MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
 pub use interpret::Interpreter;
 pub use op::{Op, Type};
+pub use outer::{OuterCall, OuterFunction};
 pub use place::Place;
 pub use plan::{AdmissionError, Plan};
-pub use program::{Program, Slot};
+pub use program::{Node, NodeId, Program, Slot, SlotId};
 pub use refusal::{Origin, Refusal};
 pub use region::RegionPlan;
 pub use rules::{Nonfinite, Profile, Rules};

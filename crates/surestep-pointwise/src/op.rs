@@ -172,7 +172,7 @@ impl Op {
     }
 
     /// Whether an operand that is a literal infinity leaves the result untainted.
-    pub(crate) fn takes_infinite_bounds(self) -> bool {
+    pub fn takes_infinite_bounds(self) -> bool {
         self.is_comparison() || matches!(self, Op::Minimum | Op::Maximum | Op::Clip)
     }
 
@@ -184,7 +184,8 @@ impl Op {
         matches!(self, Op::And | Op::Or | Op::Not)
     }
 
-    pub(crate) fn is_classification(self) -> bool {
+    /// Whether it is `isnan`, `isinf` or `isfinite`, which are never tainted.
+    pub fn is_classification(self) -> bool {
         matches!(self, Op::IsNan | Op::IsInf | Op::IsFinite)
     }
 

@@ -96,7 +96,7 @@ impl Plan {
     /// The first fault found, with names before the profile.
     pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
         let parameters = signature.0;
-        let sources = find_sources(program, &parameters)?;
+        let sources = find_sources(program, &parameters, |_| true)?;
         let types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
         let mut published = Vec::new();
         for (index, Parameter { name, storage, .. }) in
@@ -108,13 +108,7 @@ impl Plan {
             }
             published.push((index, node));
         }
-        for (id, node) in program.numbered_nodes() {
-            if let Node::Apply(op, _) = *node
-                && !rules.profile.admits(op)
-            {
-                return Err(AdmissionError::Profile { op, profile: rules.profile, place: program.place(id) });
-            }
-        }
+        check_profile(program, rules.profile)?;
         let mut uses = program.use_counts();
         published.iter().for_each(|(_, node)| uses[node.index()] += 1);
         let unread =
@@ -151,19 +145,6 @@ impl Plan {
         last_value(self.program(), name).ok().map(|node| self.type_of(node))
     }
 
-    /// The names whose last values depend on no array, and so are the same for every element.
-    pub fn uniform_names(&self) -> impl Iterator<Item = &str> {
-        let mut uniform = Vec::with_capacity(self.program().nodes().len());
-        for node in self.program().nodes() {
-            uniform.push(match *node {
-                Node::Input(slot) => self.parameters()[self.source(slot)].role == Role::Scalar,
-                _ => node.operands().iter().all(|operand| uniform[operand.index()]),
-            });
-        }
-        let is_uniform = move |slot: &&Slot| slot.last_value().is_some_and(|node| uniform[node.index()]);
-        self.program().slots().iter().filter(is_uniform).map(Slot::name)
-    }
-
     pub(crate) fn source(&self, slot: SlotId) -> usize {
         self.binding.sources[slot.index()].expect("admission binds every input")
     }
@@ -187,6 +168,30 @@ impl Plan {
     }
 }
 
+impl Program {
+    /// Checks names, types and the profile as [`Plan::admit`] does, but lets outer calls be. Gives each node's type.
+    ///
+    /// # Errors
+    /// The first fault found, with names before the profile.
+    pub fn check(&self, signature: &Signature, profile: Profile) -> Result<Vec<Type>, AdmissionError> {
+        let sources = find_sources(self, &signature.0, Slot::is_input)?;
+        let types = infer_types(self, |slot| sources[slot.index()].map(|index| &signature.0[index]))?;
+        for output in signature.0.iter().filter(|parameter| parameter.role.is_written()) {
+            last_value(self, &output.name)?;
+        }
+        check_profile(self, profile).map(|()| types)
+    }
+}
+
+fn check_profile(program: &Program, profile: Profile) -> Result<(), AdmissionError> {
+    program.numbered_nodes().try_for_each(|(id, node)| match *node {
+        Node::Apply(op, _) if !profile.admits(op) => {
+            Err(AdmissionError::Profile { op, profile, place: program.place(id) })
+        }
+        _ => Ok(()),
+    })
+}
+
 fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
     program.slot(name).and_then(Slot::last_value).ok_or_else(|| {
         let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(Slot::name);
@@ -194,7 +199,11 @@ fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
     })
 }
 
-fn find_sources(program: &Program, parameters: &[Parameter]) -> Result<Vec<Option<usize>>, AdmissionError> {
+fn find_sources(
+    program: &Program,
+    parameters: &[Parameter],
+    needs_source: fn(&Slot) -> bool,
+) -> Result<Vec<Option<usize>>, AdmissionError> {
     let readable = || parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_read());
     let mut sources = vec![None; program.slots().len()];
     for (index, parameter) in readable() {
@@ -205,11 +214,13 @@ fn find_sources(program: &Program, parameters: &[Parameter]) -> Result<Vec<Optio
         }
     }
     for (slot, source) in program.slots().iter().zip(&sources) {
-        if let (Some(node), None) = (slot.input, source) {
+        if let (Some(node), None) = (slot.input, source)
+            && needs_source(slot)
+        {
             // A given name that the program never mentions is the likeliest slip.
             let given = readable().map(|(_, parameter)| parameter.name.as_str());
             let (used, unused): (Vec<_>, Vec<_>) = given.partition(|name| program.slot(name).is_some());
-            let assigned = program.slots().iter().filter(|other| !other.is_input()).map(Slot::name);
+            let assigned = program.slots().iter().filter(|other| other.input.is_none()).map(Slot::name);
             let known = unused.into_iter().chain(used).chain(assigned).chain(["pi", "inf", "nan", "True", "False"]);
             // Any one letter is a single edit from any other.
             let similar =
@@ -231,6 +242,9 @@ fn infer_types<'a>(
     let mut is_scalar_input = Vec::with_capacity(types.capacity());
     for (id, node) in program.numbered_nodes() {
         let (kind, scalar) = match *node {
+            _ if let Some(call) = program.outer_call(id) => {
+                (call.function.result_type.unwrap_or(types[call.operands[0].index()]), false)
+            }
             Node::Input(slot) => match source(slot) {
                 Some(Parameter { storage: Storage::Bool, .. }) => (Type::Boolean, false),
                 Some(Parameter { role: Role::Scalar, .. }) => (Type::Number, true),

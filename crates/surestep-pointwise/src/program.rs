@@ -3,33 +3,38 @@
 use std::sync::Arc;
 
 use crate::place::Site;
-use crate::{Op, Place, Type};
+use crate::{Op, OuterCall, Place, Type};
 
 /// A node's position in its program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct NodeId(pub(crate) u32);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) u32);
 
 /// A name's position among a program's slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct SlotId(pub(crate) u32);
+pub struct SlotId(pub(crate) u32);
 
 impl NodeId {
-    pub(crate) fn index(self) -> usize {
+    /// The position.
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 impl SlotId {
-    pub(crate) fn index(self) -> usize {
+    /// The position.
+    pub fn index(self) -> usize {
         self.0 as usize
     }
 }
 
+/// One value in a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Node {
+pub enum Node {
     /// What the slot holds before the program runs.
     Input(SlotId),
+    /// A literal, as its bits.
     Number(u64),
+    /// A literal.
     Boolean(bool),
     /// Operands past the arity repeat the first.
     Apply(Op, [NodeId; 3]),
@@ -38,7 +43,8 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    pub(crate) fn operands(&self) -> &[NodeId] {
+    /// The nodes that it uses.
+    pub fn operands(&self) -> &[NodeId] {
         match self {
             Self::Apply(op, operands) => &operands[..op.arity()],
             Self::Assign(_, value) => std::slice::from_ref(value),
@@ -53,6 +59,8 @@ pub struct Slot {
     pub(crate) name: Box<str>,
     pub(crate) input: Option<NodeId>,
     pub(crate) last_assignment: Option<NodeId>,
+    /// The position of the outer call whose result it stands for.
+    pub(crate) outer: Option<usize>,
 }
 
 impl Slot {
@@ -63,7 +71,7 @@ impl Slot {
 
     /// Whether the program reads it before assigning it.
     pub fn is_input(&self) -> bool {
-        self.input.is_some()
+        self.input.is_some() && self.outer.is_none()
     }
 
     /// Whether the program assigns it.
@@ -71,7 +79,13 @@ impl Slot {
         self.last_assignment.is_some()
     }
 
-    pub(crate) fn last_value(&self) -> Option<NodeId> {
+    /// What it holds when the program begins, if that is read.
+    pub fn first_value(&self) -> Option<NodeId> {
+        self.input
+    }
+
+    /// What it holds when the program ends.
+    pub fn last_value(&self) -> Option<NodeId> {
         self.last_assignment.or(self.input)
     }
 }
@@ -91,6 +105,7 @@ pub(crate) struct Body {
     /// `None` for an input or a copy of one, whose type is known only once it is bound.
     pub(crate) types: Vec<Option<Type>>,
     pub(crate) sites: Vec<Site>,
+    pub(crate) outer_calls: Vec<OuterCall>,
     pub(crate) text: Option<Arc<str>>,
 }
 
@@ -119,15 +134,47 @@ impl Program {
         self.slots()[slot.index()].name()
     }
 
-    pub(crate) fn nodes(&self) -> &[Node] {
+    /// Its values, each after those that it uses.
+    pub fn nodes(&self) -> &[Node] {
         &self.0.nodes
     }
 
-    pub(crate) fn numbered_nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
+    /// The [`nodes`](Self::nodes) with their ids.
+    pub fn numbered_nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> {
         self.nodes().iter().enumerate().map(|(index, node)| (NodeId(index as u32), node))
     }
 
-    pub(crate) fn place(&self, node: NodeId) -> Place {
+    /// The call that gives `node` its value, if it is the result of one.
+    pub fn outer_call(&self, node: NodeId) -> Option<&OuterCall> {
+        let Node::Input(slot) = self.nodes()[node.index()] else { return None };
+        Some(&self.0.outer_calls[self.slots()[slot.index()].outer?])
+    }
+
+    /// The first operand that passes its taint on to `node`, given the values and taints of its operands.
+    pub fn tainting_operand(
+        &self,
+        node: &Node,
+        value: impl Fn(NodeId) -> f64,
+        is_tainted: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        let tainted = |id: &NodeId| is_tainted(*id);
+        let truth = |id: NodeId| value(id) != 0.0;
+        let mut operands = node.operands().iter().copied();
+        match *node {
+            Node::Apply(Op::Where, [c, a, b]) => [c, if truth(c) { a } else { b }].into_iter().find(tainted),
+            Node::Apply(op, _) if op.is_classification() => None,
+            Node::Apply(op @ (Op::And | Op::Or), _)
+                if operands.clone().any(|id| !tainted(&id) && truth(id) == (op == Op::Or)) =>
+            {
+                None
+            }
+            Node::Apply(op, _) => operands.find(|id| tainted(id) && !self.is_infinite_bound(op, *id)),
+            _ => operands.find(tainted),
+        }
+    }
+
+    /// Where a node was written.
+    pub fn place(&self, node: NodeId) -> Place {
         self.0.sites[node.index()].place(self.0.text.as_ref())
     }
 

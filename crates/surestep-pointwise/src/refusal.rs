@@ -6,7 +6,6 @@ use crate::{Nonfinite, Op, Place};
 
 /// A step that published nothing because of a NaN or an infinity.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
 pub struct Refusal {
     /// The lowest offending element.
     pub element: usize,
@@ -31,6 +30,8 @@ pub enum Origin {
     Literal,
     /// An operation, and the operands on which it gave a nonfinite result.
     Operation(Op, Vec<f64>),
+    /// An [`OuterFunction`](crate::OuterFunction) with this name, on untainted operands.
+    Outer(String),
 }
 
 /// Any NaN equals any other here.
@@ -49,6 +50,7 @@ impl fmt::Display for Refusal {
         match origin {
             Origin::Input(input) => write!(formatter, "the input `{input}` is {value}")?,
             Origin::Literal => write!(formatter, "it uses the literal {value}")?,
+            Origin::Outer(function) => write!(formatter, "{function} gave {value}")?,
             Origin::Operation(op, operands) => {
                 let operands: Vec<_> = operands.iter().map(|operand| format!("{operand:?}")).collect();
                 write!(formatter, "{op}({}) gave {value}", operands.join(", "))?;

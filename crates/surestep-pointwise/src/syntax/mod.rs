@@ -16,7 +16,7 @@ pub(crate) use operators::{Precedence, infix_of};
 pub use parser::parse;
 
 pub use crate::place::Span;
-use crate::{Op, ProgramErrorKind};
+use crate::{Op, OuterFunction, ProgramErrorKind};
 
 /// A name as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,18 @@ pub trait Semantics {
     /// A statement. A last bare expression is assigned to `result`.
     fn assign(&mut self, name: &str, value: Self::Value, span: Span) -> Result<(), ProgramErrorKind>;
 }
+
+/// The functions that [`Program::parse_with_outer`](crate::Program::parse_with_outer) knows beside its own.
+#[derive(Clone, Copy, Debug)]
+pub struct OuterFunctions {
+    /// Their names.
+    pub names: &'static [&'static str],
+    /// Makes the function for a call. The first argument is its one operand. This is given the others, with the
+    /// values of those that are literals.
+    pub resolve: Resolve,
+}
+
+type Resolve = fn(&str, &[CallArgument<'_, Option<f64>>]) -> Result<OuterFunction, ProgramErrorKind>;
 
 /// The form in which names are compared, so that `µ` and `μ`, or the two ways to store `é`, are one name.
 pub fn normalize(name: &str) -> Cow<'_, str> {

@@ -4,12 +4,12 @@ use std::f64::consts;
 
 use smallvec::SmallVec;
 
-use super::{CallArgument, Name, Semantics, Span, normalize};
+use super::{CallArgument, Name, OuterFunctions, Semantics, Span, normalize};
 use crate::draft::Draft;
 use crate::error::nearest;
 use crate::place::Site;
 use crate::program::{Node, NodeId};
-use crate::{Op, Place, Program, ProgramError, ProgramErrorKind};
+use crate::{Op, OuterFunction, Place, Program, ProgramError, ProgramErrorKind};
 
 const CONSTANTS: &[(&str, Node)] = &[
     ("pi", Node::Number(consts::PI.to_bits())),
@@ -39,8 +39,20 @@ impl Program {
     /// # Errors
     /// The first fault, with its place in the text.
     pub fn parse_with_inputs<'a>(text: &str, inputs: impl IntoIterator<Item = &'a str>) -> Result<Self, ProgramError> {
+        Self::parse_with_outer(text, inputs, None)
+    }
+
+    /// Like [`parse_with_inputs`](Self::parse_with_inputs), with more functions.
+    ///
+    /// # Errors
+    /// The first fault, with its place in the text.
+    pub fn parse_with_outer<'a>(
+        text: &str,
+        inputs: impl IntoIterator<Item = &'a str>,
+        outer: Option<OuterFunctions>,
+    ) -> Result<Self, ProgramError> {
         let hidden = inputs.into_iter().map(normalize).filter(|name| constant_named(name).is_some());
-        let mut resolver = Resolver { draft: Draft::default(), hidden: hidden.map(String::from).collect() };
+        let mut resolver = Resolver { draft: Draft::default(), hidden: hidden.map(String::from).collect(), outer };
         super::parse(text, &mut resolver)?;
         resolver.draft.finish(Some(text.into())).map_err(|kind| ProgramError { kind, place: Place::Unknown })
     }
@@ -65,6 +77,7 @@ fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
 struct Resolver {
     draft: Draft,
     hidden: Vec<String>,
+    outer: Option<OuterFunctions>,
 }
 
 impl Semantics for Resolver {
@@ -101,9 +114,17 @@ impl Semantics for Resolver {
         arguments: &[CallArgument<'_, NodeId>],
         span: Span,
     ) -> Result<NodeId, ProgramErrorKind> {
+        if let Some(outer) = self.outer.filter(|outer| outer.names.contains(&name)) {
+            let (operand, options) = arguments.split_at(arguments.first().is_some_and(|a| a.keyword.is_none()).into());
+            let options =
+                options.iter().map(|a| CallArgument { keyword: a.keyword, value: self.draft.constant(a.value) });
+            let function = OuterFunction { results: 1, ..(outer.resolve)(name, &options.collect::<Vec<_>>())? };
+            return Ok(self.draft.call_outer(function, operand.iter().map(|a| a.value).collect(), Site::Text(span))?[0]);
+        }
         let logical = find(LOGICAL_FUNCTIONS, name);
         let op = logical.or(Op::named(name)).ok_or_else(|| {
             let known = Op::ALL.iter().map(|op| op.name()).chain(LOGICAL_FUNCTIONS.iter().map(|entry| entry.0));
+            let known = known.chain(self.outer.iter().flat_map(|outer| outer.names).copied());
             ProgramErrorKind::UnknownFunction { name: name.to_owned(), nearest: nearest(name, known) }
         })?;
         if let Some(keyword) = arguments.iter().find_map(|argument| argument.keyword) {

@@ -3,6 +3,7 @@
 mod exact;
 mod limits;
 mod messages;
+mod outer;
 mod regions;
 mod round_trips;
 mod text;
