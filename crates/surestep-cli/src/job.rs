@@ -1,4 +1,4 @@
-//! The arguments that `run` and `bench` share, loaded and ready to compile.
+//! The arguments that `run`, `bench` and `explain` share, loaded and ready to compile.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -9,14 +9,16 @@ use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
 use surestep::pointwise::Program;
 use surestep::pointwise::syntax::{is_name, normalize};
-use surestep::runtime::{Runtime, State, Step, StepError, Value};
+use surestep::runtime::{Runtime, State, Step, StepError, Value, parse_with_inputs};
 
 use crate::failure::Failure;
 use crate::npy;
 use crate::source::{Source, admission_failure};
 
 #[derive(clap::Args)]
-#[command(override_usage = "surestep run|bench (PROGRAM_FILE | -e TEXT) [NAME=FILE.npy | NAME=NUMBER]... [OPTIONS]")]
+#[command(
+    override_usage = "surestep run|bench|explain (PROGRAM_FILE | -e TEXT) [NAME=FILE.npy | NAME=NUMBER]... [OPTIONS]"
+)]
 pub(crate) struct Args {
     /// The program file, unless -e gives the text. Then the inputs: NAME=FILE.npy or NAME=NUMBER.
     #[arg(value_name = "ARGUMENT")]
@@ -35,7 +37,7 @@ pub(crate) struct Args {
     /// The CPU domain to work in, as `surestep topology` numbers them.
     #[arg(long, value_name = "ID")]
     domain: Option<u32>,
-    /// The most memory for inputs and outputs [default: that of the machine or cgroup].
+    /// The most memory for inputs, outputs and intermediates [default: that of the machine or cgroup].
     #[arg(long, value_name = "BYTES")]
     memory: Option<u64>,
 }
@@ -48,7 +50,7 @@ fn isa_parser() -> impl TypedValueParser<Value = Isa> {
 pub(crate) struct Job {
     text: String,
     runtime: Runtime,
-    pub(crate) inputs: State,
+    pub(crate) inputs: State<'static>,
     /// Each output's name and file. With none, the last assignment is the output.
     pub(crate) files: Vec<(String, PathBuf)>,
 }
@@ -64,7 +66,7 @@ impl Job {
         let files = args.out.iter().map(|out| split(out).map(|(name, file)| (name.to_owned(), file.into())));
         let files = files.collect::<Result<_, _>>()?;
         // Faults in the text should not wait for large files to load.
-        let program = Program::parse_with_inputs(&text, bindings.iter().map(|&(name, _)| name))?;
+        let program = parse_with_inputs(&text, bindings.iter().map(|&(name, _)| name))?;
         let runtime = runtime(&args)?;
         let inputs = load_inputs(&runtime, &program, &bindings)?;
         Ok(Self { text, runtime, inputs, files })
@@ -72,12 +74,13 @@ impl Job {
 
     /// Goes all the way from the text.
     pub(crate) fn compile(&self) -> Result<(Program, Step), Failure> {
-        let program = Program::parse_with_inputs(&self.text, self.inputs.iter().map(|(name, _)| name))?;
+        let program = parse_with_inputs(&self.text, self.inputs.iter().map(|(name, _)| name))?;
         let mut outputs: Vec<_> = self.files.iter().map(|(name, _)| name.as_str()).collect();
         if outputs.is_empty() {
             outputs.push(program.last_assigned());
         }
-        let step = self.runtime.compile(&program, &self.inputs, &outputs).map_err(step_failure)?;
+        let step =
+            self.runtime.clone().with_new_store().compile(&program, &self.inputs, &outputs).map_err(step_failure)?;
         Ok((program, step))
     }
 }
@@ -101,7 +104,7 @@ fn split(binding: &str) -> anyhow::Result<(&str, &str)> {
     parts.with_context(|| format!("expected NAME=FILE.npy or NAME=NUMBER, not {binding:?}"))
 }
 
-fn load_inputs(runtime: &Runtime, program: &Program, bindings: &[(&str, &str)]) -> Result<State, Failure> {
+fn load_inputs(runtime: &Runtime, program: &Program, bindings: &[(&str, &str)]) -> Result<State<'static>, Failure> {
     let (mut state, mut read) = (State::new(), vec![]);
     let unreadable = |name, path| move || format!("cannot read `{name}` from {path}");
     for &(name, text) in bindings {
@@ -135,7 +138,12 @@ fn load_inputs(runtime: &Runtime, program: &Program, bindings: &[(&str, &str)]) 
 pub(crate) fn step_failure(error: StepError) -> Failure {
     match error {
         StepError::Admission(error) => admission_failure(error),
-        StepError::Refused(_) | StepError::OverLimit { .. } | StepError::Allocation(_) => Failure::refused(error),
+        StepError::Refused(_)
+        | StepError::OverLimit { .. }
+        | StepError::Allocation(_)
+        | StepError::Inexact { .. }
+        | StepError::Size(_)
+        | StepError::Arena(_) => Failure::refused(error),
         _ => error.into(),
     }
 }

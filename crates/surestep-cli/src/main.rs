@@ -5,6 +5,7 @@
 mod admit;
 mod bench;
 mod emit;
+mod explain;
 mod failure;
 mod job;
 mod npy;
@@ -35,6 +36,8 @@ enum Command {
     Run(job::Args),
     /// Time compiling a program and running one step, and print the medians as JSON. Writes no file.
     Bench(job::Args),
+    /// Show the kernels that a program becomes, what ended each, its memory and its CPU domain. Runs nothing.
+    Explain(explain::Args),
     /// Print a program's loop or GPU kernel as assembly.
     Emit(emit::Args),
     /// Show the CPU domains that this process may use, and the default thread count.
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
     let outcome: Result<(), Failure> = match Cli::parse().command {
         Command::Run(args) => run::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Emit(args) => emit::run(args),
         Command::Topology(args) => topology::run(args),
         Command::Admit(args) => admit::run(args),

@@ -93,7 +93,11 @@ fn a_fault_names_its_cause_and_changes_no_file() {
         (2, "y=x+ x=x.npy", "expected a number"),
         (2, "y=rate*x x=x.npy rat=1", "did you mean `rat`"),
         (2, "z=x x=x.npy", "does not assign `y`"),
-        (2, "y=x+w x=x.npy w=two.npy", "shape [2]"),
+        (2, "y=x+w x=x.npy w=two.npy", "shapes [3] and [2]"),
+        (2, "y=sum(x,axis=1) x=x.npy", "axis 1 is out of range for shape [3]"),
+        (2, "y=max(x,x) x=x.npy", "`maximum`"),
+        (1, "y=sum(x*4e307) x=x.npy", "sum gave inf"),
+        (1, "y=sum(x) x=x.npy --profile exact", "`sum` is outside the exact profile"),
         (2, "y=x x=short.npy", "truncated"),
         (2, "y=x x=vast.npy", "vast.npy"),
         (2, "y=x x=text.npy", "U1"),
@@ -136,6 +140,22 @@ fn bench_prints_two_times_and_writes_nothing() {
         serde_json::from_str(&folder.output("bench -e x*=1e300 x=x.npy --out x=x.npy")).unwrap();
     assert_eq!(Vec::from_iter(report.keys()), ["compile_ns", "step_ns"]);
     assert_eq!(folder.contents(), before);
+}
+
+#[test]
+fn explain_counts_kernels_and_intermediates() {
+    let folder = Folder::new();
+    folder.npy("m.npy", "<f8", false, "4, 8", &[0; 256]);
+    let facts = |text: &str| {
+        let report: serde_json::Value =
+            serde_json::from_str(&folder.output(&format!("explain -e {text} m=m.npy a=2 --json"))).unwrap();
+        ["kernels", "arena_bytes"].map(|key| report[key].as_u64().unwrap())
+    };
+    assert_eq!(facts("y=exp(m)*(1-a)"), [1, 0]);
+    assert_eq!(facts("e=exp(m-max(m,axis=1,keepdims=True));y=e/sum(e,axis=-1,keepdims=True)"), [1, 0]);
+    assert_eq!(facts("y=m-mean(m,axis=0)"), [2, 64]);
+    assert!(folder.output("explain -e y=m-mean(m,axis=0) m=m.npy").contains("ended: a reduction must finish"));
+    folder.surestep("explain -e y=m+1 m=m.npy --memory 300").code(1);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Arrays that the library owns.
 
-use smallvec::SmallVec;
+use std::ops::Range;
+
 use surestep_cpu::{Buffer, DomainId, ElementType, Input, Pool, logical_bytes};
 use surestep_pointwise::{Argument, Storage};
 
-use crate::StepError;
-
-pub(crate) type Shape = SmallVec<[usize; 4]>;
+use crate::layout::Shape;
+use crate::{StepError, View};
 
 /// Numbers or truth values in row-major order, in the memory of one CPU domain.
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub struct Array {
 enum Elements {
     F64(Buffer<f64>),
     Bool(Buffer<bool>),
+    /// Part of a vector that the caller gave up.
+    Adopted(Vec<f64>, Range<usize>),
 }
 
 impl Array {
@@ -35,6 +37,19 @@ impl Array {
         Ok(Self { shape: shape.into(), elements })
     }
 
+    /// Takes over `numbers`, in row-major order, without a copy.
+    ///
+    /// # Errors
+    /// [`StepError::Extent`] unless the shape has exactly that many elements.
+    pub fn from_vec(numbers: Vec<f64>, shape: &[usize]) -> Result<Self, StepError> {
+        let len = View::new(&numbers, shape)?.layout.len();
+        Ok(Self::adopted(shape.into(), numbers, 0..len))
+    }
+
+    pub(crate) fn adopted(shape: Shape, numbers: Vec<f64>, used: Range<usize>) -> Self {
+        Self { shape, elements: Elements::Adopted(numbers, used) }
+    }
+
     /// The extent of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.shape
@@ -43,16 +58,17 @@ impl Array {
     /// How its elements are stored.
     pub fn storage(&self) -> Storage {
         match self.elements {
-            Elements::F64(_) => Storage::F64,
+            Elements::F64(_) | Elements::Adopted(..) => Storage::F64,
             Elements::Bool(_) => Storage::Bool,
         }
     }
 
-    /// The domain that its memory lies in.
-    pub fn domain(&self) -> DomainId {
+    /// The domain that its memory lies in. That of a vector which it took over is unknown.
+    pub fn domain(&self) -> Option<DomainId> {
         match &self.elements {
-            Elements::F64(buffer) => buffer.domain(),
-            Elements::Bool(buffer) => buffer.domain(),
+            Elements::F64(buffer) => Some(buffer.domain()),
+            Elements::Bool(buffer) => Some(buffer.domain()),
+            Elements::Adopted(..) => None,
         }
     }
 
@@ -63,12 +79,12 @@ impl Array {
 
     /// Its elements, if they are numbers.
     pub fn numbers(&self) -> Option<&[f64]> {
-        if let Elements::F64(buffer) = &self.elements { Some(buffer) } else { None }
+        if let Argument::F64(numbers) = self.read() { Some(numbers) } else { None }
     }
 
     /// Its elements, if they are numbers.
     pub fn numbers_mut(&mut self) -> Option<&mut [f64]> {
-        if let Elements::F64(buffer) = &mut self.elements { Some(buffer) } else { None }
+        if let Argument::F64Mut(numbers) = self.write() { Some(numbers) } else { None }
     }
 
     /// Its elements, if they are truth values.
@@ -82,13 +98,14 @@ impl Array {
     }
 
     pub(crate) fn placement(&self) -> Input {
-        Input::new(Some(self.domain()), self.bytes())
+        Input::new(self.domain(), self.bytes())
     }
 
     pub(crate) fn read(&self) -> Argument<'_> {
         match &self.elements {
             Elements::F64(buffer) => Argument::F64(buffer),
             Elements::Bool(buffer) => Argument::Bool(buffer),
+            Elements::Adopted(numbers, used) => Argument::F64(&numbers[used.clone()]),
         }
     }
 
@@ -96,6 +113,7 @@ impl Array {
         match &mut self.elements {
             Elements::F64(buffer) => Argument::F64Mut(buffer),
             Elements::Bool(buffer) => Argument::BoolMut(buffer),
+            Elements::Adopted(numbers, used) => Argument::F64Mut(&mut numbers[used.clone()]),
         }
     }
 }

@@ -1,8 +1,14 @@
 //! Why a step published nothing.
 
+use std::sync::Arc;
+
 use surestep_cpu::{AllocError, ResolveError, SizeError, UnknownDomain};
+use surestep_fusion::MAX_RANK;
+use surestep_liveness::PackError;
 use surestep_native::CompileError;
-use surestep_pointwise::{AdmissionError, Refusal, RunError};
+use surestep_pointwise::{AdmissionError, Place, ProgramError, Refusal};
+
+use crate::ForeignError;
 
 /// Why a step was not compiled, or published nothing.
 #[derive(Debug, thiserror::Error)]
@@ -16,35 +22,104 @@ pub enum StepError {
     Admission(#[from] AdmissionError),
     /// The program was not compiled.
     #[error(transparent)]
-    Compile(#[from] CompileError),
-    /// A value is not of the kind that the step was compiled for.
+    Compile(Arc<CompileError>),
+    /// A step written in Rust is not a program.
     #[error(transparent)]
-    Arguments(RunError),
-    /// A name that the step reads is no longer in the state.
-    #[error("`{0}` has no value")]
-    Missing(String),
-    /// Arrays of different shapes.
-    #[error("`{first}` has shape {first_shape:?}, but `{other}` has shape {other_shape:?}")]
-    Shapes {
-        /// The first array.
-        first: String,
-        /// Its shape.
-        first_shape: Vec<usize>,
-        /// The first array that differs.
-        other: String,
-        /// Its shape.
-        other_shape: Vec<usize>,
+    Program(#[from] ProgramError),
+    /// A reduction under the exact profile, which promises the bits of any implementation.
+    #[error("`{function}` is outside the exact profile{place}")]
+    Inexact {
+        /// The reduction.
+        function: String,
+        /// Where it is called.
+        place: Place,
     },
-    /// The inputs and outputs do not fit the runtime's memory limit.
-    #[error("the step needs {inputs} bytes for inputs and {outputs} for outputs, but the limit is {limit}")]
+    /// An outer function that this crate did not make.
+    #[error("the runtime does not know the function `{function}`{place}")]
+    Unknown {
+        /// Its name.
+        function: String,
+        /// Where it is called.
+        place: Place,
+    },
+    /// Operands that do not broadcast.
+    #[error("shapes {left:?} and {right:?} do not broadcast together{place}")]
+    Shapes {
+        /// The shape so far.
+        left: Vec<usize>,
+        /// The shape of the next operand.
+        right: Vec<usize>,
+        /// The operation.
+        place: Place,
+    },
+    /// An axis that the operand lacks.
+    #[error("axis {axis} is out of range for shape {shape:?}{place}")]
+    Axis {
+        /// The axis.
+        axis: isize,
+        /// The operand's shape.
+        shape: Vec<usize>,
+        /// The call.
+        place: Place,
+    },
+    /// Shapes that a foreign function does not take, or no elements for `min` or `max`.
+    #[error("`{function}` has no result for operands of shapes {shapes:?}{place}")]
+    Operands {
+        /// The function.
+        function: String,
+        /// The shape of each operand.
+        shapes: Vec<Vec<usize>>,
+        /// The call.
+        place: Place,
+    },
+    /// Too many axes.
+    #[error("an array has {rank} axes, but the limit is {MAX_RANK}{place}")]
+    Rank {
+        /// How many.
+        rank: usize,
+        /// Where it is read or made.
+        place: Place,
+    },
+    /// A shape, or its strides, do not suit the numbers given.
+    #[error("an array of shape {shape:?} does not lie in the {len} numbers given")]
+    Extent {
+        /// The shape.
+        shape: Vec<usize>,
+        /// How many numbers there are.
+        len: usize,
+    },
+    /// An `ndarray` view that skips elements. Those may be borrowed by someone else.
+    #[error("the view has gaps; pass the whole array, and slice it in the step")]
+    Gaps,
+    /// A foreign function failed or panicked.
+    #[error("`{function}` failed: {cause}{place}")]
+    Foreign {
+        /// The function.
+        function: String,
+        /// Its error, or the message of its panic.
+        cause: ForeignError,
+        /// The call.
+        place: Place,
+    },
+    /// The step does not fit the runtime's memory limit.
+    #[error("the step needs {needed} bytes, but the limit is {limit}; the largest buffers: {}", list(largest))]
     OverLimit {
-        /// The bytes of the arrays that it reads.
-        inputs: u64,
-        /// The bytes of those that it writes.
-        outputs: u64,
+        /// The bytes of its inputs, outputs and intermediates.
+        needed: u128,
         /// The limit.
         limit: u64,
+        /// What takes the most, with the bytes of each.
+        largest: Vec<(String, u64)>,
     },
+    /// The buffers were not admitted for a reason other than their size.
+    #[error(transparent)]
+    Resources(Box<surestep_resource::AdmissionError>),
+    /// The sizes of the intermediates overflow.
+    #[error(transparent)]
+    Arena(#[from] PackError),
+    /// The fusion stream refused an operation.
+    #[error(transparent)]
+    Fusion(#[from] surestep_fusion::Error),
     /// An array's size overflows.
     #[error(transparent)]
     Size(#[from] SizeError),
@@ -59,11 +134,6 @@ pub enum StepError {
     UnknownDomain(#[from] UnknownDomain),
 }
 
-impl From<RunError> for StepError {
-    fn from(error: RunError) -> Self {
-        match error {
-            RunError::Refused(refusal) => Self::Refused(refusal),
-            other => Self::Arguments(other),
-        }
-    }
+fn list(buffers: &[(String, u64)]) -> String {
+    buffers.iter().map(|(name, bytes)| format!("{name} ({bytes})")).collect::<Vec<_>>().join(", ")
 }

@@ -1,36 +1,72 @@
-//! Runs a program on named arrays, across the threads of the right CPU domain, and publishes every output or none.
+//! Whole steps over n-dimensional arrays: fused, planned, admitted, and published all or nothing.
 //!
 //! ```
-//! use surestep_pointwise::Program;
-//! use surestep_runtime::{Runtime, State, StepError};
+//! use surestep_runtime::{Lazy, Runtime, State, StepError, View, keepdims, parse};
 //!
 //! let runtime = Runtime::new();
 //! let mut state = State::new();
-//! state.set("u", runtime.array(&[1.0, 1e200])?);
-//! state.set("t", 0.0);
+//! state.set("x", View::new(&[1.0, 3.0, 2.0, 2.0], &[2, 2])?);
 //!
-//! // The second element overflows, so neither `u` nor the time moves on.
-//! let mut step = runtime.compile(&Program::parse("u += 0.5*u*u; t += 0.5")?, &state, &["u", "t"])?;
-//! assert!(matches!(step.run(&mut state), Err(StepError::Refused(refusal)) if refusal.element == 1));
-//! assert_eq!(state.numbers("u"), Some(&[1.0, 1e200][..]));
-//! assert_eq!(state.numbers("t"), Some(&[0.0][..]));
+//! let mut shares = runtime.step(&state, |step| {
+//!     let x = step.read("x");
+//!     step.assign("share", x / x.sum(keepdims(-1)));
+//! })?;
+//! shares.run(&mut state)?;
+//! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
+//!
+//! // The same as text. The second row now sums to zero, so nothing is published.
+//! let mut shares = runtime.compile(&parse("share = x/sum(x, axis=-1, keepdims=True)")?, &state, &["share"])?;
+//! state.set("x", View::new(&[4.0, 4.0, 2.0, -2.0], &[2, 2])?);
+//! assert!(matches!(shares.run(&mut state), Err(StepError::Refused(refusal)) if refusal.element == 2));
+//! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Step`] writes its outputs aside and swaps them in, so it holds one copy of them and nothing for intermediate
-//! values. The arrays of one step must have one shape.
+//! | To | Use |
+//! |---|---|
+//! | Write a step in Rust | [`Runtime::step`], with [`Lazy`] for reductions and views |
+//! | Write it as text | [`parse`], then [`Runtime::compile`] |
+//! | Call a function of your own in it | [`Foreign`] |
+//! | Give it data | A [`State`] of numbers, [`Array`]s and [`View`]s. The `ndarray` feature converts the last two |
+//! | See its kernels and memory | [`Step::explain`] |
+//!
+//! Operands broadcast as in NumPy. The bits of every result depend on the values and shapes alone, never on the
+//! instruction set, the threads or what was fused.
+//!
+//! # Nonfinite values
+//!
+//! Each kernel checks what it stores. If one finds a NaN or an infinity, the step runs a second time with a taint mask
+//! beside every stored value, so that a guard in a later kernel counts. That run gives the verdict. With several
+//! kernels it needs more memory, [`Explanation::taint_bytes`], which is admitted before it starts.
 
 #![forbid(unsafe_code)]
 
+mod account;
 mod array;
-mod compile;
 mod error;
+mod explain;
+mod foreign;
+mod function;
+mod fuse;
+mod graph;
+mod layout;
+mod lazy;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod plan;
+mod run;
 mod runtime;
 mod state;
 mod step;
+mod view;
 
 pub use array::Array;
 pub use error::StepError;
+pub use explain::{Explanation, PassKind, PassReport, StageReport};
+pub use foreign::{Foreign, ForeignError, ViewMut};
+pub use function::{parse, parse_with_inputs};
+pub use lazy::{Axes, Lazy, keepdims};
 pub use runtime::Runtime;
 pub use state::{State, Value};
 pub use step::Step;
+pub use view::View;

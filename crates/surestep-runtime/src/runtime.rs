@@ -3,12 +3,14 @@
 use std::sync::{Arc, LazyLock};
 
 use surestep_cpu::{DomainId, Input, Machine, Policy, Pool, Resolution, Topology, memory_limit, resolve};
+use surestep_fusion::Statistics;
 use surestep_native::Isa;
 use surestep_pointwise::{Rules, Storage};
 
+use crate::fuse::{Plans, Target};
 use crate::{Array, StepError};
 
-/// Threads, an instruction set, rules and a memory limit. Clones share the threads.
+/// Threads, an instruction set, rules and a memory limit. Clones share the threads, and the store of compiled plans.
 #[derive(Clone, Debug)]
 pub struct Runtime {
     /// `None` stands for the machine that the whole process shares.
@@ -18,6 +20,7 @@ pub struct Runtime {
     policy: Policy,
     domain: Option<DomainId>,
     memory_limit: Option<u64>,
+    pub(crate) plans: Arc<Plans>,
 }
 
 impl Runtime {
@@ -25,7 +28,15 @@ impl Runtime {
     /// machine or cgroup. A step runs in the domain that holds most of its input.
     pub fn new() -> Self {
         let (isa, rules) = (Isa::best(), Rules::default());
-        Self { machine: None, isa, rules, policy: Policy::DominantInputBytes, domain: None, memory_limit: None }
+        Self {
+            machine: None,
+            isa,
+            rules,
+            policy: Policy::DominantInputBytes,
+            domain: None,
+            memory_limit: None,
+            plans: Arc::default(),
+        }
     }
 
     /// Runs on pools of its own. [`Topology::with_threads`] sets how many threads those have.
@@ -53,15 +64,29 @@ impl Runtime {
         Self { domain: Some(domain), ..self }
     }
 
-    /// Refuses a step whose inputs and outputs together take more than `bytes`.
+    /// Refuses a step whose inputs, outputs and intermediates together take more than `bytes`.
     pub fn with_memory_limit(self, bytes: u64) -> Self {
         Self { memory_limit: Some(bytes), ..self }
     }
 
-    /// The most bytes that one step's inputs and outputs may take.
+    /// The most bytes that one step may take.
     pub fn memory_limit(&self) -> u64 {
         static SYSTEM: LazyLock<u64> = LazyLock::new(|| memory_limit().unwrap_or(u64::MAX));
         self.memory_limit.unwrap_or_else(|| *SYSTEM)
+    }
+
+    /// Starts an empty store of compiled plans, which it shares with no earlier clone.
+    pub fn with_new_store(self) -> Self {
+        Self { plans: Arc::default(), ..self }
+    }
+
+    /// What the store of plans has done for this instruction set and policy, and what it holds.
+    pub fn fusion_statistics(&self) -> Statistics {
+        self.plans.statistics(self.target(false))
+    }
+
+    pub(crate) fn target(&self, careful: bool) -> Target {
+        Target { isa: self.isa, nonfinite: self.rules.nonfinite, careful }
     }
 
     /// Its domains and their pools.

@@ -1,49 +1,149 @@
-//! A compiled step: writes aside, then swaps.
+//! A compiled step: admits its memory, writes aside, then swaps.
 
-use std::ops::Range;
-
-use smallvec::SmallVec;
 use surestep_cpu::{Pool, Resolution};
-use surestep_native::{Kernel, Threads};
-use surestep_pointwise::{Argument, Parameter, Plan, Role, RunError, Storage};
+use surestep_pointwise::syntax::normalize;
+use surestep_pointwise::{Builder, NodeId, Parameter, Program, Role, Signature, Storage, Type};
 
-use crate::{Array, Runtime, State, StepError, Value};
+use crate::account::Evidence;
+use crate::graph::{Graph, Input};
+use crate::plan::{Schedule, admit};
+use crate::run::{List, Offenders, Workspace};
+use crate::{Array, Explanation, Runtime, State, StepError, Value};
 
-type List<T> = SmallVec<[T; 16]>;
-
-/// A program compiled by [`Runtime::compile`], with the buffers that it writes aside.
+/// A program compiled by [`Runtime::compile`] or [`Runtime::step`], with the memory that it works in.
 #[derive(Debug)]
 pub struct Step {
     runtime: Runtime,
-    kernel: Kernel,
-    /// The outputs that depend on no array.
-    singles: Option<Plan>,
-    /// A value for each output of the kernel, and then for each single one.
-    aside: Vec<Value>,
+    program: Program,
+    outputs: Vec<String>,
+    plan: Plan,
+    /// A value for each output, to be written and then swapped in.
+    aside: Vec<Value<'static>>,
 }
 
-struct InPool<'a>(&'a Pool);
+/// Everything that depends on the shapes and types of the inputs.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) outputs: Vec<NodeId>,
+    types: Vec<Type>,
+    pub(crate) wary: Schedule,
+    /// Planned when a run first meets a nonfinite value.
+    careful: Option<Box<Schedule>>,
+    /// The memory of each schedule, once it has been admitted.
+    workspaces: [Option<Workspace>; 2],
+}
 
-impl Threads for InPool<'_> {
-    fn share(&self, parts: usize, ns_per_part: f64, work: &(dyn Fn(Range<usize>) + Sync)) {
-        self.0.for_each_range(parts, ns_per_part, work);
+impl Runtime {
+    /// Compiles a step that reads from a state like `state` and publishes `outputs`.
+    ///
+    /// The step works on for other elements and scalars. For other shapes it plans again, which finds the same kernels
+    /// in the runtime's store. An output that depends on no array is a single value.
+    ///
+    /// # Errors
+    /// For an unbound name, an unknown output, an operation outside the profile, or shapes that do not suit.
+    pub fn compile(&self, program: &Program, state: &State<'_>, outputs: &[&str]) -> Result<Step, StepError> {
+        let mut seen = foldhash::HashSet::default();
+        let outputs: Vec<_> = outputs
+            .iter()
+            .map(|name| normalize(name))
+            .filter(|name| seen.insert(name.clone()))
+            .map(String::from)
+            .collect();
+        let plan = Plan::new(self, program, state, &outputs)?;
+        let aside = outputs.iter().map(|_| Value::Number(0.0)).collect();
+        Ok(Step { runtime: self.clone(), program: program.clone(), outputs, plan, aside })
+    }
+
+    /// Compiles a step written with Rust's operators and [`Lazy`](crate::Lazy). It publishes every name that it
+    /// assigns. `write` is called once, and only records.
+    ///
+    /// # Errors
+    /// As for [`compile`](Self::compile), and [`StepError::Program`].
+    pub fn step(&self, state: &State<'_>, write: impl FnOnce(&Builder)) -> Result<Step, StepError> {
+        let builder = Builder::new();
+        write(&builder);
+        let program = builder.finish()?;
+        let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(|slot| slot.name());
+        self.compile(&program, state, &assigned.collect::<Vec<_>>())
+    }
+}
+
+impl Plan {
+    fn new(runtime: &Runtime, program: &Program, state: &State<'_>, outputs: &[String]) -> Result<Self, StepError> {
+        let parameter = |(name, value): (&str, &Value<'_>)| {
+            let role = if value.shape().is_empty() { Role::Scalar } else { Role::Input };
+            Parameter { name: name.to_owned(), role, storage: value.storage() }
+        };
+        let read = || program.slots().iter().filter(|slot| slot.is_input());
+        let found: Option<Vec<_>> =
+            read().map(|slot| Some(parameter((slot.name(), state.get(slot.name())?)))).collect();
+        // With a name missing, the check needs all the others to suggest the nearest.
+        let given = found.unwrap_or_else(|| {
+            let mut all: Vec<_> = state.iter().map(parameter).collect();
+            all.sort_by(|a, b| a.name.cmp(&b.name));
+            all
+        });
+        let signature = outputs.iter().fold(Signature::from_iter(given), |signature, name| signature.output(name));
+        let types = program.check(&signature, runtime.rules.profile)?;
+        let inputs: Vec<_> = read()
+            .filter_map(|slot| {
+                let value = state.get(slot.name())?;
+                Some(Input { node: slot.first_value()?, layout: value.layout(), storage: value.storage() })
+            })
+            .collect();
+        let outputs: Vec<_> = outputs.iter().filter_map(|name| program.slot(name)?.last_value()).collect();
+        let graph = Graph::new(program, &types, &inputs, &outputs, runtime.rules, false)?;
+        let wary = Schedule::new(graph, &runtime.plans, runtime.target(false))?;
+        Ok(Self { inputs, outputs, types, wary, careful: None, workspaces: [None, None] })
+    }
+
+    fn careful(&self, runtime: &Runtime) -> Result<Schedule, StepError> {
+        let graph =
+            Graph::new(&self.wary.graph.program, &self.types, &self.inputs, &self.outputs, runtime.rules, true)?;
+        Schedule::new(graph, &runtime.plans, runtime.target(true))
+    }
+
+    /// Adds the value of each input to `values`, as long as they have the forms that were planned for.
+    #[inline]
+    fn find_inputs<'s>(&self, state: &'s State<'_>, values: &mut List<&'s Value<'s>>) -> bool {
+        let names = self.wary.graph.program.slots().iter().filter(|slot| slot.is_input());
+        names.zip(&self.inputs).all(|(slot, input)| {
+            let value = state.get_normalized(slot.name()).filter(|value| value.has_form(&input.layout, input.storage));
+            value.map(|value| values.push(value)).is_some()
+        })
+    }
+
+    pub(crate) fn input_bytes(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.wary.named_bytes(self.inputs.iter().map(|input| input.node).zip(0..))
+    }
+
+    pub(crate) fn output_bytes(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.wary.named_bytes(self.outputs.iter().copied().zip(self.wary.graph.outputs.iter().copied()))
+    }
+
+    pub(crate) fn admit(&self, pool: &Pool, careful: Option<&Schedule>, limit: u64) -> Result<(), StepError> {
+        let inputs = self.input_bytes().map(|(name, bytes)| (format!("input `{name}`"), bytes));
+        let outputs = self.output_bytes().map(|(name, bytes)| (format!("output `{name}`"), bytes));
+        let arena = self.wary.arena_len as u64 * 8;
+        let own = [
+            ("the arena of intermediates", arena),
+            ("scratch space", self.wary.needs(pool).bytes() - arena),
+            ("following a nonfinite value through the step", careful.map_or(0, |careful| careful.needs(pool).bytes())),
+        ];
+        admit(inputs.chain(outputs).chain(own.map(|(name, bytes)| (name.to_owned(), bytes))), limit)
     }
 }
 
 impl Step {
-    pub(crate) fn new(runtime: Runtime, kernel: Kernel, singles: Option<Plan>) -> Self {
-        let aside = outputs(&kernel, &singles).map(placeholder).collect();
-        Self { runtime, kernel, singles, aside }
-    }
-
     /// Replaces every output in `state`, or leaves `state` bit for bit as it was.
     ///
-    /// The replaced arrays become the next run's buffers, so repeating a step allocates no array.
+    /// The replaced arrays become the next run's buffers, so repeating a step compiles, plans and allocates nothing.
     ///
     /// # Errors
-    /// [`StepError::Refused`] for a nonfinite value. Also if shapes differ, a value is missing or of another kind than
-    /// at compile time, memory is short, or no domain can be chosen.
-    pub fn run(&mut self, state: &mut State) -> Result<(), StepError> {
+    /// [`StepError::Refused`] for a nonfinite value, [`StepError::Foreign`], and [`StepError::OverLimit`] or
+    /// [`StepError::Allocation`] if memory is short. If the inputs have changed form, also as for [`Runtime::compile`].
+    pub fn run(&mut self, state: &mut State<'_>) -> Result<(), StepError> {
         self.write_aside(state)?;
         self.publish(state);
         Ok(())
@@ -53,7 +153,7 @@ impl Step {
     ///
     /// # Errors
     /// As for [`run`](Self::run).
-    pub fn run_into(&mut self, inputs: &State, outputs: &mut State) -> Result<(), StepError> {
+    pub fn run_into(&mut self, inputs: &State<'_>, outputs: &mut State<'_>) -> Result<(), StepError> {
         self.write_aside(inputs)?;
         self.publish(outputs);
         Ok(())
@@ -62,93 +162,113 @@ impl Step {
     /// The domain that a run on `state` would use, and why.
     ///
     /// # Errors
-    /// If a value is missing, or no domain can be chosen.
-    pub fn placement(&self, state: &State) -> Result<Resolution, StepError> {
-        Ok(place(&self.runtime, &inputs(self.kernel.plan(), state)?)?.1)
+    /// If no domain can be chosen.
+    pub fn placement(&self, state: &State<'_>) -> Result<Resolution, StepError> {
+        let values: List<_> = self.plan.input_bytes().filter_map(|(name, _)| state.get(name)).collect();
+        Ok(place(&self.runtime, &values)?.1)
     }
 
-    fn write_aside(&mut self, state: &State) -> Result<(), StepError> {
-        let plan = self.kernel.plan();
-        let (values, written) = (inputs(plan, state)?, written(plan));
-        let (pool, shape) = (place(&self.runtime, &values)?.0, common_shape(plan, &values)?);
-        let (arrays, singles) = self.aside.split_at_mut(written.len());
-        admit_memory(&self.runtime, &values, shape, written)?;
-        for (value, output) in arrays.iter_mut().zip(written) {
-            let fits = |array: &Array| {
-                (array.shape(), array.storage(), array.domain()) == (shape, output.storage, pool.domain().id())
-            };
-            if !value.as_array().is_some_and(fits) {
-                // The old buffer goes first, so that the two never add up.
-                *value = placeholder(output);
-                *value = Array::zeroed(pool, shape, output.storage)?.into();
+    /// The kernels, memory and domain of a run on `state`. It runs nothing and allocates no array.
+    ///
+    /// # Errors
+    /// As for [`Runtime::compile`], or if no domain can be chosen. A step that does not fit is still explained.
+    pub fn explain(&mut self, state: &State<'_>) -> Result<Explanation, StepError> {
+        let mut values = List::new();
+        self.follow(state, &mut values)?;
+        let (pool, resolution) = place(&self.runtime, &values)?;
+        let careful = self.plan.wary.is_wary().then(|| self.plan.careful(&self.runtime)).transpose()?;
+        Ok(Explanation::new(&self.plan, careful.as_ref(), pool, resolution, self.runtime.memory_limit()))
+    }
+
+    /// Finds the inputs, and plans again if their forms have changed.
+    #[inline]
+    fn follow<'s>(&mut self, state: &'s State<'_>, values: &mut List<&'s Value<'s>>) -> Result<(), StepError> {
+        if !self.plan.find_inputs(state, values) {
+            self.plan = Plan::new(&self.runtime, &self.program, state, &self.outputs)?;
+            self.aside.fill_with(|| Value::Number(0.0));
+            values.clear();
+            self.plan.find_inputs(state, values);
+        }
+        Ok(())
+    }
+
+    fn write_aside(&mut self, state: &State<'_>) -> Result<(), StepError> {
+        let mut inputs = List::new();
+        self.follow(state, &mut inputs)?;
+        let Self { runtime, plan, aside, .. } = self;
+        let pool = place(runtime, &inputs)?.0;
+        if plan.workspaces[0].as_ref().is_none_or(|workspace| workspace.domain() != pool.domain().id()) {
+            plan.workspaces = [None, None];
+            plan.admit(pool, None, runtime.memory_limit())?;
+            plan.workspaces[0] = Some(Workspace::new(pool, plan.wary.needs(pool))?);
+        }
+        for (value, &tensor) in aside.iter_mut().zip(&plan.wary.graph.outputs) {
+            let tensor = &plan.wary.graph.tensors[tensor];
+            prepare(value, pool, &tensor.layout.shape, tensor.storage)?;
+        }
+        let workspace = plan.workspaces[0].as_mut().expect("it was just made");
+        if plan.wary.run(pool, &inputs, aside, workspace, &[])?.is_ok() {
+            Ok(())
+        } else {
+            judge(runtime, plan, pool, &inputs, aside)
+        }
+    }
+
+    fn publish(&mut self, state: &mut State<'_>) {
+        for (value, name) in self.aside.iter_mut().zip(&self.outputs) {
+            match (state.get_normalized_mut(name), value) {
+                (Some(Value::Array(old)), Value::Array(new)) => std::mem::swap(old, new),
+                (Some(old), new) => *old = std::mem::replace(new, Value::Number(0.0)),
+                (None, new) => drop(state.set(name, std::mem::replace(new, Value::Number(0.0)))),
             }
         }
-        let outcome = self.kernel.run_aside_on(&InPool(pool), &mut arguments(&values, arrays));
-        let Some(plan) = &self.singles else { return Ok(outcome?) };
-        singles.iter_mut().zip(self::written(plan)).for_each(|(value, output)| *value = placeholder(output));
-        match (plan.interpret(&mut arguments(&inputs(plan, state)?, singles)), outcome) {
-            (Err(RunError::Refused(mut first)), Err(RunError::Refused(other))) => {
-                first.allowed_by = first.allowed_by.max(other.allowed_by);
-                Err(StepError::Refused(first))
-            }
-            (first, other) => Ok(first.and(other)?),
+    }
+}
+
+/// Runs the step again with a mask beside each value, since a later guard may keep the nonfinite one out.
+#[cold]
+fn judge(
+    runtime: &Runtime,
+    plan: &mut Plan,
+    pool: &Pool,
+    inputs: &[&Value<'_>],
+    outputs: &mut [Value<'static>],
+) -> Result<(), StepError> {
+    if plan.workspaces[1].is_none() {
+        let careful = plan.careful(runtime)?;
+        plan.admit(pool, Some(&careful), runtime.memory_limit())?;
+        plan.workspaces[1] = Some(Workspace::new(pool, careful.needs(pool))?);
+        plan.careful = Some(Box::new(careful));
+    }
+    let (schedule, workspace) =
+        plan.careful.as_deref().zip(plan.workspaces[1].as_mut()).expect("they are made together");
+    let offenders: List<_> = schedule.judged.iter().map(|_| Offenders::default()).collect();
+    schedule.run(pool, inputs, outputs, workspace, &offenders)?.expect("a careful run raises no alarm");
+    let evidence = Evidence { schedule, inputs, outputs, stored: &workspace.stored };
+    evidence.refusal(&offenders, &plan.outputs).map_or(Ok(()), |refusal| Err(StepError::Refused(Box::new(refusal))))
+}
+
+/// Makes `value` fit to receive an output.
+#[inline]
+fn prepare(value: &mut Value<'static>, pool: &Pool, shape: &[usize], storage: Storage) -> Result<(), StepError> {
+    let fits = |array: &Array| {
+        array.shape().iter().eq(shape)
+            && array.storage() == storage
+            && array.domain().is_none_or(|domain| domain == pool.domain().id())
+    };
+    if shape.is_empty() || !value.as_array().is_some_and(fits) {
+        // The old buffer goes first, so that the two never add up.
+        *value = if storage == Storage::Bool { false.into() } else { 0.0.into() };
+        if !shape.is_empty() {
+            *value = Array::zeroed(pool, shape, storage)?.into();
         }
     }
-
-    fn publish(&mut self, state: &mut State) {
-        for (value, output) in self.aside.iter_mut().zip(outputs(&self.kernel, &self.singles)) {
-            match state.get_mut(&output.name) {
-                Some(old) => std::mem::swap(old, value),
-                None => drop(state.set(&output.name, std::mem::replace(value, placeholder(output)))),
-            }
-        }
-    }
+    Ok(())
 }
 
-/// The outputs, which come after all inputs.
-fn written(plan: &Plan) -> &[Parameter] {
-    let parameters = plan.parameters();
-    &parameters[parameters.partition_point(|parameter| parameter.role != Role::Output)..]
-}
-
-fn outputs<'a>(kernel: &'a Kernel, singles: &'a Option<Plan>) -> impl Iterator<Item = &'a Parameter> {
-    written(kernel.plan()).iter().chain(singles.iter().flat_map(written))
-}
-
-fn placeholder(output: &Parameter) -> Value {
-    if output.storage == Storage::Bool { false.into() } else { 0.0.into() }
-}
-
-fn inputs<'s>(plan: &Plan, state: &'s State) -> Result<List<&'s Value>, StepError> {
-    let mut values = List::new();
-    for Parameter { name, .. } in plan.parameters().iter().take_while(|parameter| parameter.role != Role::Output) {
-        values.push(state.get(name).ok_or_else(|| StepError::Missing(name.clone()))?);
-    }
-    Ok(values)
-}
-
-fn arguments<'a>(inputs: &[&'a Value], outputs: &'a mut [Value]) -> List<Argument<'a>> {
-    inputs.iter().map(|value| value.read()).chain(outputs.iter_mut().map(Value::write)).collect()
-}
-
-fn place<'r>(runtime: &'r Runtime, inputs: &[&Value]) -> Result<(&'r Pool, Resolution), StepError> {
-    runtime.place(&inputs.iter().filter_map(|value| value.as_array()).map(Array::placement).collect::<List<_>>())
-}
-
-fn common_shape<'s>(plan: &Plan, inputs: &[&'s Value]) -> Result<&'s [usize], StepError> {
-    let named = plan.parameters().iter().zip(inputs);
-    let mut shapes = named.filter_map(|(parameter, value)| Some((&parameter.name, value.as_array()?.shape())));
-    let Some((first, shape)) = shapes.next() else { return Ok(&[]) };
-    shapes.find(|(_, other)| *other != shape).map_or(Ok(shape), |(other, other_shape)| {
-        let (first, other) = (first.clone(), other.clone());
-        Err(StepError::Shapes { first, first_shape: shape.into(), other, other_shape: other_shape.into() })
-    })
-}
-
-fn admit_memory(runtime: &Runtime, inputs: &[&Value], shape: &[usize], outputs: &[Parameter]) -> Result<(), StepError> {
-    let len = shape.iter().fold(1_u64, |len, &extent| len.saturating_mul(extent as u64));
-    let outputs = len.saturating_mul(outputs.iter().map(|output| output.storage.width() as u64).sum());
-    let inputs: u64 = inputs.iter().filter_map(|value| value.as_array()).map(|array| array.bytes() as u64).sum();
-    let limit = runtime.memory_limit();
-    if inputs.saturating_add(outputs) > limit { Err(StepError::OverLimit { inputs, outputs, limit }) } else { Ok(()) }
+#[inline]
+fn place<'r>(runtime: &'r Runtime, inputs: &[&Value<'_>]) -> Result<(&'r Pool, Resolution), StepError> {
+    let mut placements = List::new();
+    inputs.iter().filter_map(|value| value.as_array()).for_each(|array| placements.push(array.placement()));
+    runtime.place(&placements)
 }

@@ -1,19 +1,27 @@
-//! Steps on owned arrays.
+//! Whole steps, through the public interface.
+
+mod faults;
+mod random;
+mod scenarios;
 
 use std::num::NonZeroUsize;
 
 use surestep_cpu::{DomainId, Policy, Reason, Topology};
-use surestep_pointwise::{Nonfinite, Program, Storage};
-use surestep_runtime::{Array, Runtime, State, Step, StepError, Value};
+use surestep_pointwise::{Nonfinite, Storage};
+use surestep_runtime::{Array, Runtime, State, Step, StepError, Value, parse};
 
-fn state(runtime: &Runtime, arrays: &[(&str, &[f64])]) -> State {
+fn state(runtime: &Runtime, arrays: &[(&str, &[f64])]) -> State<'static> {
     let mut state = State::new();
     arrays.iter().for_each(|(name, numbers)| drop(state.set(name, runtime.array(numbers).unwrap())));
     state
 }
 
+fn filled(shape: &[usize], value: impl Fn(f64) -> f64) -> Array {
+    Array::from_vec((0..shape.iter().product()).map(|index: usize| value(index as f64)).collect(), shape).unwrap()
+}
+
 fn compile(runtime: &Runtime, text: &str, state: &State, outputs: &[&str]) -> Step {
-    runtime.compile(&Program::parse(text).unwrap(), state, outputs).unwrap()
+    runtime.compile(&parse(text).unwrap(), state, outputs).unwrap()
 }
 
 #[test]
@@ -66,14 +74,18 @@ fn results_and_refusals_are_the_same_on_any_number_of_threads() {
 fn faults_carry_their_facts() {
     let runtime = Runtime::new().with_memory_limit(100);
     let mut state = state(&runtime, &[("a", &[1.0; 6])]);
-    state.set("b", runtime.zeros(&[2, 3], Storage::F64).unwrap());
+    state.set("b", runtime.array(&[1.0; 6]).unwrap());
     let mut step = compile(&runtime, "c = a + b", &state, &["c"]);
     let mut fault = |state: &mut State| step.run(state).unwrap_err().to_string();
-    assert_eq!(fault(&mut state), "`a` has shape [6], but `b` has shape [2, 3]");
-    state.set("b", runtime.array(&[1.0; 6]).unwrap());
-    assert_eq!(fault(&mut state), "the step needs 96 bytes for inputs and 48 for outputs, but the limit is 100");
+    let largest = "input `a` (48), input `b` (48), output `c` (48)";
+    assert_eq!(
+        fault(&mut state),
+        format!("the step needs 144 bytes, but the limit is 100; the largest buffers: {largest}")
+    );
+    state.set("b", runtime.zeros(&[2, 3], Storage::F64).unwrap());
+    assert!(fault(&mut state).starts_with("shapes [6] and [2, 3] do not broadcast together\n --> program:1:5"));
     state.remove("b");
-    assert_eq!(fault(&mut state), "`b` has no value");
+    assert!(fault(&mut state).starts_with("`b` has no value"));
 }
 
 #[test]
@@ -92,8 +104,8 @@ fn the_inputs_decide_the_domain() {
         let Some(Value::Array(y)) = state.get("y") else { panic!() };
         Ok::<_, StepError>((y.domain(), step.placement(&state)?.reason))
     };
-    assert_eq!(run(runtime.clone()).unwrap(), (far, Reason::DominantInputBytes));
-    assert_eq!(run(runtime.clone().with_domain(near)).unwrap(), (near, Reason::ExplicitOverride));
+    assert_eq!(run(runtime.clone()).unwrap(), (Some(far), Reason::DominantInputBytes));
+    assert_eq!(run(runtime.clone().with_domain(near)).unwrap(), (Some(near), Reason::ExplicitOverride));
     assert!(matches!(run(runtime.clone().with_policy(Policy::RequireSingleDomain)), Err(StepError::Placement(_))));
     assert!(matches!(run(runtime.clone().with_domain(DomainId(1))), Err(StepError::UnknownDomain(_))));
 }

@@ -1,0 +1,155 @@
+//! After a careful run: the verdict, and the way back from a tainted element to where its taint began.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+use surestep_pointwise::{Node, NodeId, Nonfinite, Origin, Refusal};
+
+use crate::Value;
+use crate::function::Function;
+use crate::fuse::TAINTED;
+use crate::graph::function_of;
+use crate::layout::{Layout, Walk, count};
+use crate::plan::{Home, Schedule, Space};
+use crate::run::{Held, Offenders};
+
+/// A careful schedule, and everything that it has just read and stored.
+pub(crate) struct Evidence<'a> {
+    pub(crate) schedule: &'a Schedule,
+    pub(crate) inputs: &'a [&'a Value<'a>],
+    pub(crate) outputs: &'a [Value<'a>],
+    pub(crate) stored: &'a [f64],
+}
+
+/// The elementwise work behind one node, back to values that are in memory, ready to be redone for any element.
+struct Cone<'a> {
+    evidence: &'a Evidence<'a>,
+    root: NodeId,
+    nodes: Vec<(NodeId, Option<(usize, Walk)>)>,
+    values: HashMap<NodeId, (f64, bool)>,
+}
+
+impl<'a> Cone<'a> {
+    fn new(evidence: &'a Evidence<'a>, root: NodeId) -> Self {
+        let graph = &evidence.schedule.graph;
+        let (mut waiting, mut nodes) = (BTreeSet::from([root]), vec![]);
+        while let Some(id) = waiting.pop_last() {
+            let node = &graph.program.nodes()[id.index()];
+            waiting.extend(node.operands());
+            let tensor = graph.of_node[id.index()]
+                .filter(|_| matches!(node, Node::Input(_)))
+                .map(|tensor| &graph.tensors[tensor]);
+            nodes.push((id, tensor.map(|tensor| (tensor.base, tensor.layout.walk(evidence.shape(root))))));
+        }
+        nodes.reverse();
+        Self { evidence, root, nodes, values: HashMap::default() }
+    }
+
+    fn tainting_operand(&self, id: NodeId) -> Option<NodeId> {
+        let program = &self.evidence.schedule.graph.program;
+        program.tainting_operand(&program.nodes()[id.index()], |id| self.values[&id].0, |id| self.values[&id].1)
+    }
+
+    /// Whether the root is tainted at this element.
+    fn evaluate(&mut self, element: usize) -> bool {
+        let schedule = self.evidence.schedule;
+        for (id, stored) in &self.nodes {
+            let read =
+                |buffer| stored.as_ref().map_or(0.0, |(_, walk)| self.evidence.read(buffer, walk.position(element)));
+            let base = stored.as_ref().map(|stored| stored.0);
+            let value = match schedule.graph.program.nodes()[id.index()] {
+                Node::Input(_) => base.map_or(0.0, read),
+                Node::Number(bits) => f64::from_bits(bits),
+                Node::Boolean(value) => value.into(),
+                Node::Apply(op, operands) => op.evaluate(operands.map(|operand| self.values[&operand].0)),
+                Node::Assign(_, value) => self.values[&value].0,
+            };
+            let is_masked = base.and_then(|base| schedule.masks[base]).is_some_and(|mask| read(mask) == TAINTED);
+            let tainted = !value.is_finite() || is_masked || self.tainting_operand(*id).is_some();
+            self.values.insert(*id, (value, tainted));
+        }
+        self.values[&self.root].1
+    }
+}
+
+impl Evidence<'_> {
+    /// `None` if the step passes.
+    pub(crate) fn refusal(&self, offenders: &[Offenders], published: &[NodeId]) -> Option<Refusal> {
+        let (schedule, program) = (self.schedule, &self.schedule.graph.program);
+        let judged = || schedule.judged.iter().copied().zip(offenders);
+        let lowest = |offenders: &Offenders| match schedule.target.nonfinite {
+            Nonfinite::Refuse => offenders.tainted.load(Relaxed),
+            _ => offenders.nonfinite.load(Relaxed),
+        };
+        let (element, root) =
+            judged().map(|(node, offenders)| (lowest(offenders), node)).min().filter(|first| first.0 != usize::MAX)?;
+        let outputs_fail = judged()
+            .any(|(node, offenders)| offenders.nonfinite.load(Relaxed) != usize::MAX && published.contains(&node));
+        let allowed_by = if outputs_fail { Nonfinite::Allow } else { Nonfinite::Outputs };
+
+        let (mut node, mut at) = (root, element);
+        loop {
+            let mut cone = Cone::new(self, node);
+            cone.evaluate(at);
+            let first = std::iter::successors(Some(node), |&id| cone.tainting_operand(id)).last()?;
+            if let Some(earlier) =
+                self.tainted_source(first, Layout::row_major(self.shape(first)).walk(self.shape(node)).position(at))
+            {
+                (node, at) = earlier;
+                continue;
+            }
+            let (name, made) = (schedule.name_of(first).to_owned(), &program.nodes()[first.index()]);
+            let origin = match *made {
+                Node::Input(_) if program.outer_call(first).is_some() => Origin::Outer(name),
+                Node::Input(_) => Origin::Input(name),
+                Node::Apply(op, _) => {
+                    Origin::Operation(op, made.operands().iter().map(|id| cone.values[id].0).collect())
+                }
+                _ => Origin::Literal,
+            };
+            let (name, value, place) = (schedule.name_of(root).to_owned(), cone.values[&first].0, program.place(first));
+            return Some(Refusal { element, name, origin, value, place, allowed_by });
+        }
+    }
+
+    /// The first tainted operand and element behind this element of a view, a reduction or a foreign result.
+    fn tainted_source(&self, node: NodeId, element: usize) -> Option<(NodeId, usize)> {
+        let graph = &self.schedule.graph;
+        let call = graph.program.outer_call(node)?;
+        let (operand, shape) = (call.operands[0], self.shape(call.operands[0]));
+        let search = |operand: NodeId, elements: &mut dyn Iterator<Item = usize>| {
+            let mut cone = Cone::new(self, operand);
+            elements.filter(|&element| cone.evaluate(element)).map(|element| (operand, element)).next()
+        };
+        match function_of(call)? {
+            Function::View(rearrangement) => {
+                let viewed = rearrangement.apply(Layout::row_major(shape)).ok()?;
+                Some((operand, viewed.walk(&viewed.shape).position(element)))
+            }
+            Function::Reduce(_, axes) => {
+                let Space { extent, inner, .. } = Space::reducing(shape, axes.apply(shape).ok()?.0, 0);
+                search(
+                    operand,
+                    &mut (0..extent).map(|step| (element / inner * extent + step) * inner + element % inner),
+                )
+            }
+            Function::Foreign(_) => {
+                call.operands.iter().find_map(|&operand| search(operand, &mut (0..count(self.shape(operand)))))
+            }
+        }
+    }
+
+    fn shape(&self, node: NodeId) -> &[usize] {
+        self.schedule.graph.of_node[node.index()].map_or(&[], |tensor| self.schedule.graph.shape(tensor))
+    }
+
+    fn read(&self, buffer: usize, position: usize) -> f64 {
+        match self.schedule.buffers[buffer].home {
+            Home::Input(input) => Held::from(self.inputs[input].read()).get(position),
+            Home::Output(output) => Held::from(self.outputs[output].read()).get(position),
+            Home::Arena(offset) => self.stored[offset + position],
+            Home::Tile(_) | Home::Nowhere => unreachable!("a careful run stores what its kernels read"),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A caller's function as part of a step.
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use surestep_pointwise::Number;
+
+use crate::View;
+use crate::function::Function;
+
+/// Why a [`Foreign`] function failed.
+pub type ForeignError = Box<dyn Error + Send + Sync>;
+
+type Shapes = dyn Fn(&[&[usize]]) -> Option<Vec<Vec<usize>>> + Send + Sync;
+type Body = dyn Fn(&[View<'_>], &mut [ViewMut<'_>]) -> Result<(), ForeignError> + Send + Sync;
+
+/// A function of yours, such as a matrix product, whose buffers a step plans and whose results it checks.
+///
+/// If it fails or panics, the step publishes nothing. It should depend on its operands alone: a step that meets a
+/// nonfinite value runs a second time to judge it, and then calls the function on that value too.
+#[derive(Clone)]
+pub struct Foreign {
+    pub(crate) name: Arc<str>,
+    pub(crate) shapes: Arc<Shapes>,
+    pub(crate) body: Arc<Body>,
+}
+
+/// Where a [`Foreign`] function writes one result.
+#[derive(Debug)]
+pub struct ViewMut<'a> {
+    /// The shape that the function declared.
+    pub shape: &'a [usize],
+    /// The elements in row-major order. They start as zeros.
+    pub numbers: &'a mut [f64],
+}
+
+impl Foreign {
+    /// `shapes` gives the shapes of the results from those of the operands, or `None` if they do not suit.
+    pub fn new(
+        name: &str,
+        shapes: impl Fn(&[&[usize]]) -> Option<Vec<Vec<usize>>> + Send + Sync + 'static,
+        body: impl Fn(&[View<'_>], &mut [ViewMut<'_>]) -> Result<(), ForeignError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), shapes: Arc::new(shapes), body: Arc::new(body) }
+    }
+
+    /// Calls it on at least one operand, for its one result.
+    #[track_caller]
+    pub fn call<'b, const N: usize>(&self, operands: [Number<'b>; N]) -> Number<'b> {
+        let [result] = self.call_many(operands);
+        result
+    }
+
+    /// Calls it on at least one operand, for its `R` results.
+    #[track_caller]
+    pub fn call_many<'b, const N: usize, const R: usize>(&self, operands: [Number<'b>; N]) -> [Number<'b>; R] {
+        const { assert!(N > 0 && R > 0, "a foreign function needs an operand and a result") };
+        let results = operands[0].call_outer(Function::Foreign(self.clone()).named(&self.name, R), &operands[1..]);
+        std::array::from_fn(|position| results[position])
+    }
+}
+
+impl fmt::Debug for Foreign {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Foreign").field(&self.name).finish()
+    }
+}

@@ -1,0 +1,110 @@
+//! Reductions and views on the values of a builder.
+
+use std::num::NonZeroUsize;
+use std::ops::{Bound, RangeBounds, RangeFull};
+
+use surestep_pointwise::{Boolean, Expression, Number};
+
+use crate::function::{Function, Rearrangement, Reduction};
+
+/// What a reduction runs over: `..` for every axis, or one axis such as `0` or `-1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axes {
+    pub(crate) axis: Option<isize>,
+    pub(crate) keepdims: bool,
+}
+
+/// Leaves the reduced axes in the result, with extent 1, so that it broadcasts against the operand.
+pub fn keepdims(axes: impl Into<Axes>) -> Axes {
+    Axes { keepdims: true, ..axes.into() }
+}
+
+impl From<isize> for Axes {
+    fn from(axis: isize) -> Self {
+        Self { axis: Some(axis), keepdims: false }
+    }
+}
+
+impl From<RangeFull> for Axes {
+    fn from(_: RangeFull) -> Self {
+        Self { axis: None, keepdims: false }
+    }
+}
+
+macro_rules! reductions {
+    ($($method:ident $reduction:ident $result:ident $doc:literal,)*) => {$(
+        #[doc = $doc]
+        #[track_caller]
+        fn $method(self, axes: impl Into<Axes>) -> $result<'b> {
+            call(self.into(), stringify!($method), Function::Reduce(Reduction::$reduction, axes.into()))
+        }
+    )*};
+}
+
+/// What makes a [`Number`] or a [`Boolean`] a lazy array. A view copies nothing, and a negative axis or index counts
+/// from the end.
+pub trait Lazy<'b, T>: Into<Expression<'b, T>> {
+    reductions! {
+        sum Sum Number "The sum, by pairs, in an order that depends on the shape alone.",
+        prod Prod Number "The product.",
+        mean Mean Number "The sum divided by the count.",
+        min Min Number "The least element, or NaN if there is one.",
+        max Max Number "The greatest element, or NaN if there is one.",
+        any Any Boolean "Whether some element is true or nonzero.",
+        all All Boolean "Whether every element is true or nonzero.",
+    }
+
+    /// The axes in reverse order.
+    #[track_caller]
+    fn transpose(self) -> Expression<'b, T> {
+        call(self.into(), "transpose", Function::View(Rearrangement::Transpose))
+    }
+
+    /// One axis backward.
+    #[track_caller]
+    fn flip(self, axis: isize) -> Expression<'b, T> {
+        call(self.into(), "flip", Function::View(Rearrangement::Flip(Some(axis))))
+    }
+
+    /// With a new axis of extent 1.
+    #[track_caller]
+    fn expand_dims(self, axis: isize) -> Expression<'b, T> {
+        call(self.into(), "expand_dims", Function::View(Rearrangement::ExpandDims(axis)))
+    }
+
+    /// Part of one axis. As in Python, the range is cut down to the axis.
+    #[track_caller]
+    fn slice(self, axis: isize, range: impl RangeBounds<isize>) -> Expression<'b, T> {
+        self.slice_by(axis, range, NonZeroUsize::MIN)
+    }
+
+    /// Every `step`th element of a [`slice`](Self::slice).
+    #[track_caller]
+    fn slice_by(self, axis: isize, range: impl RangeBounds<isize>, step: NonZeroUsize) -> Expression<'b, T> {
+        let after = |at: isize| if at == -1 { isize::MAX } else { at.saturating_add(1) };
+        let start = match range.start_bound() {
+            Bound::Included(&at) => Some(at),
+            Bound::Excluded(&at) => Some(after(at)),
+            Bound::Unbounded => None,
+        };
+        let stop = match range.end_bound() {
+            Bound::Included(&at) => Some(after(at)),
+            Bound::Excluded(&at) => Some(at),
+            Bound::Unbounded => None,
+        };
+        call(self.into(), "slice", Function::View(Rearrangement::Slice { axis, start, stop, step: step.get() }))
+    }
+
+    /// The same value. No work before this point is fused with any after it, which changes no bit and no verdict.
+    #[track_caller]
+    fn materialize(self) -> Expression<'b, T> {
+        call(self.into(), "materialize", Function::View(Rearrangement::Materialize))
+    }
+}
+
+impl<'b, T> Lazy<'b, T> for Expression<'b, T> {}
+
+#[track_caller]
+fn call<'b, T, U>(operand: Expression<'b, T>, name: &str, function: Function) -> Expression<'b, U> {
+    operand.call_outer(function.named(name, 1), &[]).remove(0)
+}

@@ -1,0 +1,292 @@
+//! From fusion plans to the passes of a step, for one set of shapes.
+
+mod memory;
+mod pass;
+mod stage;
+
+use surestep_fusion::{Ending, Execution, Kernel};
+use surestep_pointwise::{NodeId, Nonfinite, Storage};
+
+pub(crate) use memory::{Buffer, Home, Needs, admit};
+pub(crate) use pass::{Call, Loop, Pass, Passed, Use, Work};
+pub(crate) use stage::{BLOCK, LEVELS, Operand, Sink, Space, Stage};
+
+use crate::StepError;
+use crate::function::{Function, Reduction};
+use crate::fuse::{Kind, Plans, Recipe, Target};
+use crate::graph::{Graph, Operation, Owner, function_of};
+use crate::layout::{Layout, Shape, count};
+
+#[derive(Debug)]
+pub(crate) struct Schedule {
+    pub(crate) graph: Graph,
+    pub(crate) target: Target,
+    pub(crate) passes: Vec<Pass>,
+    /// One for each tensor, though not all are used. Then masks and partial reductions.
+    pub(crate) buffers: Vec<Buffer>,
+    /// In a careful schedule, the buffer that holds each computed tensor's mask.
+    pub(crate) masks: Vec<Option<usize>>,
+    /// In a careful schedule, the values that the policy looks at.
+    pub(crate) judged: Vec<NodeId>,
+    /// The numbers in the arena proper, and then with the single values that follow it.
+    pub(crate) arena_len: usize,
+    pub(crate) stored_len: usize,
+    /// How many of its fusion plans were found in the store, and how many were not.
+    pub(crate) hits: usize,
+    pub(crate) misses: usize,
+}
+
+impl Schedule {
+    pub(crate) fn new(graph: Graph, plans: &Plans, target: Target) -> Result<Self, StepError> {
+        let buffers =
+            graph.tensors.iter().map(|tensor| Buffer::new(tensor.layout.len(), tensor.node, tensor.owner)).collect();
+        let masks = vec![None; if target.careful { graph.tensors.len() } else { 0 }];
+        let mut planner = Planner {
+            graph: &graph,
+            careful: target.careful,
+            buffers,
+            masks,
+            judged: vec![],
+            work: vec![],
+            clean: None,
+        };
+        let (mut hits, mut misses, mut outcome) = (0, 0, Ok(()));
+        plans.fuse(&graph, target, |execution| {
+            *(if execution.is_hit() { &mut hits } else { &mut misses }) += 1;
+            for kernel in execution.plan().kernels() {
+                let operations = kernel.operations().iter().filter_map(|&position| execution.payload(position));
+                let operations: Vec<_> = operations.map(|&position| &graph.operations[position]).collect();
+                match kernel.recipe() {
+                    Some(Ok(recipe)) => planner.add_stage(&execution, kernel, recipe, &operations),
+                    Some(Err(error)) => outcome = Err(StepError::Compile(error.clone())),
+                    None => planner.add_call(operations[0]),
+                }
+            }
+        })?;
+        outcome?;
+        let passes = planner.passes();
+        let Planner { buffers, masks, judged, .. } = planner;
+        let mut schedule =
+            Self { graph, target, passes, buffers, masks, judged, arena_len: 0, stored_len: 0, hits, misses };
+        schedule.place_buffers()?;
+        Ok(schedule)
+    }
+
+    /// Whether a run stops at the first sign of a nonfinite value.
+    pub(crate) fn is_wary(&self) -> bool {
+        !self.target.careful && self.target.nonfinite != Nonfinite::Allow
+    }
+}
+
+struct Planner<'g> {
+    graph: &'g Graph,
+    careful: bool,
+    buffers: Vec<Buffer>,
+    masks: Vec<Option<usize>>,
+    judged: Vec<NodeId>,
+    /// A loop for each stage, as yet.
+    work: Vec<Work>,
+    /// A single zero that nothing writes: the mask of every input.
+    clean: Option<usize>,
+}
+
+impl Planner<'_> {
+    fn add_buffer(&mut self, len: usize, node: NodeId) -> usize {
+        self.buffers.push(Buffer::new(len, node, Owner::Step));
+        self.buffers.len() - 1
+    }
+
+    fn add_mask(&mut self, tensor: usize) -> Option<usize> {
+        let Buffer { len, node, .. } = self.buffers[tensor];
+        let mask = self.careful.then(|| self.add_buffer(len, node))?;
+        self.masks[tensor] = Some(mask);
+        Some(mask)
+    }
+
+    fn add_operand(&mut self, tensor: usize, space: &[usize], operands: &mut Vec<Operand>) {
+        let crate::graph::Tensor { layout, base, node, .. } = &self.graph.tensors[tensor];
+        let operand = |buffer, storage, layout: &Layout, single: bool| Operand {
+            buffer,
+            storage,
+            first: layout.offset,
+            walk: (!single).then(|| layout.walk(space)),
+        };
+        let single = layout.len() == 1;
+        operands.push(operand(*base, self.graph.tensors[*base].storage, layout, single));
+        match self.masks.get(*base) {
+            Some(&Some(mask)) => operands.push(operand(mask, Storage::F64, layout, single)),
+            Some(None) => {
+                let clean = self.clean.unwrap_or_else(|| self.add_buffer(1, *node));
+                self.clean = Some(clean);
+                operands.push(operand(clean, Storage::F64, &Layout::row_major(&[]), single));
+            }
+            None => {}
+        }
+    }
+
+    fn add_stage(
+        &mut self,
+        execution: &Execution<'_, Kind>,
+        kernel: &Kernel<Kind>,
+        recipe: &Recipe,
+        operations: &[&Operation],
+    ) {
+        let (graph, first) = (self.graph, operations[0]);
+        let shape = graph.shape(if matches!(first.kind, Kind::Judge | Kind::Reduce(..)) {
+            first.inputs[0]
+        } else {
+            first.results.start
+        });
+        let (mut operands, mut results, mut sinks, mut space) = (vec![], vec![], vec![], None);
+        for input in kernel.inputs() {
+            self.add_operand(execution.id(input.tensor()).0 as usize, shape, &mut operands);
+        }
+        let mut folded = vec![];
+        for &&Operation { kind, results: ref made, node, .. } in operations {
+            match kind {
+                Kind::Reduce(reduction, axis) => {
+                    let buffer = made.start;
+                    let reducing = *space.insert(Space::reducing(shape, axis, self.buffers[buffer].len));
+                    let divisor = (reduction == Reduction::Mean).then_some(reducing.extent as f64);
+                    sinks.push(Sink::Fold { reduction, buffer, divisor });
+                    sinks.extend(self.add_mask(buffer).map(|buffer| Sink::Fold {
+                        reduction: Reduction::Any,
+                        buffer,
+                        divisor: None,
+                    }));
+                    folded.push(buffer);
+                }
+                Kind::Judge if self.careful => {
+                    sinks.push(Sink::Judge(self.judged.len()));
+                    self.judged.push(node);
+                }
+                _ => {}
+            }
+        }
+        for tensor in kernel.outputs().iter().map(|&output| execution.id(output).0 as usize) {
+            if folded.binary_search(&tensor).is_err() {
+                results.extend([tensor].into_iter().chain(self.add_mask(tensor)).map(Some));
+            }
+        }
+        results.resize(recipe.parameters - operands.len(), None);
+        self.push_stage(Stage {
+            kernel: recipe.kernel.clone(),
+            shape: shape.into(),
+            reduces: space.is_some(),
+            space: space.unwrap_or(Space::new(count(shape), 1, 1)),
+            operands,
+            results,
+            sinks: recipe.feeds.iter().copied().zip(sinks).collect(),
+            nodes: operations.iter().map(|operation| operation.node).collect(),
+            ending: match execution.ending(kernel) {
+                Ending::Fuser(reason) => reason,
+                Ending::Sync => "the results are wanted",
+                Ending::QueueFull => "the queue was full",
+            },
+        });
+    }
+
+    /// A long reduction leaves partial results, which further stages reduce.
+    fn push_stage(&mut self, mut stage: Stage) {
+        let Space { outer, leaves, inner, .. } = stage.space;
+        let shape = Shape::from_slice(&[outer, leaves, inner]);
+        let (mut operands, mut sinks) = (vec![], vec![]);
+        for (_, sink) in stage.sinks.iter_mut().filter(|_| leaves > 1) {
+            let Sink::Fold { reduction, buffer, .. } = *sink else { continue };
+            let partial = self.add_buffer(count(&shape), self.buffers[buffer].node);
+            sinks.push((
+                operands.len(),
+                std::mem::replace(sink, Sink::Fold { reduction, buffer: partial, divisor: None }),
+            ));
+            operands.push(Operand {
+                buffer: partial,
+                storage: Storage::F64,
+                first: 0,
+                walk: Some(Layout::row_major(&shape).walk(&shape)),
+            });
+        }
+        let ending = stage.ending;
+        self.work.push(Work::Loop(Loop::new(stage)));
+        if !sinks.is_empty() {
+            let space = Space::new(outer, leaves, inner);
+            self.push_stage(Stage {
+                kernel: None,
+                shape,
+                space,
+                reduces: true,
+                operands,
+                results: vec![],
+                sinks,
+                nodes: vec![],
+                ending,
+            });
+        }
+    }
+
+    /// A view needs no work.
+    fn add_call(&mut self, Operation { inputs, results, node, .. }: &Operation) {
+        let graph = self.graph;
+        let Some(Function::Foreign(foreign)) = graph.program.outer_call(*node).and_then(function_of) else { return };
+        results.clone().for_each(|result| _ = self.add_mask(result));
+        let pass = |tensor: usize| {
+            let (buffer, layout) = (graph.tensors[tensor].base, graph.tensors[tensor].layout.clone());
+            let is_input = matches!(graph.tensors[buffer].owner, Owner::Input(_));
+            Passed { buffer, mask: self.masks.get(buffer).copied().flatten(), layout, is_input }
+        };
+        let (operands, results) = (inputs.iter().copied().map(pass).collect(), results.clone().map(pass).collect());
+        self.work.push(Work::Call(Call { foreign: foreign.clone(), node: *node, operands, results }));
+    }
+
+    fn passes(&mut self) -> Vec<Pass> {
+        let mut passes: Vec<Work> = vec![];
+        // The account of a refusal reads what a careful run stored, so that has no tiles.
+        if self.careful {
+            self.drop_unread_masks();
+        }
+        let mut made_in = vec![usize::MAX; self.buffers.len()];
+        for work in std::mem::take(&mut self.work) {
+            let Work::Loop(mut next) = work else {
+                passes.push(work);
+                continue;
+            };
+            let (count, stage) = (passes.len(), &next.stages[0]);
+            let is_whole = |operand: &Operand| {
+                operand.walk.as_ref().is_some_and(|walk| walk.is_row_major_over(self.buffers[operand.buffer].len))
+            };
+            let joined = match passes.last_mut() {
+                Some(Work::Loop(last)) if !self.careful => {
+                    last.rows_with(stage, |buffer| made_in[buffer] == count - 1, is_whole).map(|rows| (last, rows))
+                }
+                _ => None,
+            };
+            stage.written().for_each(|(buffer, _)| made_in[buffer] = count - usize::from(joined.is_some()));
+            match joined {
+                Some((last, rows)) => {
+                    last.stages.append(&mut next.stages);
+                    last.rows = rows;
+                }
+                None => passes.push(Work::Loop(next)),
+            }
+        }
+        passes.into_iter().map(Pass::new).collect()
+    }
+
+    /// So that judging a step of one kernel takes no memory.
+    fn drop_unread_masks(&mut self) {
+        let mut read = vec![false; self.buffers.len()];
+        for work in self.work.iter_mut().rev() {
+            match work {
+                Work::Call(call) => {
+                    call.operands.iter().filter_map(|operand| operand.mask).for_each(|mask| read[mask] = true)
+                }
+                Work::Loop(Loop { stages, .. }) => {
+                    let Stage { operands, results, .. } = &mut stages[0];
+                    operands.iter().for_each(|operand| read[operand.buffer] = true);
+                    results
+                        .iter_mut()
+                        .for_each(|result| _ = result.take_if(|mask| *mask >= self.masks.len() && !read[*mask]));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Calls a foreign function, and checks what goes in and comes out.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use smallvec::SmallVec;
+use surestep_pointwise::{Argument, Nonfinite};
+
+use super::fold::all_finite;
+use super::{Alarm, Held};
+use crate::fuse::TAINTED;
+use crate::plan::{Call, Passed, Schedule};
+use crate::{ForeignError, StepError, View, ViewMut};
+
+fn is_finite(view: &View<'_>) -> bool {
+    // A view that has as many elements as its slice, and only finite ones there, needs no walk.
+    view.layout.len() == view.numbers.len() && all_finite(view.numbers) || view.iter().all(f64::is_finite)
+}
+
+fn panic_message(payload: Box<dyn Any + Send>) -> ForeignError {
+    let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    format!("it panicked: {}", text.unwrap_or("no message")).into()
+}
+
+pub(super) fn run(schedule: &Schedule, call: &Call, held: &mut [Held<'_>]) -> Result<Result<(), Alarm>, StepError> {
+    let view = |buffer: usize, passed: &Passed| {
+        let Argument::F64(numbers) = held[buffer].elements else { unreachable!("foreign operands are numbers") };
+        View { numbers, layout: passed.layout.clone() }
+    };
+    let operands: SmallVec<[_; 4]> = call.operands.iter().map(|operand| view(operand.buffer, operand)).collect();
+    let mut pairs = call.operands.iter().zip(&operands);
+    if schedule.target.careful {
+        let is_masked =
+            |operand: &Passed| operand.mask.is_some_and(|mask| view(mask, operand).iter().any(|mark| mark == TAINTED));
+        let mark = if pairs.any(|(operand, view)| !is_finite(view) || is_masked(operand)) { TAINTED } else { 0.0 };
+        for Passed { mask, layout, .. } in &call.results {
+            mask.iter().for_each(|&mask| held[mask].write_numbers(0..layout.len()).fill(mark));
+        }
+    } else if schedule.target.nonfinite == Nonfinite::Refuse
+        && pairs.any(|(operand, view)| operand.is_input && !is_finite(view))
+    {
+        return Ok(Err(Alarm));
+    }
+
+    let mut results = SmallVec::<[_; 4]>::new();
+    for Passed { buffer, layout, .. } in &call.results {
+        let Argument::F64Mut(numbers) = std::mem::take(&mut held[*buffer]).elements else {
+            unreachable!("and so are results")
+        };
+        numbers.fill(0.0);
+        results.push((&layout.shape[..], numbers));
+    }
+    // The function gets reborrows, so that it cannot swap in other slices for the check below.
+    let mut lent: SmallVec<[_; 4]> = results.iter_mut().map(|(shape, numbers)| ViewMut { shape, numbers }).collect();
+    // Nothing that it could leave half done is ever published.
+    let outcome = catch_unwind(AssertUnwindSafe(|| (call.foreign.body)(&operands, &mut lent)));
+    drop(lent);
+    outcome.unwrap_or_else(|payload| Err(panic_message(payload))).map_err(|cause| StepError::Foreign {
+        function: call.foreign.name.to_string(),
+        cause,
+        place: schedule.graph.program.place(call.node),
+    })?;
+    Ok(if schedule.is_wary() && !results.iter().all(|result| all_finite(result.1)) { Err(Alarm) } else { Ok(()) })
+}
