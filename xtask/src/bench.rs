@@ -8,6 +8,8 @@ use xshell::{Shell, cmd};
 pub(crate) enum Benchmark {
     /// Time matching against cached plans beside burn-fusion. The first run compiles burn, which takes minutes.
     Fusion,
+    /// Time steps with reductions and broadcasting beside ndarray and JAX.
+    Steps,
     /// Time the workloads beside NumPy, numexpr, Numba, JAX and gcc, and write the table and chart in docs/performance.
     Peers {
         /// Passed on to xtask/python/compare.py. With any, the docs are left alone.
@@ -19,6 +21,12 @@ pub(crate) enum Benchmark {
 pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
     match benchmark {
         Benchmark::Fusion => cmd!(shell, "cargo run --release --manifest-path benches/burn/Cargo.toml").run()?,
+        Benchmark::Steps => {
+            let python = crate::python::environment(shell)?;
+            cmd!(shell, "cargo bench --package surestep-runtime --bench peers").run()?;
+            cmd!(shell, "cargo build --release --package surestep-cli").run()?;
+            cmd!(shell, "{python} xtask/python/steps.py target/release/surestep").run()?;
+        }
         Benchmark::Peers { arguments } => {
             let python = crate::python::environment(shell)?;
             cmd!(shell, "cargo build --release --package surestep-cli").run()?;

@@ -3,14 +3,14 @@
 mod fuser;
 mod recipe;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use smallvec::SmallVec;
 use surestep_fusion::{Call, Execution, Input, Limits, Operation, Statistics, Stream, Tensor, TensorId};
-use surestep_native::{CompileError, Isa};
+use surestep_native::Isa;
 use surestep_pointwise::{MAX_OPERATIONS, Nonfinite, Op, Storage, Type};
 
-pub(crate) use recipe::{NONFINITE, Recipe, TAINTED};
+pub(crate) use recipe::{NONFINITE, Recipe, RecipeError, TAINTED};
 
 use crate::StepError;
 use crate::function::Reduction;
@@ -50,7 +50,7 @@ impl Operation for Kind {
     type Scalar = ();
     /// The operation's position in its graph.
     type Payload = usize;
-    type Recipe = Result<Recipe, Arc<CompileError>>;
+    type Recipe = Result<Recipe, RecipeError>;
 }
 
 /// What kernels are compiled for.

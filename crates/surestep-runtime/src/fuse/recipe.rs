@@ -8,8 +8,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use surestep_fusion::{self as fusion, Extent, Operations, RelativeTensor};
 use surestep_native::{CompileError, Isa, Kernel};
-use surestep_pointwise::primitive::TooLarge;
-use surestep_pointwise::{Boolean, Builder, Nonfinite, Number, Op, Parameter, Plan, Role, Signature, Storage, Type};
+use surestep_pointwise::{
+    Boolean, Builder, Nonfinite, Number, Op, Parameter, Plan, ProgramError, Role, Signature, Storage, Type,
+};
 
 use super::fuser::space_of;
 use super::{Element, Kind, Target, Term};
@@ -28,6 +29,12 @@ pub(crate) struct Recipe {
     /// The parameter that each reduction reads. A careful kernel adds one for its mask, and one for each judgement.
     pub(crate) feeds: Vec<usize>,
     pub(crate) parameters: usize,
+}
+
+#[derive(Clone)]
+pub(crate) enum RecipeError {
+    Program(ProgramError),
+    Compile(Arc<CompileError>),
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +64,7 @@ impl Recipe {
         body: Operations<'_, Kind>,
         stage: &fusion::Kernel<Kind>,
         target: Target,
-    ) -> Result<Self, Arc<CompileError>> {
+    ) -> Result<Self, RecipeError> {
         let builder = Builder::new();
         let mut draft =
             Draft { builder: &builder, careful: target.careful, values: vec![], parameters: vec![], unpublished: 0 };
@@ -94,14 +101,15 @@ impl Recipe {
             return Ok(Self { kernel: None, feeds, parameters: count });
         }
         // Its names and types are made here, so only its size can be at fault.
-        let program = builder.finish().map_err(|_| CompileError::TooLarge(TooLarge))?;
+        let program = builder.finish().map_err(RecipeError::Program)?;
         let nonfinite = if target.careful { Nonfinite::Allow } else { target.nonfinite };
         let plan =
             Plan::admit(&program, Signature::from_iter(parameters), nonfinite.into()).expect("the step was checked");
         // Native code would not repay its compilation on single values.
         let isa =
             if operations().all(|operation| is_single(space_of(operation))) { Isa::Interpreter } else { target.isa };
-        Ok(Self { kernel: Some(Arc::new(Kernel::compile_for(&plan, isa)?)), feeds, parameters: count })
+        let kernel = Kernel::compile_for(&plan, isa).map_err(|error| RecipeError::Compile(error.into()))?;
+        Ok(Self { kernel: Some(Arc::new(kernel)), feeds, parameters: count })
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) use stage::{BLOCK, LEVELS, Operand, Sink, Space, Stage};
 
 use crate::StepError;
 use crate::function::{Function, Reduction};
-use crate::fuse::{Kind, Plans, Recipe, Target};
+use crate::fuse::{Kind, Plans, Recipe, RecipeError, Target};
 use crate::graph::{Graph, Operation, Owner, function_of};
 use crate::layout::{Layout, Shape, count};
 
@@ -58,7 +58,8 @@ impl Schedule {
                 let operations: Vec<_> = operations.map(|&position| &graph.operations[position]).collect();
                 match kernel.recipe() {
                     Some(Ok(recipe)) => planner.add_stage(&execution, kernel, recipe, &operations),
-                    Some(Err(error)) => outcome = Err(StepError::Compile(error.clone())),
+                    Some(Err(RecipeError::Compile(error))) => outcome = Err(StepError::Compile(error.clone())),
+                    Some(Err(RecipeError::Program(error))) => outcome = Err(error.clone().into()),
                     None => planner.add_call(operations[0]),
                 }
             }

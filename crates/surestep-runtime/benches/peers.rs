@@ -1,0 +1,121 @@
+//! Steps beside eager `ndarray` on one thread, and strided operands beside contiguous ones.
+
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use ndarray::{Array1, Array2, Axis};
+use surestep_cpu::Topology;
+use surestep_runtime::{Runtime, State, parse};
+
+type Matrix = Array2<f64>;
+type Workload = (&'static str, &'static str, &'static [&'static str], fn(&Matrix, &Matrix));
+
+const WORKLOADS: [Workload; 5] = [
+    ("softmax", "e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True)", &["y"], |x, _| {
+        let mut e = x - &x.fold_axis(Axis(1), f64::MIN, |a, b| a.max(*b)).insert_axis(Axis(1));
+        e.mapv_inplace(f64::exp);
+        e /= &e.sum_axis(Axis(1)).insert_axis(Axis(1));
+        black_box(e);
+    }),
+    (
+        "layer norm",
+        "d = x - mean(x, axis=1, keepdims=True); y = d/sqrt(mean(d*d, axis=1, keepdims=True) + 1e-5)",
+        &["y"],
+        |x, _| {
+            let mean = |x: &Matrix| (x.sum_axis(Axis(1)) / x.ncols() as f64).insert_axis(Axis(1));
+            let d = x - &mean(x);
+            let deviation = (mean(&(&d * &d)) + 1e-5).sqrt();
+            black_box(d / deviation);
+        },
+    ),
+    (
+        "clipped AdamW",
+        "g = x*minimum(1, 1/sqrt(sum(x*x))); m = 0.9*w + 0.1*g; v = 0.99*w + 0.01*g*g; y = 0.999*w - 0.01*m/(sqrt(v) + 1e-8)",
+        &["m", "v", "y"],
+        |x, w| {
+            let g = x * (1.0 / (x * x).sum().sqrt()).min(1.0);
+            let (m, v) = (w * 0.9 + &g * 0.1, w * 0.99 + &g * 0.01 * &g);
+            black_box((w * 0.999 - &m * 0.01 / (v.sqrt() + 1e-8), m, v));
+        },
+    ),
+    ("pairwise distances", "y = sqrt(sum((expand_dims(p, 1) - q)**2, axis=2))", &["y"], |x, _| {
+        let points = |count| {
+            x.as_slice().and_then(|all| ndarray::ArrayView2::from_shape((count, 3), &all[..3 * count]).ok()).unwrap()
+        };
+        let difference = &points(x.nrows()).insert_axis(Axis(1)) - &points(x.ncols());
+        black_box(difference.mapv_into(|d| d * d).sum_axis(Axis(2)).mapv_into(f64::sqrt));
+    }),
+    ("column statistics", "m = mean(x, axis=0); y = sqrt(mean((x - m)**2, axis=0))", &["m", "y"], |x, _| {
+        let m = x.mean_axis(Axis(0)).unwrap();
+        black_box(((x - &m).mapv_into(|d| d * d).mean_axis(Axis(0)).unwrap().sqrt(), m));
+    }),
+];
+
+/// The median over batches that are long enough for the clock.
+fn nanoseconds(mut work: impl FnMut()) -> f64 {
+    let mut time = |calls: u32| {
+        let start = Instant::now();
+        (0..calls).for_each(|_| work());
+        start.elapsed().as_secs_f64() * 1e9 / f64::from(calls)
+    };
+    time(2);
+    let (calls, began, mut samples) = (1 + (2e4 / time(1)) as u32, Instant::now(), vec![]);
+    while samples.len() < 5 || began.elapsed() < Duration::from_millis(80) {
+        samples.push(time(calls));
+    }
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+fn step_ns(text: &str, outputs: &[&str], inputs: &[(&str, &Matrix)]) -> f64 {
+    let runtime = Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::MIN));
+    let mut state = State::new();
+    inputs.iter().for_each(|&(name, matrix)| drop(state.set(name, matrix.clone())));
+    let mut step = runtime.compile(&parse(text).unwrap(), &state, outputs).unwrap();
+    nanoseconds(|| step.run(&mut state).unwrap())
+}
+
+fn matrix(rows: usize, columns: usize) -> Matrix {
+    Matrix::from_shape_fn((rows, columns), |(row, column)| 1.5 + ((row * columns + column) as f64).sin())
+}
+
+fn main() {
+    for (rows, columns) in [(64, 128), (2048, 1024)] {
+        let (x, p, q) = (matrix(rows, columns), matrix(rows, 3), matrix(columns, 3));
+        let w = &x * 0.5;
+        for (name, text, outputs, eager) in WORKLOADS {
+            let ours = step_ns(text, outputs, &[("x", &x), ("w", &w), ("p", &p), ("q", &q)]);
+            println!(
+                "{name}, {rows} x {columns}: {:.1} us, {:.2}x ndarray",
+                ours / 1e3,
+                nanoseconds(|| eager(&x, &w)) / ours
+            );
+        }
+    }
+    for side in [240, 1500] {
+        let (x, short, len) = (matrix(side, side), matrix(side * side / 3, 3), side * side);
+        let ns_per_byte =
+            |text, x: &Matrix, w: &Matrix| step_ns(text, &["y"], &[("x", x), ("w", w)]) / (2 * len + w.len()) as f64;
+        let contiguous = ns_per_byte("y = x + w", &x, &x);
+        for (name, text, x, w) in [
+            ("row", "y = x + w", &x, &matrix(1, side)),
+            ("column", "y = x + w", &x, &matrix(side, 1)),
+            ("transposed", "y = x + transpose(w)", &x, &x),
+            ("[N, 3] + [1, 3]", "y = x + w", &short, &matrix(1, 3)),
+            ("[N, 3] + [N, 1]", "y = x + w", &short, &matrix(len / 3, 1)),
+        ] {
+            println!(
+                "{name}, {len} elements: {:.2}x the contiguous time per byte",
+                ns_per_byte(text, x, w) / contiguous
+            );
+        }
+    }
+    let (x, flat) = (matrix(1, 8), Array1::from_iter(matrix(1, 8)));
+    let ours = step_ns("y = (x*w + x)*(x - w) + (x*2 + 1)*(w - 3) + x", &["y"], &[("x", &x), ("w", &x)]);
+    let eager = nanoseconds(|| {
+        let (x, w) = black_box((&flat, &flat));
+        black_box((x * w + x) * (x - w) + (x * 2.0 + 1.0) * (w - 3.0) + x);
+    });
+    println!("10 operations on 8 elements: {ours:.0} ns, ndarray {eager:.0} ns");
+}
