@@ -157,7 +157,7 @@ impl fmt::Display for Explanation {
             for StageReport { shape, operations, ended_by } in stages {
                 let shown = match operations.len() {
                     0 => "combines partial results".to_owned(),
-                    ..=SHOWN => operations.join(", "),
+                    1..=SHOWN => operations.join(", "),
                     len => format!("{} and {} more", operations[..SHOWN].join(", "), len - SHOWN),
                 };
                 writeln!(f, "  {shape:?}: {shown}\n    ended: {ended_by}")?;
