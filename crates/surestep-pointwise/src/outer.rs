@@ -8,7 +8,7 @@ use crate::{NodeId, Type};
 /// A function that is not elementwise. This crate only carries it; `surestep-runtime` gives it a meaning.
 ///
 /// To everything here, each result is an input that no signature can bind. So a program with such a call is not
-/// admitted as a [`Plan`](crate::Plan), and does not come back from `Display` or serde.
+/// admitted as a [`Plan`](crate::Plan), serde refuses it, and its `Display` does not parse back.
 #[derive(Clone, Debug)]
 pub struct OuterFunction {
     /// Its name in messages.

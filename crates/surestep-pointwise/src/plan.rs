@@ -242,12 +242,10 @@ fn infer_types<'a>(
     let mut is_scalar_input = Vec::with_capacity(types.capacity());
     for (id, node) in program.numbered_nodes() {
         let (kind, scalar) = match *node {
-            _ if let Some(call) = program.outer_call(id) => {
-                (call.function.result_type.unwrap_or(types[call.operands[0].index()]), false)
-            }
-            Node::Input(slot) => match source(slot) {
-                Some(Parameter { storage: Storage::Bool, .. }) => (Type::Boolean, false),
-                Some(Parameter { role: Role::Scalar, .. }) => (Type::Number, true),
+            Node::Input(slot) => match (program.outer_call(id), source(slot)) {
+                (Some(call), _) => (call.function.result_type.unwrap_or(types[call.operands[0].index()]), false),
+                (_, Some(Parameter { storage: Storage::Bool, .. })) => (Type::Boolean, false),
+                (_, Some(Parameter { role: Role::Scalar, .. })) => (Type::Number, true),
                 _ => (Type::Number, false),
             },
             Node::Number(_) => (Type::Number, false),

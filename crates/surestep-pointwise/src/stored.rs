@@ -33,6 +33,12 @@ enum StoredNode<'a> {
 
 impl Serialize for Program {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(call) = self.0.outer_calls.first() {
+            let name = &call.function.name;
+            return Err(serde::ser::Error::custom(format!(
+                "only elementwise programs can be stored, and this calls `{name}`"
+            )));
+        }
         let nodes = self.nodes().iter().map(|node| match *node {
             Node::Input(slot) => StoredNode::Input(self.name(slot).into()),
             Node::Number(bits) => StoredNode::Bits(bits),
