@@ -73,7 +73,7 @@ fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() <= MAX_TEXT_BYTES, "it is longer than {MAX_TEXT_BYTES} bytes");
-    Ok(crate::text::decode(&bytes)?.into_owned())
+    Ok(crate::text::decode(&bytes, "UTF-8")?.into_owned())
 }
 
 /// A profile says no to a program that was understood. Any other fault is in the input.

@@ -56,11 +56,6 @@ impl Assembly {
     pub fn code(&self) -> &[u8] {
         &self.generated.output.code
     }
-
-    /// The elements in one iteration.
-    pub fn stride(&self) -> usize {
-        self.generated.layout.stride
-    }
 }
 
 impl fmt::Display for Assembly {

@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
 
 fn read(path: &Path) -> anyhow::Result<Schedule> {
     let bytes = fs::read(path)?;
-    let text = crate::text::decode(&bytes)?;
+    let text = crate::text::decode(&bytes, "UTF-8")?;
     serde_json::from_str(&text).map_err(|error| {
         // Tracking the path to each field slows reading, so only a file that has failed pays for it.
         let tracked = serde_path_to_error::deserialize::<_, Schedule>(&mut serde_json::Deserializer::from_str(&text));

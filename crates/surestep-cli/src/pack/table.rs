@@ -43,8 +43,7 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)
 impl Table {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let bytes = fs::read(path)?;
-        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(!malformed, "it is not valid {} text; save it as CSV in UTF-8", encoding.name());
+        let text = crate::text::decode(&bytes, "CSV in UTF-8")?;
         let under_header = b",;\t".iter().find_map(|&delimiter| {
             let mut rows = rows(&text, delimiter);
             let header = rows.by_ref().take(TITLE_ROWS + 1).find(|(_, row)| Header::is_in(row))?;
