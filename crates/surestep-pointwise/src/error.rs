@@ -40,8 +40,8 @@ pub enum ProgramErrorKind {
     /// Text that starts like a number and is none.
     #[error("`{0}` is not a number")]
     Number(String),
-    /// An opening parenthesis without its partner.
-    #[error("this `(` is never closed")]
+    /// An opening parenthesis or square bracket without its partner.
+    #[error("this bracket is never closed")]
     Unclosed,
     /// A call of a function that does not exist.
     #[error("unknown function `{name}`{}", suggestion(nearest))]
@@ -75,6 +75,9 @@ pub enum ProgramErrorKind {
         /// The keyword.
         keyword: String,
     },
+    /// A tuple, a list or `None` in the place of a value.
+    #[error("{0} can only be an option of a reduction, as in `sum(x, axis=(0, 1))` or `sum(x, axis=None)`")]
+    NotAValue(&'static str),
     /// `&`, `|` or `~` on a number.
     #[error("`&`, `|` and `~` need truth values; put each comparison in parentheses, as in `(a > 1) & (b < 2)`")]
     NotBoolean,

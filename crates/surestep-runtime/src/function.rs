@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surestep_pointwise::syntax::{CallArgument, OuterFunctions};
+use surestep_pointwise::syntax::{CallArgument, Constant, OuterFunctions};
 use surestep_pointwise::{OuterFunction, Program, ProgramError, ProgramErrorKind, Type};
 
 use crate::layout::{Layout, Shape};
@@ -125,11 +125,12 @@ pub fn parse_with_inputs<'a>(text: &str, inputs: impl IntoIterator<Item = &'a st
     Program::parse_with_outer(text, inputs, Some(TEXT))
 }
 
-fn resolve(name: &str, options: &[CallArgument<'_, Option<f64>>]) -> Result<OuterFunction, ProgramErrorKind> {
+fn resolve(name: &str, options: &[CallArgument<'_, Constant>]) -> Result<OuterFunction, ProgramErrorKind> {
     use ProgramErrorKind::Expected;
     let (mut axis, mut keepdims) = (None, None);
     let reduces = !matches!(name, "transpose" | "flip" | "expand_dims");
-    for (position, &CallArgument { keyword, value }) in options.iter().enumerate() {
+    for (position, CallArgument { keyword, value }) in options.iter().enumerate() {
+        let value = if let Constant::Number(number) = *value { Some(number) } else { None };
         let repeated = match keyword.or((position == 0).then_some("axis")) {
             Some("axis") if name != "transpose" => {
                 let whole = value.filter(|value| value.fract() == 0.0).ok_or(match name {

@@ -17,13 +17,20 @@ pub(super) enum Token<'a> {
     Infix(Op, Precedence),
     /// `=`, or `+=` and its kin.
     Assign(Option<Op>),
+    None,
     Tilde,
-    Open,
-    Close,
+    Open(Bracket),
+    Close(Bracket),
     Comma,
     /// `;`, or a newline outside parentheses.
     Separator,
     End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Bracket {
+    Round,
+    Square,
 }
 
 pub(super) type Fault = (ProgramErrorKind, Span);
@@ -96,14 +103,15 @@ impl<'a> Lexer<'a> {
         }
         self.position += first.len_utf8();
         let unsupported = |advice| Err(ProgramErrorKind::Unsupported { found: first.into(), advice });
+        let bracket = if matches!(first, '(' | ')') { Bracket::Round } else { Bracket::Square };
         match first {
-            '(' => {
+            '(' | '[' => {
                 self.open_parentheses += 1;
-                Ok(Token::Open)
+                Ok(Token::Open(bracket))
             }
-            ')' => {
+            ')' | ']' => {
                 self.open_parentheses = self.open_parentheses.saturating_sub(1);
-                Ok(Token::Close)
+                Ok(Token::Close(bracket))
             }
             '=' => Ok(Token::Assign(None)),
             '~' => Ok(Token::Tilde),
@@ -111,7 +119,6 @@ impl<'a> Lexer<'a> {
             ';' | '\n' | '\r' => Ok(Token::Separator),
             '^' => unsupported("write `**` for a power, or `!=` for exclusive or"),
             '!' => unsupported("write `~` to negate a truth value"),
-            '[' => unsupported("a program works on whole arrays, without indexing"),
             '\u{2212}' | '\u{2013}' => unsupported("write the ASCII minus `-`"),
             '×' | '·' => unsupported("write `*`"),
             _ => Err(ProgramErrorKind::Character(first)),
@@ -143,6 +150,7 @@ impl<'a> Lexer<'a> {
         }
         match advice_on_keyword(text) {
             Some(advice) => Err(ProgramErrorKind::Unsupported { found: text.to_owned(), advice }),
+            None if text == "None" => Ok(Token::None),
             None => Ok(Token::Name { text, qualified }),
         }
     }

@@ -36,6 +36,19 @@ pub struct CallArgument<'a, V> {
     pub value: V,
 }
 
+/// An option of an outer call, such as `axis=(0, 2)`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    /// A literal number. `True` and `False` are 1 and 0.
+    Number(f64),
+    /// Python's `None`.
+    None,
+    /// A tuple or a list of literal numbers.
+    Tuple(Vec<f64>),
+    /// Anything else: a value that is known only when the program runs.
+    NotLiteral,
+}
+
 /// What program text means. Each method fails with the fault to report at `span`.
 #[allow(clippy::missing_errors_doc)]
 pub trait Semantics {
@@ -44,6 +57,10 @@ pub trait Semantics {
 
     /// A literal number.
     fn number(&mut self, value: f64, span: Span) -> Result<Self::Value, ProgramErrorKind>;
+    /// Python's `None`.
+    fn none(&mut self, span: Span) -> Result<Self::Value, ProgramErrorKind>;
+    /// A tuple or a list.
+    fn tuple(&mut self, items: &[Self::Value], span: Span) -> Result<Self::Value, ProgramErrorKind>;
     /// A name that is read.
     fn name(&mut self, name: Name<'_>, span: Span) -> Result<Self::Value, ProgramErrorKind>;
     /// An operator.
@@ -64,12 +81,11 @@ pub trait Semantics {
 pub struct OuterFunctions {
     /// Their names.
     pub names: &'static [&'static str],
-    /// Makes the function for a call. The first argument is its one operand. This is given the others, with the
-    /// values of those that are literals.
+    /// Makes the function for a call. The first argument is its one operand. This is given the others.
     pub resolve: Resolve,
 }
 
-type Resolve = fn(&str, &[CallArgument<'_, Option<f64>>]) -> Result<OuterFunction, ProgramErrorKind>;
+type Resolve = fn(&str, &[CallArgument<'_, Constant>]) -> Result<OuterFunction, ProgramErrorKind>;
 
 /// The form in which names are compared, so that `µ` and `μ`, or the two ways to store `é`, are one name.
 pub fn normalize(name: &str) -> Cow<'_, str> {
@@ -81,5 +97,6 @@ pub fn is_name(text: &str) -> bool {
     text.starts_with(lexer::starts_name)
         && text.chars().all(unicode_ident::is_xid_continue)
         && lexer::advice_on_keyword(text).is_none()
+        && text != "None"
         && normalize(text) == text
 }

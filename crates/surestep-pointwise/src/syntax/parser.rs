@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::lexer::{Fault, Lexer, Token};
+use super::lexer::{Bracket, Fault, Lexer, Token};
 use super::{CallArgument, Name, Precedence, Semantics, Span, normalize};
 use crate::{MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError, ProgramErrorKind};
 
@@ -37,7 +37,12 @@ enum Pending<'a, V> {
     /// In a chain such as `a < b < c`, also the truth of the comparisons so far.
     Infix(Op, Precedence, Option<V>),
     Keyword(Cow<'a, str>),
-    Group,
+    /// It holds a tuple if it is square, is empty or has a comma.
+    Group {
+        bracket: Bracket,
+        has_comma: bool,
+        first_operand: usize,
+    },
     Call {
         function: &'a str,
         qualified: bool,
@@ -117,15 +122,17 @@ impl<'a, S: Semantics> Parser<'a, S> {
     fn expression(&mut self) -> Result<Operand<'a, S::Value>, Fault> {
         loop {
             self.operand()?;
-            while self.token == Token::Close {
-                self.close()?;
+            while let Token::Close(bracket) = self.token {
+                self.close(bracket)?;
             }
             match self.token {
                 Token::Infix(op, precedence) => self.infix(op, precedence)?,
                 Token::Comma => {
                     self.reduce_all()?;
-                    if !self.in_call() {
-                        return self.expected("an operator; a comma only separates arguments");
+                    match self.pending.last_mut() {
+                        Some((Pending::Group { has_comma, .. }, _)) => *has_comma = true,
+                        Some(_) => {}
+                        None => return self.expected("an operator; a comma only separates arguments"),
                     }
                     self.advance()?;
                 }
@@ -136,20 +143,24 @@ impl<'a, S: Semantics> Parser<'a, S> {
                         None => Ok(self.pop()),
                     };
                 }
+                Token::Open(Bracket::Square) => {
+                    let advice = "a program works on whole arrays, without indexing";
+                    return Err((ProgramErrorKind::Unsupported { found: "[".into(), advice }, self.span));
+                }
                 Token::Assign(_) => return self.expected("an operator; `==` compares, and `=` follows a single name"),
                 _ => return self.expected("an operator, such as `*`"),
             }
         }
     }
 
-    /// Reads prefixes and opening parentheses up to one operand, or up to the `)` that ends a list of arguments.
+    /// Reads prefixes and opening parentheses up to one operand, or up to the bracket that ends a list.
     fn operand(&mut self) -> Result<(), Fault> {
         loop {
             let start = self.span;
+            if matches!(self.token, Token::Close(_)) && self.in_brackets() {
+                return Ok(());
+            }
             if self.in_call() {
-                if self.token == Token::Close {
-                    return Ok(());
-                }
                 match self.target()? {
                     Some((keyword, None)) => self.open(Pending::Keyword(keyword), start)?,
                     Some(_) => return Err((ProgramErrorKind::Expected("an argument"), start)),
@@ -161,7 +172,14 @@ impl<'a, S: Semantics> Parser<'a, S> {
                 Token::Infix(Op::Subtract, _) => Pending::Prefix(Some(Op::Negate)),
                 Token::Infix(Op::Add, _) => Pending::Prefix(None),
                 Token::Tilde => Pending::Prefix(Some(Op::Not)),
-                Token::Open => Pending::Group,
+                Token::Open(bracket) => {
+                    Pending::Group { bracket, has_comma: false, first_operand: self.operands.len() }
+                }
+                Token::None => {
+                    let value = self.semantics.none(span);
+                    self.advance()?;
+                    return self.push(value, span);
+                }
                 Token::Number(number) => {
                     let value = self.semantics.number(number, span);
                     self.advance()?;
@@ -169,7 +187,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
                 }
                 Token::Name { text, qualified } => {
                     self.advance()?;
-                    if self.token != Token::Open {
+                    if self.token != Token::Open(Bracket::Round) {
                         let value = self.semantics.name(Name { text: &normalize(text), qualified }, span);
                         return self.push(value, span);
                     }
@@ -199,14 +217,29 @@ impl<'a, S: Semantics> Parser<'a, S> {
         self.open(Pending::Infix(op, precedence, chain), span)
     }
 
-    fn close(&mut self) -> Result<(), Fault> {
+    fn close(&mut self, closing: Bracket) -> Result<(), Fault> {
         self.reduce_all()?;
-        let Some((pending, start)) = self.pending.pop() else { return self.expected("a `(` before this `)`") };
-        let span = start.to(self.advance()?);
-        let Pending::Call { function, qualified, first_operand } = pending else {
-            let inner = self.pop();
-            return self.push(Ok(inner.value), span);
-        };
+        match self.pending.pop() {
+            Some((Pending::Call { function, qualified, first_operand }, start)) if closing == Bracket::Round => {
+                let span = start.to(self.advance()?);
+                self.call(function, qualified, first_operand, span)
+            }
+            Some((Pending::Group { bracket, has_comma, first_operand }, start)) if closing == bracket => {
+                let span = start.to(self.advance()?);
+                let value = if bracket == Bracket::Round && !has_comma && self.operands.len() > first_operand {
+                    Ok(self.pop().value)
+                } else {
+                    let items: Vec<_> = self.operands.drain(first_operand..).map(|item| item.value).collect();
+                    self.semantics.tuple(&items, span)
+                };
+                self.push(value, span)
+            }
+            _ if closing == Bracket::Round => self.expected("a `(` before this `)`"),
+            _ => self.expected("a `[` before this `]`"),
+        }
+    }
+
+    fn call(&mut self, function: &str, qualified: bool, first_operand: usize, span: Span) -> Result<(), Fault> {
         let arguments: SmallVec<[_; 3]> = self.operands[first_operand..]
             .iter()
             .map(|operand| CallArgument { keyword: operand.keyword.as_deref(), value: operand.value.clone() })
@@ -221,6 +254,10 @@ impl<'a, S: Semantics> Parser<'a, S> {
         matches!(self.pending.last(), Some((Pending::Call { .. }, _)))
     }
 
+    fn in_brackets(&self) -> bool {
+        matches!(self.pending.last(), Some((Pending::Group { .. } | Pending::Call { .. }, _)))
+    }
+
     fn pending_precedence(&self) -> Option<Precedence> {
         match self.pending.last()?.0 {
             Pending::Prefix(_) => Some(Precedence::Prefix),
@@ -231,7 +268,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
 
     /// Completes everything back to the innermost parenthesis.
     fn reduce_all(&mut self) -> Result<(), Fault> {
-        while !matches!(self.pending.last(), None | Some((Pending::Group | Pending::Call { .. }, _))) {
+        while !self.pending.is_empty() && !self.in_brackets() {
             self.reduce()?;
         }
         Ok(())

@@ -1,10 +1,11 @@
 //! The elementwise meaning of program text.
 
 use std::f64::consts;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{CallArgument, Name, OuterFunctions, Semantics, Span, normalize};
+use super::{CallArgument, Constant, Name, OuterFunctions, Semantics, Span, normalize};
 use crate::draft::Draft;
 use crate::error::nearest;
 use crate::place::Site;
@@ -80,14 +81,55 @@ struct Resolver {
     outer: Option<OuterFunctions>,
 }
 
-impl Semantics for Resolver {
-    type Value = NodeId;
+/// What an expression stands for. Only the options of an outer call may be other than nodes.
+#[derive(Clone)]
+enum Term {
+    Node(NodeId),
+    None,
+    /// The items, if all are literals.
+    Tuple(Option<Rc<[f64]>>),
+}
 
-    fn number(&mut self, value: f64, span: Span) -> Result<NodeId, ProgramErrorKind> {
-        self.draft.number(value, Site::Text(span))
+impl Term {
+    fn node(&self) -> Result<NodeId, ProgramErrorKind> {
+        match *self {
+            Self::Node(node) => Ok(node),
+            Self::None => Err(ProgramErrorKind::NotAValue("`None`")),
+            Self::Tuple(_) => Err(ProgramErrorKind::NotAValue("a tuple or list")),
+        }
+    }
+}
+
+fn nodes<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Result<SmallVec<[NodeId; 3]>, ProgramErrorKind> {
+    terms.into_iter().map(Term::node).collect()
+}
+
+impl Resolver {
+    fn constant(&self, term: &Term) -> Constant {
+        match term {
+            Term::Node(node) => self.draft.constant(*node).map_or(Constant::NotLiteral, Constant::Number),
+            Term::None => Constant::None,
+            Term::Tuple(items) => items.as_ref().map_or(Constant::NotLiteral, |items| Constant::Tuple(items.to_vec())),
+        }
+    }
+}
+
+impl Semantics for Resolver {
+    type Value = Term;
+
+    fn number(&mut self, value: f64, span: Span) -> Result<Term, ProgramErrorKind> {
+        self.draft.number(value, Site::Text(span)).map(Term::Node)
     }
 
-    fn name(&mut self, Name { text, qualified }: Name<'_>, span: Span) -> Result<NodeId, ProgramErrorKind> {
+    fn none(&mut self, _: Span) -> Result<Term, ProgramErrorKind> {
+        Ok(Term::None)
+    }
+
+    fn tuple(&mut self, items: &[Term], _: Span) -> Result<Term, ProgramErrorKind> {
+        Ok(Term::Tuple(items.iter().map(|item| self.draft.constant(item.node().ok()?)).collect()))
+    }
+
+    fn name(&mut self, Name { text, qualified }: Name<'_>, span: Span) -> Result<Term, ProgramErrorKind> {
         let constant = if qualified {
             Some(constant_named(text).or(find(QUALIFIED_CONSTANTS, text)).ok_or_else(|| {
                 let known = CONSTANTS.iter().chain(QUALIFIED_CONSTANTS).map(|entry| entry.0);
@@ -97,29 +139,30 @@ impl Semantics for Resolver {
             constant_named(text)
                 .filter(|_| self.draft.current(text).is_none() && !self.hidden.iter().any(|n| n == text))
         };
-        match constant {
-            Some(Node::Number(bits)) => self.number(f64::from_bits(bits), span),
+        let node = match constant {
+            Some(Node::Number(bits)) => self.draft.number(f64::from_bits(bits), Site::Text(span)),
             Some(Node::Boolean(value)) => self.draft.boolean(value, Site::Text(span)),
             _ => self.draft.read(text, Site::Text(span)),
-        }
+        };
+        node.map(Term::Node)
     }
 
-    fn operator(&mut self, op: Op, operands: &[NodeId], span: Span) -> Result<NodeId, ProgramErrorKind> {
-        self.draft.apply(op, operands, Site::Text(span))
+    fn operator(&mut self, op: Op, operands: &[Term], span: Span) -> Result<Term, ProgramErrorKind> {
+        self.draft.apply(op, &nodes(operands)?, Site::Text(span)).map(Term::Node)
     }
 
     fn call(
         &mut self,
         Name { text: name, .. }: Name<'_>,
-        arguments: &[CallArgument<'_, NodeId>],
+        arguments: &[CallArgument<'_, Term>],
         span: Span,
-    ) -> Result<NodeId, ProgramErrorKind> {
+    ) -> Result<Term, ProgramErrorKind> {
         if let Some(outer) = self.outer.filter(|outer| outer.names.contains(&name)) {
             let (operand, options) = arguments.split_at(arguments.first().is_some_and(|a| a.keyword.is_none()).into());
-            let options =
-                options.iter().map(|a| CallArgument { keyword: a.keyword, value: self.draft.constant(a.value) });
+            let options = options.iter().map(|a| CallArgument { keyword: a.keyword, value: self.constant(&a.value) });
             let function = OuterFunction { results: 1, ..(outer.resolve)(name, &options.collect::<Vec<_>>())? };
-            return Ok(self.draft.call_outer(function, operand.iter().map(|a| a.value).collect(), Site::Text(span))?[0]);
+            let operands = nodes(operand.iter().map(|a| &a.value))?.to_vec();
+            return Ok(Term::Node(self.draft.call_outer(function, operands, Site::Text(span))?[0]));
         }
         let logical = find(LOGICAL_FUNCTIONS, name);
         let op = logical.or(Op::named(name)).ok_or_else(|| {
@@ -130,17 +173,17 @@ impl Semantics for Resolver {
         if let Some(keyword) = arguments.iter().find_map(|argument| argument.keyword) {
             return Err(ProgramErrorKind::Keyword { function: name.to_owned(), keyword: keyword.to_owned() });
         }
-        let mut operands: SmallVec<[_; 3]> = arguments.iter().map(|argument| argument.value).collect();
+        let mut operands: SmallVec<[_; 3]> = arguments.iter().map(|argument| argument.value.clone()).collect();
         if logical.is_some() {
             let zero = self.number(0.0, span)?;
             for operand in &mut operands {
-                *operand = self.operator(Op::NotEqual, &[*operand, zero], span)?;
+                *operand = self.operator(Op::NotEqual, &[operand.clone(), zero.clone()], span)?;
             }
         }
         self.operator(op, &operands, span)
     }
 
-    fn assign(&mut self, name: &str, value: NodeId, span: Span) -> Result<(), ProgramErrorKind> {
-        self.draft.assign(name, value, Site::Text(span)).map(drop)
+    fn assign(&mut self, name: &str, value: Term, span: Span) -> Result<(), ProgramErrorKind> {
+        self.draft.assign(name, value.node()?, Site::Text(span)).map(drop)
     }
 }

@@ -14,6 +14,7 @@ fn faults_in_text() {
         "", "y = x^2", "y = sqr(x)", "y = (a + \n b", "a + b)", "y = 2x", "y = a b", "a\n+ b", "y = ", "f(x) = 1",
         "a > 1 & b < 2", "a if b else c", "np.pie", "x.sum()", "λ = clip(x, 0)", "round(x, decimals=2)", "x[0]", "a $ b",
         "a \u{2212} b", "(a, b)", "import numpy as np", "sin(,)", "sin(x=)", "y = a\n  - b",
+        "y = None", "y = 2*[1, 2]", "sin(())", "sin(x]", "y = [x)", "None = 1", "a, b", "(,)",
     ];
     assert_snapshot!(texts.map(|text| Program::parse(text).unwrap_err().to_string()).join("\n\n"));
 }
