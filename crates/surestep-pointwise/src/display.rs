@@ -94,11 +94,24 @@ impl<'a> Printer<'a> {
                     Node::Number(bits) => self.write_number(out, f64::from_bits(bits))?,
                     Node::Boolean(true) => self.write_constant(out, "True", "np.True_")?,
                     Node::Boolean(false) => self.write_constant(out, "False", "np.False_")?,
-                    Node::Apply(op, operands) => stack.extend(pieces(op, operands).into_iter().rev()),
+                    Node::Apply(op, operands) => match self.imaginary_literal(op, operands) {
+                        Some(value) => self.write_number(out, value).and_then(|()| out.write_char('j'))?,
+                        None => stack.extend(pieces(op, operands).into_iter().rev()),
+                    },
                 },
             }
         }
         Ok(())
+    }
+
+    /// The 2 of `2j`. A literal has no sign, since `-2j` has the real part -0.
+    fn imaginary_literal(&self, op: Op, operands: [NodeId; 3]) -> Option<f64> {
+        let (Op::Complex, [Node::Number(0), Node::Number(bits), _]) =
+            (op, operands.map(|id| self.program.nodes()[id.index()]))
+        else {
+            return None;
+        };
+        Some(f64::from_bits(bits)).filter(|value| value.is_finite() && value.is_sign_positive())
     }
 
     fn precedence(&self, id: NodeId) -> Precedence {

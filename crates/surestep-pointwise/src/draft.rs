@@ -17,6 +17,7 @@ type Result<T> = std::result::Result<T, ProgramErrorKind>;
 pub(crate) struct Draft {
     body: Body,
     operations: usize,
+    takes_part_names: bool,
 }
 
 /// Marks all that the marked nodes use.
@@ -29,6 +30,11 @@ fn mark_operands(nodes: &[Node], marked: &mut [bool]) {
 }
 
 impl Draft {
+    /// A draft whose slots may have names such as `z.real`.
+    pub(crate) fn with_part_names() -> Self {
+        Self { takes_part_names: true, ..Self::default() }
+    }
+
     /// The node that holds the slot's present value, if the name has been read or assigned.
     pub(crate) fn current(&self, name: &str) -> Option<NodeId> {
         self.body.slots[self.body.slot_ids.get(name)?.index()].last_value()
@@ -112,6 +118,11 @@ impl Draft {
         if assigns { Ok(self.into_program(text)) } else { Err(ProgramErrorKind::Empty) }
     }
 
+    pub(crate) fn finish_split(mut self, text: Option<Arc<str>>, first_complex: Option<Site>) -> Program {
+        self.body.first_complex = first_complex;
+        self.into_program(text)
+    }
+
     /// Drops what no assignment uses. Inputs stay, since they are part of the program's interface.
     fn into_program(self, text: Option<Arc<str>>) -> Program {
         let mut body = Body { text, ..self.body };
@@ -148,7 +159,11 @@ impl Draft {
 
     /// The value of a literal of either type.
     pub(crate) fn constant(&self, node: NodeId) -> Option<f64> {
-        if let Node::Boolean(value) = self.body.nodes[node.index()] { Some(value.into()) } else { self.literal(node) }
+        if let Node::Boolean(value) = *self.body.nodes.get(node.index())? {
+            Some(value.into())
+        } else {
+            self.literal(node)
+        }
     }
 
     fn literal(&self, node: NodeId) -> Option<f64> {
@@ -166,7 +181,7 @@ impl Draft {
         if let Some(&slot) = self.body.slot_ids.get(name) {
             return Ok(slot);
         }
-        if !syntax::is_name(name) {
+        if !(self.takes_part_names || syntax::is_name(name)) {
             return Err(ProgramErrorKind::Name(name.to_owned()));
         }
         let slot = SlotId(self.body.slots.len() as u32);

@@ -20,6 +20,7 @@
 //! |---|---|
 //! | Write a program | [`Program::parse`] or a [`Builder`]; [`Op`] lists the operations |
 //! | Admit it | [`Plan::admit`] for arrays, [`RegionPlan::admit`] for one block of state |
+//! | Use complex numbers | [`SplitProgram`], [`Complex`] |
 //! | Choose what is refused | [`Nonfinite`], [`Profile`] |
 //! | Run it without a compiler | [`Plan::interpret`], [`Op::evaluate`] |
 //! | Write a back end | [`primitive`] |
@@ -34,6 +35,7 @@
 pub mod arbitrary;
 mod argument;
 mod builder;
+mod complex;
 mod display;
 mod draft;
 mod error;
@@ -54,9 +56,11 @@ mod stored;
 pub mod syntax;
 
 pub use argument::{Argument, RunError};
-pub use builder::{Boolean, Builder, Expression, IntoExpression, Number};
+pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Number};
+pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
 pub use error::{MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
 pub use interpret::Interpreter;
+pub use num_complex::Complex64;
 pub use op::{Op, Type};
 pub use outer::{OuterCall, OuterFunction};
 pub use place::Place;

@@ -32,8 +32,8 @@ macro_rules! operations {
         }
 
         impl Op {
-            /// Every operation.
-            pub const ALL: &[Op] = &[$(Op::$op),*];
+            /// Every operation that a plan can hold, which leaves out only [`Op::Complex`].
+            pub const ALL: &[Op] = [$(Op::$op),*].split_last().unwrap().1;
 
             /// Its name as a function in program text.
             pub fn name(self) -> &'static str {
@@ -121,6 +121,12 @@ operations! {
     Erf "erf" [Vanishes] "The error function.",
     Erfc "erfc" [Vanishes] "`1 - erf(x)`, accurate for large `x`.",
     Sigmoid "sigmoid" [Vanishes] "`1/(1 + exp(-x))`, without overflow.",
+    Conj "conj" [Survives] "The complex conjugate. A real number is its own.",
+    Real "real" [Survives] "The real part, also written `z.real`.",
+    Imag "imag" [Vanishes] "The imaginary part, also written `z.imag`. That of a real number is +0.",
+    Angle "angle" [Vanishes] "`arctan2(imag(z), real(z))`.",
+    // This stays last, for `ALL`.
+    Complex "complex" [Survives, Survives] "`complex(re, im)`; `2j` is `complex(0, 2)`. It evaluates to its real part.",
 }
 
 /// Other names that NumPy, SciPy and C use.
@@ -143,6 +149,7 @@ const ALIASES: &[(&str, Op)] = &[
     ("acosh", Op::Arccosh),
     ("atanh", Op::Arctanh),
     ("expit", Op::Sigmoid),
+    ("conjugate", Op::Conj),
 ];
 
 impl Op {

@@ -17,6 +17,9 @@ pub struct OuterFunction {
     pub results: usize,
     /// Their type, or `None` for that of the first operand.
     pub result_type: Option<Type>,
+    /// Whether on complex operands it gives its results on the real parts and on the imaginary parts, as `sum` does.
+    /// If not, it refuses complex operands.
+    pub acts_on_each_part: bool,
     /// What it does, for the layer that made it.
     pub meaning: Arc<dyn Any + Send + Sync>,
 }

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::error::{nearest, suggestion};
 use crate::program::{Node, NodeId, SlotId};
-use crate::{Nonfinite, Op, Parameter, Place, Profile, Program, Role, Rules, Signature, Slot, Storage, Type};
+use crate::{
+    MAX_COMPLEX_POWER, Nonfinite, Op, Parameter, Place, Profile, Program, ProgramErrorKind, Role, Rules, Signature,
+    Slot, Storage, Type,
+};
 
 /// Why a program was not admitted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -50,6 +53,45 @@ pub enum AdmissionError {
     /// A number would be stored as `bool`.
     #[error("`{0}` is a number, so it cannot be stored as bool")]
     NotStorable(String),
+    /// An operation that is not defined on complex values.
+    #[error("`{operation}` does not take complex values; use `real`, `imag` or `abs` first{place}")]
+    NotComplex {
+        /// Its name.
+        operation: String,
+        /// Where it is.
+        place: Place,
+    },
+    /// A complex exponent, or a complex base with an exponent that is not a small literal integer or 0.5.
+    #[error(
+        "a complex `power` needs a literal exponent, either 0.5 or whole and within ±{MAX_COMPLEX_POWER}; otherwise write `exp(b*log(a))`{place}"
+    )]
+    ComplexPower {
+        /// Where the power is.
+        place: Place,
+    },
+    /// A complex value under the `exact` profile.
+    #[error("complex values are outside the exact profile{place}")]
+    ComplexInexact {
+        /// Where the first one is.
+        place: Place,
+    },
+    /// [`Program::check`] was given a program that makes complex values.
+    #[error("this value is complex, and only real ones can be used here{place}")]
+    Unsplit {
+        /// Where it is.
+        place: Place,
+    },
+    /// One real array for a complex result.
+    #[error("`{0}` is complex, so it needs two arrays, named `{0}.real` and `{0}.imag`")]
+    ComplexOutput(String),
+    /// A program that is past a limit once its complex operations are written as real ones.
+    #[error("{kind}, counting the real operations in each complex one{place}")]
+    Expansion {
+        /// The limit.
+        kind: ProgramErrorKind,
+        /// Where it was reached.
+        place: Place,
+    },
     /// A state region that does not start on a word.
     #[error("the region starts at byte {base}, which is not a multiple of 8")]
     Misaligned {
@@ -90,12 +132,13 @@ struct Binding {
 
 impl Plan {
     /// Checks that `rules` admit every operation, and that `signature` gives every input a value. A parameter that
-    /// the program never reads is allowed.
+    /// the program never reads is allowed. A complex input or output `z` is two parameters, `z.real` and `z.imag`.
     ///
     /// # Errors
     /// The first fault found, with names before the profile.
     pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
         let parameters = signature.0;
+        let program = &*program.split_for(&parameters)?;
         let sources = find_sources(program, &parameters, |_| true)?;
         let types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
         let mut published = Vec::new();
@@ -123,7 +166,7 @@ impl Plan {
         Self { binding: self.binding.clone(), rules: Rules { nonfinite, ..self.rules } }
     }
 
-    /// The program.
+    /// The program, with any complex values [split](Program::split_complex).
     pub fn program(&self) -> &Program {
         &self.binding.program
     }
@@ -170,6 +213,7 @@ impl Plan {
 
 impl Program {
     /// Checks names, types and the profile as [`Plan::admit`] does, but lets outer calls be. Gives each node's type.
+    /// A complex program must be [split](Self::split_complex) first.
     ///
     /// # Errors
     /// The first fault found, with names before the profile.
@@ -184,7 +228,11 @@ impl Program {
 }
 
 fn check_profile(program: &Program, profile: Profile) -> Result<(), AdmissionError> {
+    if let (Profile::Exact, Some(site)) = (profile, program.0.first_complex) {
+        return Err(AdmissionError::ComplexInexact { place: site.place(program.0.text.as_ref()) });
+    }
     program.numbered_nodes().try_for_each(|(id, node)| match *node {
+        Node::Apply(Op::Complex, _) => Err(AdmissionError::Unsplit { place: program.place(id) }),
         Node::Apply(op, _) if !profile.admits(op) => {
             Err(AdmissionError::Profile { op, profile, place: program.place(id) })
         }

@@ -107,6 +107,8 @@ pub(crate) struct Body {
     pub(crate) sites: Vec<Site>,
     pub(crate) outer_calls: Vec<OuterCall>,
     pub(crate) text: Option<Arc<str>>,
+    /// In the real form of a complex program, where its first complex value was written.
+    pub(crate) first_complex: Option<Site>,
 }
 
 impl Program {

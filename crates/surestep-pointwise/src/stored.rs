@@ -39,6 +39,9 @@ impl Serialize for Program {
                 "only elementwise programs can be stored, and this calls `{name}`"
             )));
         }
+        if self.0.first_complex.is_some() {
+            return Err(serde::ser::Error::custom("store a complex program as it was written, not split into parts"));
+        }
         let nodes = self.nodes().iter().map(|node| match *node {
             Node::Input(slot) => StoredNode::Input(self.name(slot).into()),
             Node::Number(bits) => StoredNode::Bits(bits),

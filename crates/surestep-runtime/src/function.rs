@@ -48,7 +48,8 @@ impl Function {
             Self::Reduce(..) | Self::Foreign(_) => Some(Type::Number),
             Self::View(_) => None,
         };
-        OuterFunction { name: name.to_owned(), results, result_type, meaning: Arc::new(self) }
+        let acts_on_each_part = matches!(self, Self::Reduce(Reduction::Sum | Reduction::Mean, _) | Self::View(_));
+        OuterFunction { name: name.to_owned(), results, result_type, acts_on_each_part, meaning: Arc::new(self) }
     }
 }
 

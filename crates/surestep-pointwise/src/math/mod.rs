@@ -102,6 +102,9 @@ pub(crate) fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Cbrt => roots::cbrt(a),
         Op::Erf => erf::erf(a),
         Op::Erfc => erf::erfc(a),
+        Op::Conj | Op::Real | Op::Complex => a,
+        Op::Imag => a.lift(0.0),
+        Op::Angle => inverse_trigonometric::arctan2(a.lift(0.0), a),
     }
 }
 

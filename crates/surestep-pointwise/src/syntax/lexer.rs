@@ -10,6 +10,9 @@ const MODULES: &[&str] = &["np", "numpy", "jnp", "math", "scipy", "special", "to
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     Number(f64),
+    Imaginary(f64),
+    /// `.real` or `.imag`.
+    Part(Op),
     Name {
         text: &'a str,
         qualified: bool,
@@ -94,6 +97,10 @@ impl<'a> Lexer<'a> {
         if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
             return self.number();
         }
+        if let Some((suffix, op)) = self.part() {
+            self.position += suffix.len();
+            return Ok(Token::Part(op));
+        }
         if starts_name(first) {
             return self.name();
         }
@@ -132,14 +139,26 @@ impl<'a> Lexer<'a> {
             self.eat_while(in_number);
         }
         let text = &self.text[start..self.position];
-        let parsed = if text.contains('_') { text.replace('_', "").parse() } else { text.parse() };
-        parsed.map(Token::Number).map_err(|_| ProgramErrorKind::Number(text.to_owned()))
+        let (digits, token): (_, fn(f64) -> _) =
+            text.strip_suffix(['j', 'J']).map_or((text, Token::Number), |digits| (digits, Token::Imaginary));
+        let parsed = if digits.contains('_') { digits.replace('_', "").parse() } else { digits.parse() };
+        parsed.map(token).map_err(|_| ProgramErrorKind::Number(text.to_owned()))
+    }
+
+    /// The `.real` or `.imag` that comes next.
+    fn part(&self) -> Option<(&'static str, Op)> {
+        let ends_name = |rest: &str| !rest.starts_with(unicode_ident::is_xid_continue);
+        let mut parts = [(".real", Op::Real), (".imag", Op::Imag)].into_iter();
+        parts.find(|(suffix, _)| self.rest().strip_prefix(suffix).is_some_and(ends_name))
     }
 
     fn name(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
         let mut text = self.eat_while(unicode_ident::is_xid_continue);
         let mut qualified = false;
         while self.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(starts_name)) {
+            if self.part().is_some() && !MODULES.contains(&text) {
+                break;
+            }
             self.position += 1;
             let (module, member) = (text, self.eat_while(unicode_ident::is_xid_continue));
             if !MODULES.contains(&module) {

@@ -122,9 +122,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
     fn expression(&mut self) -> Result<Operand<'a, S::Value>, Fault> {
         loop {
             self.operand()?;
-            while let Token::Close(bracket) = self.token {
-                self.close(bracket)?;
-            }
+            self.suffixes()?;
             match self.token {
                 Token::Infix(op, precedence) => self.infix(op, precedence)?,
                 Token::Comma => {
@@ -185,6 +183,11 @@ impl<'a, S: Semantics> Parser<'a, S> {
                     self.advance()?;
                     return self.push(value, span);
                 }
+                Token::Imaginary(number) => {
+                    let value = self.imaginary(number, span);
+                    self.advance()?;
+                    return self.push(value, span);
+                }
                 Token::Name { text, qualified } => {
                     self.advance()?;
                     if self.token != Token::Open(Bracket::Round) {
@@ -197,6 +200,27 @@ impl<'a, S: Semantics> Parser<'a, S> {
             };
             let end = self.advance()?;
             self.open(pending, span.to(end))?;
+        }
+    }
+
+    fn imaginary(&mut self, number: f64, span: Span) -> Result<S::Value, ProgramErrorKind> {
+        let parts = [self.semantics.number(0.0, span)?, self.semantics.number(number, span)?];
+        self.semantics.operator(Op::Complex, &parts, span)
+    }
+
+    /// Reads closing brackets, `.real` and `.imag`.
+    fn suffixes(&mut self) -> Result<(), Fault> {
+        loop {
+            match self.token {
+                Token::Close(bracket) => self.close(bracket)?,
+                Token::Part(op) => {
+                    let whole = self.pop();
+                    let span = whole.span.to(self.advance()?);
+                    let value = self.semantics.operator(op, &[whole.value], span);
+                    self.push(value, span)?;
+                }
+                _ => return Ok(()),
+            }
         }
     }
 

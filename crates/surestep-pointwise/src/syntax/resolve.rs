@@ -166,7 +166,8 @@ impl Semantics for Resolver {
         }
         let logical = find(LOGICAL_FUNCTIONS, name);
         let op = logical.or(Op::named(name)).ok_or_else(|| {
-            let known = Op::ALL.iter().map(|op| op.name()).chain(LOGICAL_FUNCTIONS.iter().map(|entry| entry.0));
+            let known = Op::ALL.iter().chain([&Op::Complex]).map(|op| op.name());
+            let known = known.chain(LOGICAL_FUNCTIONS.iter().map(|entry| entry.0));
             let known = known.chain(self.outer.iter().flat_map(|outer| outer.names).copied());
             ProgramErrorKind::UnknownFunction { name: name.to_owned(), nearest: nearest(name, known) }
         })?;

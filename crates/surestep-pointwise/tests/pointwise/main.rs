@@ -1,5 +1,6 @@
 //! The language, through the reference interpreter.
 
+mod complex;
 mod exact;
 mod limits;
 mod messages;

@@ -9,7 +9,13 @@ const EVERY: OuterFunctions = OuterFunctions {
     names: &["every"],
     resolve: |name, options| {
         let meaning = Arc::new(options[0].value.clone());
-        Ok(OuterFunction { name: name.into(), results: 1, result_type: Some(Type::Boolean), meaning })
+        Ok(OuterFunction {
+            name: name.into(),
+            results: 1,
+            result_type: Some(Type::Boolean),
+            acts_on_each_part: false,
+            meaning,
+        })
     },
 };
 

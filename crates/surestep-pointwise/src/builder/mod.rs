@@ -1,8 +1,13 @@
 //! Programs written with Rust's operators.
 
+mod complex;
+mod rewrite;
+
 use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops;
+
+pub use complex::Complex;
 
 use crate::draft::Draft;
 use crate::place::Site;
@@ -29,9 +34,11 @@ struct State {
     /// The assignment of each assigned value. A later use of the value counts as a read of that assignment.
     assigned: foldhash::HashMap<NodeId, NodeId>,
     first_error: Option<ProgramError>,
+    /// Stands in for the Rust caller.
+    site: Option<Site>,
 }
 
-/// A value in a [`Builder`]: a [`Number`] or a [`Boolean`].
+/// A value in a [`Builder`]: a [`Number`], a [`Boolean`] or a [`Complex`].
 #[derive(Clone, Copy, Debug)]
 pub struct Expression<'b, T> {
     builder: &'b Builder,
@@ -69,7 +76,7 @@ impl Builder {
         self.read(name).cast()
     }
 
-    /// A literal `f64` or `bool`.
+    /// A literal `f64`, `bool` or [`Complex64`](crate::Complex64).
     #[track_caller]
     pub fn literal<'b, T: IntoExpression<'b, T>>(&'b self, value: T) -> Expression<'b, T> {
         value.into_expression(self)
@@ -116,7 +123,8 @@ impl Builder {
 
     #[track_caller]
     fn add<T>(&self, make: impl FnOnce(&mut State, Site) -> Result<NodeId, ProgramErrorKind>) -> Expression<'_, T> {
-        let (state, site) = (&mut *self.0.borrow_mut(), Site::caller());
+        let state = &mut *self.0.borrow_mut();
+        let site = state.site.unwrap_or(Site::caller());
         let made = if state.first_error.is_none() { make(state, site) } else { Ok(NodeId::default()) };
         let node = made.unwrap_or_else(|kind| {
             state.first_error = Some(ProgramError { kind, place: site.place(None) });
@@ -184,6 +192,10 @@ methods! { Number:
     arccos() Arccos, arctan() Arctan, arctan2(x) Arctan2, sinh() Sinh, cosh() Cosh, tanh() Tanh, arcsinh() Arcsinh,
     arccosh() Arccosh, arctanh() Arctanh, hypot(b) Hypot, cbrt() Cbrt, erf() Erf, erfc() Erfc, sigmoid() Sigmoid,
 }
+
+methods! { Number: conj() Conj, real() Real, imag() Imag, angle() Angle, }
+
+methods! { Complex: complex(imag) Complex, }
 
 methods! { Boolean:
     less(b) Less, less_equal(b) LessEqual, greater(b) Greater, greater_equal(b) GreaterEqual, equal(b) Equal,

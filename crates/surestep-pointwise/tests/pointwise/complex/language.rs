@@ -1,0 +1,116 @@
+//! Writing, storing, splitting and admitting complex programs.
+
+use std::sync::Arc;
+
+use insta::assert_snapshot;
+use surestep_pointwise::syntax::OuterFunctions;
+use surestep_pointwise::{
+    AdmissionError, Builder, Complex64, Node, OuterFunction, Place, Plan, Profile, Program, RegionPlan, Rules,
+    RunError, Signature,
+};
+
+use super::{admit, c, run};
+
+const OUTER: OuterFunctions = OuterFunctions {
+    names: &["sum", "max"],
+    resolve: |name, _| {
+        let (acts_on_each_part, meaning) = (name == "sum", Arc::new(()));
+        Ok(OuterFunction { name: name.into(), results: 1, result_type: None, acts_on_each_part, meaning })
+    },
+};
+
+fn parse(text: &str) -> Program {
+    Program::parse_with_outer(text, [], Some(OUTER)).unwrap()
+}
+
+#[test]
+fn faults() {
+    let texts = ["y = 1 + sin(z)", "z < w", "z**x", "2**z", "z**101", "where(z, 1, 2)", "complex(z, 1)", "max(z)"];
+    let mut faults = texts.map(|text| admit(&parse(text), Rules::default()).unwrap_err()).to_vec();
+    faults.push(admit(&parse("y = x*x + z"), Profile::Exact.into()).unwrap_err());
+    let x = || Signature::new().input("x");
+    faults.push(Plan::admit(&parse("x = 1j*x"), x().output("x"), Rules::default()).unwrap_err());
+    faults.push(Plan::admit(&parse("y = 1j; y = x"), x().output("y.real"), Rules::default()).unwrap_err());
+    faults.push(parse("y = 1j*x").check(&x(), Profile::Portable).unwrap_err());
+    assert_snapshot!(faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"));
+}
+
+#[test]
+fn a_real_program_is_left_alone() {
+    assert!(parse("y = real(x) + imag(x); z = y").split_complex(|name| name == "z").unwrap().is_none());
+}
+
+#[test]
+fn a_name_may_change_its_kind() {
+    let split = parse("z = abs(z); x = x*1j; y = x").split_complex(|name| name == "z").unwrap().unwrap();
+    let kinds = ["z", "x", "y", "absent"].map(|name| (split.starts_complex(name), split.ends_complex(name)));
+    assert_eq!(kinds, [(true, false), (false, true), (false, true), (false, false)]);
+    let names: Vec<_> = split.program().slots().iter().map(|slot| slot.name()).collect();
+    assert_eq!(names, ["z.real", "z.imag", "z", "x", "x.real", "x.imag", "y.real", "y.imag"]);
+    assert!(serde_json::to_string(split.program()).is_err());
+}
+
+/// The layer above takes shapes from the real program, as bits here.
+#[test]
+fn each_part_has_the_shape_of_every_operand() {
+    let texts = ["a + 1j*b", "complex(a, b)", "a - z", "where(b > 0, z, a)", "(z + a)**0", "(1j + a)/b", "imag(a) + z"];
+    for text in texts {
+        let program = parse(&format!("y = {text}; re = y.real; im = y.imag; s = sum({text})"));
+        let split = program.split_complex(|name| name == "z").unwrap().unwrap();
+        let (real, mut shapes) = (split.program(), Vec::<u8>::new());
+        let own = |name: &str| ["a", "b", "z"].iter().position(|own| name.starts_with(own)).map_or(0, |at| 1 << at);
+        for (id, node) in real.numbered_nodes() {
+            let operands = real.outer_call(id).map_or(node.operands(), |call| &call.operands);
+            let start = if let Node::Input(slot) = node { own(real.slots()[slot.index()].name()) } else { 0 };
+            shapes.push(operands.iter().fold(start, |shape, operand| shape | shapes[operand.index()]));
+        }
+        let inputs = program.slots().iter().filter(|slot| slot.is_input());
+        let expected = inputs.fold(0, |shape, slot| shape | own(slot.name()));
+        for name in ["y.real", "y.imag", "re", "im", "s.real", "s.imag"] {
+            assert_eq!(shapes[real.slot(name).unwrap().last_value().unwrap().index()], expected, "{name} of {text}");
+        }
+    }
+}
+
+#[test]
+fn text_and_serde_round_trip() {
+    let text = "y = (1 - 2j)*z**-3 + -0.0015j**2/complex(-0, inf) + real(conj(z + 1e300j))**2 + complex(0, -1)\n";
+    let program = parse(text);
+    assert_eq!(program.to_string(), text);
+    assert_eq!(parse("y = -np.conj(z).imag**2"), parse("y = -(imag(conj(z))**2)"));
+    assert_eq!(serde_json::from_str::<Program>(&serde_json::to_string(&program).unwrap()).unwrap(), program);
+}
+
+#[test]
+fn the_builder_writes_the_same_and_keeps_its_lines() {
+    let builder = Builder::new();
+    let (z, x) = (builder.read_complex("z"), builder.read("x"));
+    let (quotient, line) = (x / z, line!());
+    let mixed = (2.0 * -quotient - c(1.0, 2.0)).power(5) + Complex64::I * x.complex(z.abs()).sqrt();
+    builder.assign("y", z.not_equal(1.0).choose(mixed, Complex64::I));
+    let program = builder.finish().unwrap();
+    assert_eq!(
+        program.to_string(),
+        "y = where(z != 1, (2*-(x/z) - complex(1, 2))**5 + 1j*sqrt(complex(x, abs(z))), 1j)\n"
+    );
+
+    let outcome = run(&admit(&program, Rules::default()).unwrap(), Complex64::ZERO, Complex64::ONE);
+    let Err(RunError::Refused(refusal)) = outcome else { panic!("{outcome:?}") };
+    assert!(matches!(refusal.place, Place::Rust(place) if (place.file(), place.line()) == (file!(), line)));
+}
+
+#[test]
+fn a_region_holds_real_slots_only() {
+    let plan = RegionPlan::admit(&parse("r = 1j*x; r = abs(r + 4)"), Rules::default(), 0, 16).unwrap();
+    let mut memory = [3.0, 0.0].map(f64::to_ne_bytes);
+    plan.interpret(memory.as_flattened_mut()).unwrap();
+    assert_eq!((plan.offset_of("r"), f64::from_ne_bytes(memory[1])), (Some(8), 5.0));
+    let error = RegionPlan::admit(&parse("r = 1j*x"), Rules::default(), 0, 16).unwrap_err();
+    assert_eq!(error, AdmissionError::ComplexOutput("r".into()));
+}
+
+#[test]
+fn the_limit_counts_real_operations() {
+    let error = parse(&vec!["z"; 5000].join("/")).split_complex(|_| true).unwrap_err();
+    assert!(matches!(error, AdmissionError::Expansion { place: Place::Text { .. }, .. }), "{error}");
+}
