@@ -3,7 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod complex;
 mod oracle;
 mod survey;
 
+pub use complex::{COMPLEX_BOUNDS, ComplexBound};
 pub use survey::{BOUNDS, Worst, survey};

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use surestep_tests::{BOUNDS, Worst, survey};
+use surestep_tests::{BOUNDS, COMPLEX_BOUNDS, Worst, survey};
 
 #[derive(Parser)]
 struct Options {
-    /// The functions to measure. All by default.
+    /// The functions to measure, such as `exp` or the complex `exp(z)`. All by default.
     functions: Vec<String>,
     /// Random points for each function, on top of the hard cases.
     #[arg(long, default_value_t = 10_000_000)]
@@ -20,15 +20,21 @@ fn main() -> ExitCode {
     let Options { functions, points, seed } = Options::parse();
     let mut status = ExitCode::SUCCESS;
     println!("| Function | Bound (ulp) | Worst found | At |\n|---|---|---|---|");
-    for (bound, op) in BOUNDS.iter().flat_map(|&(bound, ops)| ops.iter().map(move |&op| (bound, op))) {
-        if functions.is_empty() || functions.iter().any(|name| name == op.name()) {
-            let Worst { ulps, at } = survey(op, points, seed);
+    let mut report = |name: &str, bound: f64, measure: &dyn Fn() -> Worst| {
+        if functions.is_empty() || functions.iter().any(|function| function == name) {
+            let Worst { ulps, at } = measure();
             let at: Vec<_> = at.iter().map(|operand| format!("{operand:?}")).collect();
-            println!("| `{op}` | {bound} | {ulps:.2} | {} |", at.join(", "));
+            println!("| `{name}` | {bound} | {ulps:.2} | {} |", at.join(", "));
             if ulps > bound {
                 status = ExitCode::FAILURE;
             }
         }
+    };
+    for (bound, op) in BOUNDS.iter().flat_map(|&(bound, ops)| ops.iter().map(move |&op| (bound, op))) {
+        report(op.name(), bound, &|| survey(op, points, seed));
+    }
+    for bound in COMPLEX_BOUNDS {
+        report(bound.text, bound.ulps, &|| bound.survey(points, seed));
     }
     status
 }

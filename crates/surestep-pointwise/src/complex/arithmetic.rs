@@ -39,17 +39,20 @@ impl<'b> Parts<'b> {
         Self { re: self.re.fma(other.re, -(self.im * other.im)), im: self.re.fma(other.im, self.im * other.re) }
     }
 
-    /// Dividing first keeps a negative power from overflowing on its way to a small result.
+    /// Multiplies in NumPy's order, for its signs of zero. Unlike NumPy it divides first, so that a negative power
+    /// does not overflow on its way to a small result.
     pub(super) fn power(self, exponent: i32) -> Self {
+        let one = || Self::from_real(self.re.lift(1.0));
         match exponent {
-            ..0 => Self::from_real(self.re.lift(1.0)).over(self).power(-exponent),
+            ..0 => one().over(self).power(-exponent),
             0 => Self { re: self.re.imag() + 1.0, im: self.im.imag() },
             1 => self,
-            _ if exponent % 2 == 0 => {
-                let root = self.power(exponent / 2);
-                root.times(root)
+            2 | 3 => self.times(self.power(exponent - 1)),
+            _ => {
+                let squares = std::iter::successors(Some(self), |z| Some(z.times(*z)));
+                let factors = (0..=exponent.ilog2()).zip(squares).filter(|(bit, _)| exponent >> bit & 1 == 1);
+                factors.fold(one(), |product, (_, factor)| product.times(factor))
             }
-            _ => self.times(self.power(exponent - 1)),
         }
     }
 

@@ -35,8 +35,9 @@ impl<'b> Parts<'b> {
         let u = near_axis.choose(a, dot([sa, sb], [sc, sd])) / denominator;
         let v = near_axis.choose(b, dot([sb, -sa], [sc, sd])) / denominator;
 
-        // Where `d/c` would underflow, `u` and `v` lend it some of their range.
-        let underflows = (d.abs().minimum(4f64.next_down()) * power_of_two(1022)).less(c) & d.not_equal(0.0);
+        // Where `d/c` would underflow, `u` and `v` lend it some of their range. The test keeps its two sides far from
+        // overflow, where they would send every element to the slow pass.
+        let underflows = (d.abs().minimum(4.0) * power_of_two(400)).less(c * power_of_two(-622)) & d.not_equal(0.0);
         let slope = d * underflows.choose(power_of_two(1022), 1.0) / c;
         let lent = underflows.choose(power_of_two(-1022), 1.0);
         let tilts = near_axis & c.greater(0.0);

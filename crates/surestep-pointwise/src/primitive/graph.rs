@@ -103,6 +103,10 @@ impl Graph {
                 self.apply(Subtract, [kept, subtracted, a])
             }
             (Subtract, _) => self.apply(Add, [a, self.negation_of(b)?, a]),
+            (MultiplyAdd, _) => match self.negation_of(c) {
+                Some(subtracted) => self.apply(MultiplySubtract, [a, b, subtracted]),
+                None => self.apply(NegatedMultiplyAdd, [a, self.negation_of(b)?, c]),
+            },
             (NonFinite, _) => {
                 let [_, set, clear] = self.operands_if(a, Select)?;
                 let finite = |side| self.constant(side).is_some_and(|bits| bits & EXPONENT != EXPONENT);

@@ -94,6 +94,7 @@ fn zeros_have_numpys_signs() {
         ("log(z)", c(-1.0, -0.0), c(0.0, -PI)), ("1 - z", above, c(5.0, 0.0)), ("z*2", below, c(-8.0, -0.0)),
         ("z*-2", above, c(8.0, -0.0)), ("z/-2", above, c(2.0, -0.0)), ("1/z", below, c(-0.25, -0.0)),
         ("reciprocal(z)", below, c(-0.25, 0.0)), ("z**2", above, c(16.0, -0.0)), ("z**3", below, c(-64.0, -0.0)),
+        ("z**4", c(0.0, 2.0), c(16.0, 0.0)), ("z**6", c(1.0, 1.0), c(-0.0, -8.0)),
         ("-2j", ZERO, c(-0.0, -2.0)), ("complex(-0.0, z.imag)", below, c(-0.0, -0.0)), ("exp(z)", -ZERO, c(1.0, -0.0)),
     ];
     cases.into_iter().for_each(|(text, z, expected)| check(text, z, ZERO, expected));
