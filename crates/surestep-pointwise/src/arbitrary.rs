@@ -17,6 +17,9 @@ const TAME: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Negate, Op::Fma, 
 const GUARDS: &[Op] =
     &[Op::Where, Op::Where, Op::And, Op::Or, Op::Not, Op::IsNan, Op::IsFinite, Op::Less, Op::Log, Op::Divide];
 
+pub use crate::complex::arbitrary::{complex_cases, complex_programs};
+pub use crate::syntax::arbitrary::texts;
+
 /// A plan and data for it.
 #[derive(Clone)]
 pub struct Case {

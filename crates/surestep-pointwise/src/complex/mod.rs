@@ -1,5 +1,7 @@
 //! Complex numbers, as pairs of real ones. Nothing after admission knows of them.
 
+#[cfg(feature = "proptest")]
+pub(crate) mod arbitrary;
 mod arithmetic;
 mod division;
 mod functions;

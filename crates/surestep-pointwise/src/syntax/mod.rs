@@ -3,6 +3,8 @@
 //! [`parse`] knows the grammar and no function. It reports each piece of the text, operands first, to a [`Semantics`].
 //! [`Program::parse`](crate::Program::parse) is one such meaning.
 
+#[cfg(feature = "proptest")]
+pub(crate) mod arbitrary;
 mod lexer;
 mod operators;
 mod parser;

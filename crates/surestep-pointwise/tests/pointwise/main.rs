@@ -2,6 +2,7 @@
 
 mod complex;
 mod exact;
+mod fuzz;
 mod limits;
 mod messages;
 mod outer;

@@ -26,14 +26,6 @@ proptest! {
         let json = serde_json::to_string(case.plan.program()).unwrap();
         prop_assert_eq!(&serde_json::from_str::<Program>(&json).unwrap(), case.plan.program());
     }
-
-    #[test]
-    fn any_text_gives_a_program_or_a_message(text in r"([xy1e.(),=;<&~*+\-#\\λ \n\r]|sin\(|where\(|np\.|\*\*){0,16}") {
-        match Program::parse(&text) {
-            Ok(program) => prop_assert!(Program::parse(&program.to_string()).is_ok()),
-            Err(error) => prop_assert!(!error.to_string().is_empty()),
-        }
-    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Complex numbers.
 
 mod language;
+mod random;
 mod values;
 mod verdicts;
 
