@@ -75,9 +75,7 @@ impl<'a> Printer<'a> {
                 last_statement[operand.index()] = last_statement[operand.index()].max(statement);
             }
         }
-        let underscores = |name: &str| name.len() - name.trim_start_matches('_').len();
-        let prefix = "_".repeat(1 + program.slots().iter().map(|slot| underscores(slot.name())).max().unwrap_or(0));
-        Self { program, temporary, prefix }
+        Self { program, temporary, prefix: free_prefix(program) }
     }
 
     fn write(&self, out: &mut fmt::Formatter<'_>, first: Piece) -> fmt::Result {
@@ -137,6 +135,17 @@ impl<'a> Printer<'a> {
     fn write_constant(&self, out: &mut fmt::Formatter<'_>, plain: &str, qualified: &str) -> fmt::Result {
         out.write_str(if self.program.slot(plain).is_some() { qualified } else { plain })
     }
+}
+
+/// The fewest underscores that, followed by digits, make none of the program's names.
+fn free_prefix(program: &Program) -> String {
+    let stems = program.slots().iter().map(|slot| slot.name().trim_end_matches(|c: char| c.is_ascii_digit()));
+    let taken: foldhash::HashSet<_> = stems.collect();
+    let mut prefix = String::from("_");
+    while taken.contains(prefix.as_str()) {
+        prefix.push('_');
+    }
+    prefix
 }
 
 fn literal_power(op: Op) -> Option<&'static str> {

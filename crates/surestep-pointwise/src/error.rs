@@ -6,6 +6,8 @@ use crate::{Op, Place};
 pub const MAX_OPERATIONS: usize = 250_000;
 /// The most parentheses, calls and operators that may be open at one point of the text.
 pub const MAX_NESTING: usize = 10_000;
+/// The most arguments of one call, or items of one tuple.
+pub const MAX_ARGUMENTS: usize = 64;
 /// The longest program text, in bytes.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
@@ -96,6 +98,9 @@ pub enum ProgramErrorKind {
     /// More than [`MAX_NESTING`].
     #[error("the expression nests more than {MAX_NESTING} levels deep")]
     TooDeep,
+    /// More than [`MAX_ARGUMENTS`].
+    #[error("a call or a tuple has more than {MAX_ARGUMENTS} items")]
+    TooManyArguments,
     /// More than [`MAX_TEXT_BYTES`].
     #[error("the program text is longer than {MAX_TEXT_BYTES} bytes")]
     TooLong,

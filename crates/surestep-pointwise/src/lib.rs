@@ -58,7 +58,7 @@ pub mod syntax;
 pub use argument::{Argument, RunError};
 pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Number};
 pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
-pub use error::{MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
+pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
 pub use interpret::Interpreter;
 pub use num_complex::Complex64;
 pub use op::{Op, Type};

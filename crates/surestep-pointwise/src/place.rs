@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// A range of bytes in program text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,15 +62,25 @@ impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text { text, span } if text.get(span.range()).is_some() => {
-                let carets = AnnotationKind::Primary.span(span.range());
-                let snippet = Snippet::source(&**text).path("program").annotation(carets);
-                let report = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+                let report = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(excerpt(text, *span))]);
                 write!(formatter, "\n{report}")
             }
             Self::Rust(location) => write!(formatter, "\n --> {location}"),
             _ => Ok(()),
         }
     }
+}
+
+/// Only the lines that `span` marks, since the renderer takes a hundred bytes for each line that it is given.
+fn excerpt(text: &str, span: Span) -> Snippet<'_, Annotation<'_>> {
+    const MOST_LINES: usize = 1000;
+    let Range { start, end } = span.range();
+    let end = text[start..end].match_indices('\n').nth(MOST_LINES).map_or(end, |(at, _)| start + at);
+    let first = text[..start].rfind('\n').map_or(0, |at| at + 1);
+    let last = text[end..].find('\n').map_or(text.len(), |at| end + at + 1);
+    let carets = AnnotationKind::Primary.span(start - first..end - first);
+    let line = text[..first].matches('\n').count() + 1;
+    Snippet::source(&text[first..last]).line_start(line).path("program").annotation(carets)
 }
 
 /// A [`Place`] without the text, which a program holds once.

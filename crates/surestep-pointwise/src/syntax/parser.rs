@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::lexer::{Bracket, Fault, Lexer, Token};
 use super::{CallArgument, Name, Precedence, Semantics, Span, normalize};
-use crate::{MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError, ProgramErrorKind};
+use crate::{MAX_ARGUMENTS, MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError, ProgramErrorKind};
 
 /// Reads `text`, and reports its pieces to `semantics`.
 ///
@@ -125,15 +125,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
             self.suffixes()?;
             match self.token {
                 Token::Infix(op, precedence) => self.infix(op, precedence)?,
-                Token::Comma => {
-                    self.reduce_all()?;
-                    match self.pending.last_mut() {
-                        Some((Pending::Group { has_comma, .. }, _)) => *has_comma = true,
-                        Some(_) => {}
-                        None => return self.expected("an operator; a comma only separates arguments"),
-                    }
-                    self.advance()?;
-                }
+                Token::Comma => self.comma()?,
                 Token::Separator | Token::End => {
                     self.reduce_all()?;
                     return match self.pending.last() {
@@ -239,6 +231,23 @@ impl<'a, S: Semantics> Parser<'a, S> {
         }
         let span = self.advance()?;
         self.open(Pending::Infix(op, precedence, chain), span)
+    }
+
+    fn comma(&mut self) -> Result<(), Fault> {
+        self.reduce_all()?;
+        let first_operand = match self.pending.last_mut() {
+            Some((Pending::Group { has_comma, first_operand, .. }, _)) => {
+                *has_comma = true;
+                *first_operand
+            }
+            Some((Pending::Call { first_operand, .. }, _)) => *first_operand,
+            _ => return self.expected("an operator; a comma only separates arguments"),
+        };
+        self.advance()?;
+        if self.operands.len() - first_operand == MAX_ARGUMENTS && !matches!(self.token, Token::Close(_)) {
+            return Err((ProgramErrorKind::TooManyArguments, self.span));
+        }
+        Ok(())
     }
 
     fn close(&mut self, closing: Bracket) -> Result<(), Fault> {

@@ -35,6 +35,8 @@ fn text_past_the_limits_is_refused_in_a_few_lines() {
             ("-".repeat(1_000_000), ProgramErrorKind::TooDeep),
             ("x**".repeat(1_000_000), ProgramErrorKind::TooDeep),
             ("x+".repeat(1_000_000), ProgramErrorKind::TooManyOperations),
+            (format!("sin({})", "x,".repeat(1_000_000)), ProgramErrorKind::TooManyArguments),
+            (format!("({0}[{0}])", "\n".repeat(1_000_000)), ProgramErrorKind::NotAValue("a tuple or list")),
             (" ".repeat(MAX_TEXT_BYTES + 1), ProgramErrorKind::TooLong),
         ];
         for (text, kind) in cases {
@@ -43,4 +45,10 @@ fn text_past_the_limits_is_refused_in_a_few_lines() {
             assert!(error.to_string().len() < 1000, "{kind}");
         }
     });
+}
+
+#[test]
+fn temporaries_stay_short_beside_a_long_name() {
+    let program = Program::parse(&format!("{} = _1; y = 0 < -x < 1", "_".repeat(1000))).unwrap();
+    assert!(program.to_string().ends_with("\n__4 = -x\ny = (0 < __4) & (__4 < 1)\n"), "{program}");
 }
