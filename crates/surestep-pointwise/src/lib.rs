@@ -24,8 +24,7 @@
 //! | Choose what is refused | [`Nonfinite`], [`Profile`] |
 //! | Run it without a compiler | [`Plan::interpret`], [`Op::evaluate`] |
 //! | Write a back end | [`primitive`] |
-//! | Give the text another meaning | [`syntax`] |
-//! | Build reductions and the like on top | [`OuterFunction`], [`Program::numbered_nodes`], [`Program::check`] |
+//! | Build reductions and the like on top | [`OuterFunction`], [`syntax`], [`Program::numbered_nodes`], [`Program::check`] |
 //!
 //! This crate knows no instruction set. `surestep-native` compiles a plan to vector code.
 
@@ -63,7 +62,7 @@ pub use interpret::Interpreter;
 pub use num_complex::Complex64;
 pub use op::{Op, Type};
 pub use outer::{OuterCall, OuterFunction};
-pub use place::Place;
+pub use place::{Place, Span};
 pub use plan::{AdmissionError, Plan};
 pub use program::{Node, NodeId, Program, Slot, SlotId};
 pub use refusal::{Origin, Refusal};

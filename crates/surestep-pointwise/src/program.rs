@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::place::Site;
 use crate::{Op, OuterCall, Place, Type};
 
-/// A node's position in its program.
+/// A node's position in its program. The methods of another program may panic on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) u32);
 

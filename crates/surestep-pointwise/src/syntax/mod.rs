@@ -1,7 +1,6 @@
-//! The parser, for those who give program text a meaning of their own.
+//! Program text: its names, and the functions that a layer above adds to it.
 //!
-//! [`parse`] knows the grammar and no function. It reports each piece of the text, operands first, to a [`Semantics`].
-//! [`Program::parse`](crate::Program::parse) is one such meaning.
+//! [`Program::parse_with_outer`](crate::Program::parse_with_outer) takes the latter.
 
 #[cfg(feature = "proptest")]
 pub(crate) mod arbitrary;
@@ -15,21 +14,20 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 
 pub(crate) use operators::{Precedence, infix_of};
-pub use parser::parse;
+use parser::parse;
 
-pub use crate::place::Span;
-use crate::{Op, OuterFunction, ProgramErrorKind};
+use crate::{Op, OuterFunction, ProgramErrorKind, Span};
 
 /// A name as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Name<'a> {
+struct Name<'a> {
     /// The name without any prefix, in Unicode's NFKC form as Python has it.
-    pub text: &'a str,
+    text: &'a str,
     /// Whether it came after a module prefix such as `np.`.
-    pub qualified: bool,
+    qualified: bool,
 }
 
-/// One argument of a call.
+/// One argument of a call, such as an option of an outer function.
 #[derive(Clone, Debug)]
 pub struct CallArgument<'a, V> {
     /// The name before `=`, if any.
@@ -51,9 +49,9 @@ pub enum Constant {
     NotLiteral,
 }
 
-/// What program text means. Each method fails with the fault to report at `span`.
-#[allow(clippy::missing_errors_doc)]
-pub trait Semantics {
+/// What program text means. The parser knows only the grammar, and reports each piece here, operands first.
+/// Each method fails with the fault to report at `span`.
+trait Semantics {
     /// The meaning of an expression.
     type Value: Clone;
 
@@ -83,7 +81,8 @@ pub trait Semantics {
 pub struct OuterFunctions {
     /// Their names.
     pub names: &'static [&'static str],
-    /// Makes the function for a call. The first argument is its one operand. This is given the others.
+    /// Makes the function for a call. The first argument is its one operand. This is given the others, and
+    /// fails with the fault to report at the call.
     pub resolve: Resolve,
 }
 

@@ -12,7 +12,7 @@ use crate::{MAX_ARGUMENTS, MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError,
 ///
 /// # Errors
 /// The first fault in the text, or the first that `semantics` finds.
-pub fn parse(text: &str, semantics: &mut impl Semantics) -> Result<(), ProgramError> {
+pub(super) fn parse(text: &str, semantics: &mut impl Semantics) -> Result<(), ProgramError> {
     if text.len() > MAX_TEXT_BYTES {
         return Err(ProgramError { kind: ProgramErrorKind::TooLong, place: Place::Unknown });
     }
