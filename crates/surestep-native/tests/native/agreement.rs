@@ -75,11 +75,6 @@ proptest! {
     }
 
     #[test]
-    fn on_complex_programs(case in surestep_pointwise::arbitrary::complex_cases(6)) {
-        agrees(&case);
-    }
-
-    #[test]
     fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 45), offset in 0..8_usize) {
         let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45);
         // A region holds only numbers.

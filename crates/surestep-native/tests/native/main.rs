@@ -2,6 +2,7 @@
 
 mod agreement;
 mod assembly;
+mod complex;
 mod fenced;
 mod kernels;
 
