@@ -18,18 +18,33 @@ impl<'a> FirstFit<'a> {
     }
 
     pub(super) fn check_pins(&mut self) -> Result<(), Obstacle> {
+        let problem = self.problem;
+        let Some(one) = self.first_clash(problem.pinned()) else { return Ok(()) };
+        let meeting = |other: usize| {
+            let time = problem.meeting(other, one, &self.offsets)?;
+            Some(Obstacle::PinsOverlap { first: one.min(other), second: one.max(other), time })
+        };
+        Err(problem.pinned().find_map(meeting).expect("a clash is with an earlier pin"))
+    }
+
+    /// Gives the movable items these offsets, and tells whether that is a packing.
+    pub(super) fn adopt(&mut self, offset: impl Fn(usize) -> u64) -> bool {
+        self.problem.movable().for_each(|index| self.offsets[index as usize] = offset(index as usize));
+        let mut rising = Vec::from_iter(0..self.offsets.len());
+        rising.sort_unstable_by_key(|&index| self.offsets[index]);
+        self.first_clash(rising).is_none()
+    }
+
+    /// The first item that meets an earlier one, with each at its present offset.
+    fn first_clash(&mut self, order: impl IntoIterator<Item = usize>) -> Option<usize> {
         let Self { problem, occupancy, offsets } = self;
-        for second in problem.pinned() {
-            let pieces = problem.pieces_of(&problem.items[second]);
-            if occupancy.lowest_fit(pieces, 1, offsets[second]) != offsets[second] {
-                let meeting = |first| Some((first, problem.meeting(first, second, offsets)?));
-                if let Some((first, time)) = problem.pinned().take_while(|&first| first < second).find_map(meeting) {
-                    return Err(Obstacle::PinsOverlap { first, second, time });
-                }
-            }
-            occupancy.insert(pieces, offsets[second]);
-        }
-        Ok(())
+        occupancy.clear();
+        order.into_iter().find(|&index| {
+            let pieces = problem.pieces_of(&problem.items[index]);
+            let clashes = occupancy.lowest_fit(pieces, 1, offsets[index]) != offsets[index];
+            occupancy.insert(pieces, offsets[index]);
+            clashes
+        })
     }
 
     /// Places the movable items in this order, each looking up from an aligned offset of its own.
@@ -44,6 +59,7 @@ impl<'a> FirstFit<'a> {
         let Self { problem, occupancy, offsets } = self;
         occupancy.clear();
         problem.pinned().for_each(|index| occupancy.insert(problem.pieces_of(&problem.items[index]), offsets[index]));
+        occupancy.work = 0;
         order.iter().map(|&index| index as usize).all(|index| {
             let item = &problem.items[index];
             let pieces = problem.pieces_of(item);

@@ -48,6 +48,8 @@ pub(super) struct Item {
 pub(super) struct Problem {
     pub(super) items: Vec<Item>,
     pub(super) pieces: Vec<Piece>,
+    /// The pinned items by rising offset, the order in which an `Occupancy` takes them without moving any.
+    pins: Vec<u32>,
     /// The height of each section's pieces.
     pub(super) loads: Vec<u64>,
     /// A time at which all of each section's pieces are live.
@@ -95,13 +97,16 @@ impl Problem {
                 item.alignment = 1;
             }
         }
-        Ok(Self { items, pieces, loads, times, grain })
+        let mut pins = Vec::from_iter((0..items.len() as u32).filter(|&index| items[index as usize].pinned.is_some()));
+        pins.sort_by_key(|&index| items[index as usize].pinned);
+        Ok(Self { items, pieces, pins, loads, times, grain })
     }
 
     pub(super) fn sections(&self) -> usize {
         self.loads.len()
     }
 
+    #[inline]
     pub(super) fn pieces_of(&self, item: &Item) -> &[Piece] {
         &self.pieces[item.pieces.start as usize..item.pieces.end as usize]
     }
@@ -113,7 +118,7 @@ impl Problem {
     }
 
     pub(super) fn pinned(&self) -> impl Iterator<Item = usize> {
-        (0..self.items.len()).filter(|&index| self.items[index].pinned.is_some())
+        self.pins.iter().map(|&index| index as usize)
     }
 
     /// The pins, and 0 for every other item.
@@ -129,13 +134,13 @@ impl Problem {
 
     /// A time at which two items use the same byte.
     pub(super) fn meeting(&self, first: usize, second: usize, offsets: &[u64]) -> Option<u64> {
-        let placed = |index: usize| {
-            let offset = offsets[index];
-            self.pieces_of(&self.items[index]).iter().map(move |piece| (piece, offset + piece.low..offset + piece.high))
-        };
-        placed(first).find_map(|(one, bytes)| {
-            let (other, _) = placed(second).find(|(other, taken)| {
-                one.start < other.end && other.start < one.end && bytes.start < taken.end && taken.start < bytes.end
+        let bytes = |index: usize, piece: &Piece| offsets[index] + piece.low..offsets[index] + piece.high;
+        let others = self.pieces_of(&self.items[second]);
+        self.pieces_of(&self.items[first]).iter().find_map(|one| {
+            let later = &others[others.partition_point(|other| other.end <= one.start)..];
+            let other = later.iter().take_while(|other| other.start < one.end).find(|other| {
+                let (own, taken) = (bytes(first, one), bytes(second, other));
+                own.start < taken.end && taken.start < own.end
             })?;
             Some(self.times[one.start.max(other.start) as usize])
         })

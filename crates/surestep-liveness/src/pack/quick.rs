@@ -75,7 +75,8 @@ impl Contest<'_> {
 
     fn try_skyline(&mut self, by_size: f32) {
         if !self.is_won() {
-            self.best.lower_to(self.problem, &skyline::fill(self.problem, &by_bulk(self.problem, by_size)));
+            let offsets = skyline::fill(self.problem, &by_bulk(self.problem, by_size), self.allowance());
+            self.best.lower_to(self.problem, &offsets);
         }
     }
 
@@ -94,11 +95,11 @@ impl Contest<'_> {
         order.sort_by_key(|&index| hint(index as usize).unwrap_or(!buffers[index as usize].size));
         let is_complete = order.iter().all(|&index| hint(index as usize).is_some());
         let as_hinted = |index: usize| align_up(hint(index).unwrap_or(0), buffers[index].alignment);
-        self.try_order(
-            &order,
-            as_hinted,
-            if is_complete { Meter::unlimited() } else { clock.side_task(self.allowance()) },
-        );
+        if is_complete && self.first_fit.adopt(as_hinted) {
+            self.best.lower_to(self.problem, &self.first_fit.offsets);
+        } else {
+            self.try_order(&order, as_hinted, clock.side_task(self.allowance()));
+        }
         if !self.is_won() {
             self.try_order(&order, |_| 0, clock.side_task(self.allowance()));
         }

@@ -25,12 +25,16 @@ struct Skyline {
 }
 
 /// Offsets for all items, preferring those that come early in `order`. Gaps count as occupied.
-pub(super) fn fill(problem: &Problem, order: &[u32]) -> Vec<u64> {
+///
+/// Once looking for holes among the pins has taken `allowance`, the remaining items go above all pins.
+pub(super) fn fill(problem: &Problem, order: &[u32], allowance: u64) -> Vec<u64> {
     let mut offsets = problem.pinned_offsets();
     let mut pins = problem.pinned().next().map(|_| Occupancy::new(problem));
     if let Some(pins) = &mut pins {
         problem.pinned().for_each(|index| pins.insert(problem.pieces_of(&problem.items[index]), offsets[index]));
+        pins.work = 0;
     }
+    let above_pins = problem.pinned().map(|index| offsets[index] + problem.items[index].size).max().unwrap_or(0);
     let mut waiting = Waiting::new(order.iter().map(|&index| &problem.items[index as usize]));
     let mut skyline = Skyline { ledges: vec![Ledge::default(); problem.sections() + 1], lowest: BinaryHeap::new() };
     skyline.set(0, problem.sections() as u32, 0);
@@ -43,8 +47,13 @@ pub(super) fn fill(problem: &Problem, order: &[u32]) -> Vec<u64> {
             continue;
         };
         let item = &problem.items[order[rank] as usize];
-        let (pieces, aligned) = (problem.pieces_of(item), align_up(floor, item.alignment));
-        let offset = pins.as_mut().map_or(aligned, |pins| pins.lowest_fit(pieces, item.alignment, aligned));
+        let aligned = |lowest: u64| align_up(lowest, item.alignment);
+        let offset = match &mut pins {
+            Some(pins) if pins.work <= allowance => {
+                pins.lowest_fit(problem.pieces_of(item), item.alignment, aligned(floor))
+            }
+            _ => aligned(floor.max(align_up(above_pins, problem.grain))),
+        };
         offsets[order[rank] as usize] = offset;
         skyline.set(start, item.start, floor);
         skyline.set(item.start, item.end, offset + align_up(item.size, problem.grain));

@@ -47,6 +47,8 @@ fn valid_hints_are_never_made_worse_and_others_do_no_harm() {
             buffer.hint = rng.bool().then(|| rng.u64(..) >> rng.u32(..64));
         }
         packed(&buffers);
+        buffers.iter_mut().for_each(|buffer| buffer.hint = Some(rng.u64(..) >> rng.u32(1..64)));
+        packed(&buffers);
     });
 }
 
@@ -63,6 +65,22 @@ fn overlapping_pins_are_named() {
     let buffers =
         [Buffer::new(0..9, 4).pinned_at(8), Buffer::new(0..4, 8).pinned_at(0), Buffer::new(3..6, 2).pinned_at(6)];
     assert_eq!(pack(&buffers), Err(PackError::CannotFit(Obstacle::PinsOverlap { first: 1, second: 2, time: 3 })));
+}
+
+#[test]
+fn pins_are_named_in_the_order_given_whichever_is_lower() {
+    let idle = |start: u64| Buffer::new(0..9, 8).with_gap(Gap::idle(start..start + 4));
+    let buffers = [idle(0).pinned_at(7), Buffer::new(0..9, 1).pinned_at(20), idle(3).pinned_at(0)];
+    assert_eq!(pack(&buffers), Err(PackError::CannotFit(Obstacle::PinsOverlap { first: 0, second: 2, time: 7 })));
+}
+
+/// Each short buffer would pass every one of the holes, none of which holds it.
+#[test]
+fn buffers_go_above_a_comb_of_pins_once_its_holes_prove_too_small() {
+    const TEETH: u64 = 12_000;
+    let pins = (0..TEETH).rev().map(|tooth| Buffer::new(0..TEETH, 8).pinned_at(16 * tooth));
+    let buffers = Vec::from_iter((0..TEETH).map(|time| Buffer::new(time..time + 1, 9)).chain(pins));
+    assert_eq!(pack(&buffers).unwrap().offsets()[..TEETH as usize], [16 * TEETH - 8; TEETH as usize]);
 }
 
 #[test]
