@@ -175,3 +175,21 @@ fn of_very_many_domains_the_fullest_are_drawn() {
     let (_, words) = drawn(edited([("/graph/domains", (10..310).rev().map(domain).collect())]));
     assert_eq!(words[..2], ["Admitted (the 256 fullest of 300 domains)", "pool10"]);
 }
+
+#[test]
+fn a_picture_that_cannot_be_written_is_found_before_any_report() {
+    let Outcome { status, stdout, stderr, .. } = admit(edited([]), &["--svg", "."]);
+    assert_eq!((status, &*stdout), (2, ""));
+    assert!(stderr.starts_with("error: cannot write ."), "{stderr}");
+}
+
+#[test]
+fn the_status_is_the_verdict_even_if_nobody_reads_the_report() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (amount, status) in [(1, 0), (600, 1)] {
+        fs::write(&file, edited([("/leases/1/amount", json!(amount))])).unwrap();
+        let (_, unread) = std::io::pipe().unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_surestep"));
+        assert_eq!(command.arg("admit").arg(file.path()).stdout(unread).output().unwrap().status.code(), Some(status));
+    }
+}

@@ -144,3 +144,21 @@ fn the_picture_has_each_buffer_and_keeps_its_id_as_text() {
         assert!(roxmltree::Document::parse(&svg).is_ok() && !svg.contains("NaN"));
     }
 }
+
+#[test]
+fn a_picture_that_cannot_be_written_is_found_before_the_search() {
+    let message = failures(2, [(CLEAN, "--capacity 1 --svg missing/out.svg")]);
+    assert!(message.starts_with("error: cannot write missing/out.svg"), "{message}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_picture_that_fails_part_way_leaves_the_old_one() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.csv"), CLEAN).unwrap();
+    fs::write(folder.path().join("out.svg"), "old").unwrap();
+    let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" pack in.csv --svg out.svg"#;
+    Command::new("sh").current_dir(&folder).args(["-c", script, env!("CARGO_BIN_EXE_surestep")]).assert().code(2);
+    assert_eq!(fs::read_to_string(folder.path().join("out.svg")).unwrap(), "old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+}

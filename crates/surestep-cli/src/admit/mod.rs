@@ -5,13 +5,14 @@ mod report;
 mod staircase;
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use surestep::resource::{AdmissionError, Budget, Schedule};
 
 use crate::failure::Failure;
+use crate::publish::Destinations;
 
 const FORMAT: &str = r#"FILE holds one object. Every field is required, and ids, amounts and times are integers from 0 to 2^64 - 1:
 
@@ -52,18 +53,20 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    let picture = Destinations::check(args.svg.as_deref())?;
     let schedule = read(&args.file).with_context(|| format!("cannot read {}", args.file.display()))?;
     let verdict = schedule.check(Budget { entries: args.entry_budget, pairs: args.pair_budget });
-    if let Some(path) = &args.svg
-        && !matches!(verdict, Err(AdmissionError::BudgetExceeded(_)))
-    {
-        let svg = chart::draw(&schedule, verdict.as_ref().err())?;
-        fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))?;
+    if !matches!(verdict, Err(AdmissionError::BudgetExceeded(_))) {
+        let draw = || chart::draw(&schedule, verdict.as_ref().err()).map_err(io::Error::other);
+        picture.publish(|_, out| out.write_all(draw()?.as_bytes()))?;
     }
     let mut out = BufWriter::new(io::stdout().lock());
     let print = if args.json { report::json } else { report::text };
-    print(&mut out, &schedule, &verdict)?;
-    out.flush()?;
+    match print(&mut out, &schedule, &verdict).and_then(|()| out.flush()) {
+        // The exit status still gives the verdict to someone who reads only the first lines.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {}
+        printed => printed.context("cannot print the report")?,
+    }
     verdict.map(drop).map_err(Failure::refused)
 }
 

@@ -3,10 +3,10 @@
 mod cells;
 mod chart;
 mod header;
+mod rows;
 mod table;
 
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -17,6 +17,7 @@ use surestep::liveness::{self, Buffer, Limit, Obstacle, PackError, Packing, Sear
 
 use self::table::Table;
 use crate::failure::Failure;
+use crate::publish::Destinations;
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
@@ -65,17 +66,18 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    let picture = Destinations::check(args.svg.as_deref())?;
     let unreadable = || format!("cannot read {}", args.file.display());
     let table = Table::read(&args.file).with_context(unreadable)?;
     for name in table.other_columns() {
         eprintln!("note: column {name:?} has no effect on the packing");
     }
     let packing = solve(&table.buffers, &args).map_err(|error| explain(error, &table, unreadable()))?;
-    let summary = format!("{} buffers: {}", table.buffers.len(), standing(packing.peak(), packing.lower_bound()));
-    if let Some(path) = &args.svg {
-        let svg = chart::draw(&table, &packing, args.capacity, &summary)?;
-        fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    let noun = if table.buffers.len() == 1 { "buffer" } else { "buffers" };
+    let summary = format!("{} {noun}: {}", table.buffers.len(), standing(packing.peak(), packing.lower_bound()));
+    picture.publish(|_, out| {
+        out.write_all(chart::draw(&table, &packing, args.capacity, &summary).map_err(io::Error::other)?.as_bytes())
+    })?;
     match table.write(packing.offsets(), io::stdout().lock()) {
         Err(error) if matches!(error.kind(), csv::ErrorKind::Io(error) if error.kind() == ErrorKind::BrokenPipe) => {}
         written => written.context("cannot print the packing")?,
