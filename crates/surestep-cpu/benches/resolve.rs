@@ -7,7 +7,8 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use surestep_cpu::{DomainId, Input, Policy, resolve};
 
 fn against_a_sum(criterion: &mut Criterion) {
-    for (count, domains, id_step) in [(2, 1, 1), (4, 2, 1), (8, 1, 1), (8, 8, 1), (8, 8, 36), (64, 8, 1), (64, 64, 1)] {
+    let few = [(2, 1, 1), (8, 1, 1), (4, 2, 1), (8, 2, 252), (8, 4, 1), (8, 8, 1), (8, 8, 36)];
+    for (count, domains, id_step) in few.into_iter().chain([(64, 8, 1), (64, 64, 1)]) {
         let input = |i: u32| Input::new(Some(DomainId(i * 5 % domains * id_step)), 8 * (i as usize * 7919 % 1000 + 1));
         let inputs = Vec::from_iter((0..count).map(input));
         let mut group = criterion.benchmark_group(format!("resolve/{count} inputs, {domains} ids {id_step} apart"));

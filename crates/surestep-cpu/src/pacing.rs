@@ -7,6 +7,8 @@ use crate::team::{Rest, SPIN};
 
 /// What one more awake thread adds to a job: a few cache lines that cross between cores, with a margin.
 const THREAD_COST_NS: u64 = 1_000;
+/// The least work for which [`best_threads`] is more than one.
+pub(crate) const WORTH_SHARING_NS: u64 = 4 * THREAD_COST_NS;
 /// The work that hides a wake-up's system call, should the worker come too late to help.
 const WORTH_WAKING_NS: u64 = 250_000;
 /// The same for starting a thread.
@@ -17,7 +19,7 @@ pub(crate) const WORTH_MOVING_NS: u64 = 1_000_000;
 /// The `n` that minimises `work / n + cost * n`.
 #[inline]
 pub(crate) fn best_threads(work_ns: u64, available: usize) -> usize {
-    if work_ns < 4 * THREAD_COST_NS { 1 } else { (work_ns / THREAD_COST_NS).isqrt().min(available as u64) as usize }
+    if work_ns < WORTH_SHARING_NS { 1 } else { (work_ns / THREAD_COST_NS).isqrt().min(available as u64) as usize }
 }
 
 /// Adds up jobs that come close together, since a run of small jobs repays a wake-up as well as one large job does.

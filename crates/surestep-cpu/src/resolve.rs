@@ -118,16 +118,33 @@ fn single(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
     Err(ResolveError::MixedDomains { first, second })
 }
 
-/// The usual case, in which every input is in one domain, needs only their sum.
 #[inline]
 fn dominant(inputs: &[Input]) -> Result<Option<DomainId>, ResolveError> {
-    let Some((first, rest)) = inputs.split_first() else { return Ok(None) };
-    let Some(home) = first.domain else { return dominant_of_small_ids(inputs) };
-    let add = |total: usize, input: &Input| total.checked_add(input.bytes).filter(|_| input.domain == Some(home));
-    match rest.iter().try_fold(first.bytes, add) {
-        Some(total) => Ok((total > 0).then_some(home)),
-        None => dominant_of_small_ids(inputs),
+    dominant_of_two(inputs).map_or_else(|| dominant_of_small_ids(inputs), Ok)
+}
+
+/// The usual case, with the totals in registers. `None` unless every input is in one of two domains, without overflow.
+#[inline]
+fn dominant_of_two(inputs: &[Input]) -> Option<Option<DomainId>> {
+    let mut inputs = inputs.iter();
+    let first = inputs.next()?;
+    let (home, mut at_home) = (first.domain?, first.bytes);
+    let (other, mut at_other) = loop {
+        let Some(input) = inputs.next() else { return Some((at_home > 0).then_some(home)) };
+        match input.domain? {
+            domain if domain == home => at_home = at_home.checked_add(input.bytes)?,
+            domain => break (domain, input.bytes),
+        }
+    };
+    for input in inputs {
+        match input.domain? {
+            domain if domain == home => at_home = at_home.checked_add(input.bytes)?,
+            domain if domain == other => at_other = at_other.checked_add(input.bytes)?,
+            _ => return None,
+        }
     }
+    let stays = at_home > at_other || (at_home == at_other && home < other);
+    Some((at_home | at_other > 0).then_some(if stays { home } else { other }))
 }
 
 /// Small ids and no overflow, in one pass with no search.
