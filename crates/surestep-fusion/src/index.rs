@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 use crate::bindings::same;
 use crate::relative::Header;
@@ -25,9 +26,12 @@ pub(crate) trait Marks: Default {
     fn is_empty(&self) -> bool;
 }
 
+/// Inline for the usual operation. In a large store, each pointer followed is a cache miss.
+type Operands<E> = SmallVec<[Operand<E>; 3]>;
+
 struct Node<O: Operation, M> {
     header: Header<O>,
-    operands: Box<[Operand<O::Element>]>,
+    operands: Operands<O::Element>,
     /// The child followed last, or the root for none. A repeated stream finds it without hashing.
     likely: NodeId,
     parent: NodeId,
@@ -38,10 +42,10 @@ struct Node<O: Operation, M> {
 impl<O: Operation, M: Marks> Node<O, M> {
     /// Equals no operation, since a drop has an input.
     fn vacant() -> Self {
-        Self::new(NodeId::ROOT, Header { kind: None, inputs: 0, scalars: 0..0 }, Box::default())
+        Self::new(NodeId::ROOT, Header { kind: None, inputs: 0, scalars: 0..0 }, Operands::new())
     }
 
-    fn new(parent: NodeId, header: Header<O>, operands: Box<[Operand<O::Element>]>) -> Self {
+    fn new(parent: NodeId, header: Header<O>, operands: Operands<O::Element>) -> Self {
         Self { header, operands, likely: NodeId::ROOT, parent, children: 0, marks: M::default() }
     }
 

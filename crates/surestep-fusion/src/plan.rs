@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use crate::relative::Sequence;
 use crate::{Group, Operand, Operation, Operations, ProposalFault, RelativeTensor};
 
@@ -20,7 +22,8 @@ pub struct Plan<O: Operation> {
     id: PlanId,
     fuser: Option<&'static str>,
     body: Sequence<O>,
-    pub(crate) kernels: Vec<Kernel<O>>,
+    /// The usual kernel lies inline, with its operands. In a large store, each pointer followed is a cache miss.
+    pub(crate) kernels: SmallVec<[Kernel<O>; 1]>,
     released: Vec<RelativeTensor<O::Element>>,
     pub(crate) tensor_count: usize,
     pub(crate) extent_count: usize,
@@ -30,8 +33,8 @@ pub struct Plan<O: Operation> {
 /// A part of a plan that runs as one.
 pub struct Kernel<O: Operation> {
     operations: Vec<usize>,
-    inputs: Vec<Operand<O::Element>>,
-    outputs: Vec<RelativeTensor<O::Element>>,
+    inputs: SmallVec<[Operand<O::Element>; 3]>,
+    outputs: SmallVec<[RelativeTensor<O::Element>; 1]>,
     pub(crate) recipe: Option<O::Recipe>,
     pub(crate) reason: Option<&'static str>,
 }

@@ -1,5 +1,8 @@
 //! The plan store: plans, their triggers, their marks in the index, and eviction.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 use std::sync::Arc;
 
 use crate::index::{Index, Marks, NodeId};
@@ -88,6 +91,8 @@ pub(crate) struct Store<O: Operation> {
     pub(crate) tally: Tally,
     entries: Vec<Option<Entry<O>>>,
     vacant: Vec<Slot>,
+    /// Each plan's slot, by a time no later than its last run. Only eviction brings the times up to date.
+    stalest: BinaryHeap<Reverse<(u64, usize)>>,
     limits: Limits,
     next_id: u64,
     /// Counts runs, to order them.
@@ -98,8 +103,8 @@ const OCCUPIED: &str = "a slot is in use until its plan's marks are removed";
 
 impl<O: Operation> Store<O> {
     pub(crate) fn new(limits: Limits) -> Self {
-        let (entries, vacant) = (Vec::new(), Vec::new());
-        Self { index: Index::new(), tally: Tally::default(), entries, vacant, limits, next_id: 0, clock: 0 }
+        let (entries, vacant, stalest) = Default::default();
+        Self { index: Index::new(), tally: Tally::default(), entries, vacant, stalest, limits, next_id: 0, clock: 0 }
     }
 
     #[inline]
@@ -132,6 +137,7 @@ impl<O: Operation> Store<O> {
         let end = self.index.extend(NodeId::ROOT, body);
         self.index.marks_mut(end).body = Some(slot);
         self.entries[slot.0] = Some(Entry { plan, end, triggers: Vec::new(), runs: 0, last_run: self.clock });
+        self.stalest.push(Reverse((self.clock, slot.0)));
         self.tally.plans += 1;
         self.tally.operations += body.len();
         slot
@@ -175,9 +181,7 @@ impl<O: Operation> Store<O> {
     }
 
     fn evict_stalest_plan(&mut self, keep: Slot) -> bool {
-        let others = self.entries.iter().enumerate().filter(|&(index, _)| index != keep.0);
-        let ages = others.filter_map(|(index, entry)| Some((entry.as_ref()?.last_run, index)));
-        let Some((_, index)) = ages.min() else { return false };
+        let Some(index) = self.pop_stalest(keep) else { return false };
         let entry = self.entries[index].take().expect(OCCUPIED);
         for trigger in &entry.triggers {
             self.unmark(trigger);
@@ -189,6 +193,22 @@ impl<O: Operation> Store<O> {
         self.tally.operations -= entry.plan.body().len();
         self.tally.evicted_plans += 1;
         true
+    }
+
+    /// Takes the plan that ran least recently off the heap, unless `keep` is the only one.
+    fn pop_stalest(&mut self, keep: Slot) -> Option<usize> {
+        while self.stalest.len() > 1 {
+            let mut top = self.stalest.peek_mut()?;
+            let Reverse((noted, index)) = *top;
+            let last_run = self.entries[index].as_ref().expect(OCCUPIED).last_run;
+            // The kept plan is about to run.
+            let last_run = if index == keep.0 { self.clock + 1 } else { last_run };
+            if noted == last_run {
+                return Some(PeekMut::pop(top).0.1);
+            }
+            *top = Reverse((last_run, index));
+        }
+        None
     }
 
     fn evict_stalest_trigger(&mut self, slot: Slot, keep: (NodeId, bool)) -> bool {

@@ -19,6 +19,19 @@ fn the_plan_that_ran_least_recently_is_evicted() {
 }
 
 #[test]
+fn eviction_agrees_with_a_list_in_order_of_use() {
+    for plans in 1..8 {
+        let (mut stream, mut recent) = (greedy(Limits { plans, ..Limits::default() }), Vec::new());
+        for token in (0..500_u32).map(|step| step * step % 101 % 9 + 1) {
+            assert_eq!(hits(&mut stream, [&[token]]), [recent.contains(&token)]);
+            recent.retain(|&other| other != token);
+            recent.insert(0, token);
+            recent.truncate(plans);
+        }
+    }
+}
+
+#[test]
 fn evicting_a_plan_spares_those_that_share_its_prefix() {
     let mut stream = greedy(Limits { plans: 3, ..Limits::default() });
     hits(&mut stream, [&[1, 2], &[1], &[1, 2, 3], &[4]]);
