@@ -1,9 +1,9 @@
 //! Arguments that cover each function's range and its hard cases.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, LN_2, PI, SQRT_2};
+use std::ops::Range;
 
-use rand::Rng;
-use rand::rngs::SmallRng;
+use fastrand::Rng;
 use surestep_pointwise::Op;
 
 /// Special values, and the points where a function changes its method, overflows or underflows.
@@ -17,46 +17,85 @@ const LANDMARKS: &[f64] = &[
     5.319372648326541e255,
 ];
 
-/// Every landmark and its neighbours, in both signs, and for two operands every pair of those.
+/// The worst operands that surveys of ten million points have found.
+const WORST_FOUND: &[(Op, f64, f64)] = &[
+    (Op::Remainder, 0.8409478513452678, -1.9999999999999998),
+    (Op::Exp, 25.31240960008792, 0.0),
+    (Op::Exp2, -1022.4012094323626, 0.0),
+    (Op::Log, 2.6999818348627045, 0.0),
+    (Op::Log2, 0.7030151115233041, 0.0),
+    (Op::Power, 0.7078746949907961, 2050.4970661775283),
+    (Op::Expm1, -0.3469096366789071, 0.0),
+    (Op::Log10, 0.6653858229937997, 0.0),
+    (Op::Log1p, 0.49999999999996564, 0.0),
+    (Op::Sin, -90420172911332.88, 0.0),
+    (Op::Cos, -8.106236878630257, 0.0),
+    (Op::Tan, 355.77945933675056, 0.0),
+    (Op::Arcsin, -0.8483042232263773, 0.0),
+    (Op::Arccos, 0.5573982320350883, 0.0),
+    (Op::Arctan, 0.5500000000073731, 0.0),
+    (Op::Arctan2, -965.4999082803212, 3826.4505924923265),
+    (Op::Sinh, 0.34723022804586057, 0.0),
+    (Op::Cosh, -18.369497911390354, 0.0),
+    (Op::Tanh, -18.25687496976439, 0.0),
+    (Op::Arcsinh, -1.1731425358906256, 0.0),
+    (Op::Arccosh, 1.5413624832515511, 0.0),
+    (Op::Arctanh, 0.46024092842013875, 0.0),
+    (Op::Hypot, 6.217387351028098e-272, -6.11674827340475e-272),
+    (Op::Cbrt, 549754916529.4699, 0.0),
+    (Op::Rsqrt, 1.0023087227716838, 0.0),
+    (Op::Erf, 0.05534443892070562, 0.0),
+    (Op::Erfc, 1.4288834176701196e-8, 0.0),
+    (Op::Sigmoid, -3.4394788426348972, 0.0),
+    (Op::Cube, -0.7922672903216559, 0.0),
+    (Op::FourthPower, 3.3616382759618935, 0.0),
+];
+
+/// Every landmark and its neighbours, in both signs, and for two operands every pair of those. Then the worst found.
 pub(crate) fn hard_cases(op: Op) -> Vec<(f64, f64)> {
     let near = LANDMARKS.iter().flat_map(|&x| [x.next_down(), x, x.next_up()]);
     let values: Vec<_> = near.flat_map(|x| [x, -x]).collect();
     let seconds = if op.arity() == 2 { &values[..] } else { &[0.0] };
-    values.iter().flat_map(|&a| seconds.iter().map(move |&b| (a, b))).collect()
+    let found = WORST_FOUND.iter().filter(|found| found.0 == op).map(|&(_, a, b)| (a, b));
+    values.iter().flat_map(|&a| seconds.iter().map(move |&b| (a, b))).chain(found).collect()
 }
 
-pub(crate) fn random_case(op: Op, random: &mut SmallRng) -> (f64, f64) {
+pub(crate) fn random_case(op: Op, random: &mut Rng) -> (f64, f64) {
     let a = any_number(random);
-    match (op, random.random_range(0..4)) {
-        (Op::Power, 0) => (a, random.random_range(-60..60).into()),
+    match (op, random.u8(0..4)) {
+        (Op::Power, 0) => (a, random.i8(-60..60).into()),
         // Results across the whole range, also from bases whose logarithm is hardest.
-        (Op::Power, 1) => (a.abs(), random.random_range(-746.0..710.0) / a.abs().ln()),
+        (Op::Power, 1) => (a.abs(), within(random, -746.0..710.0) / a.abs().ln()),
         (Op::Power, 2) => {
-            let base: f64 = random.random_range(0.68..1.45);
-            (base, random.random_range(-746.0..710.0) / base.ln())
+            let base = within(random, 0.68..1.45);
+            (base, within(random, -746.0..710.0) / base.ln())
         }
-        (_, 0 | 1) if op.arity() == 2 => (a, a * random.random_range(-4.0..4.0)),
+        (_, 0 | 1) if op.arity() == 2 => (a, a * within(random, -4.0..4.0)),
         (Op::Sin | Op::Cos | Op::Tan, 0) => ((a / FRAC_PI_2).round() * FRAC_PI_2, 0.0),
         (Op::Exp | Op::Expm1 | Op::Sinh | Op::Cosh, 0) => {
-            (((a / LN_2).round() + random.random_range(0.48..0.52)) * LN_2, 0.0)
+            (((a / LN_2).round() + within(random, 0.48..0.52)) * LN_2, 0.0)
         }
         (Op::Log | Op::Log2 | Op::Log10 | Op::Rsqrt | Op::Arccosh, 0..3) => (a.abs(), 0.0),
         _ => (a, any_number(random)),
     }
 }
 
-fn any_number(random: &mut SmallRng) -> f64 {
-    let magnitude = match random.random_range(0..10) {
-        0 => f64::from_bits(random.random()),
-        1 => random.random_range(-60.0..60.0_f64).exp2(),
+fn any_number(random: &mut Rng) -> f64 {
+    let magnitude = match random.u8(0..10) {
+        0 => f64::from_bits(random.u64(..)),
+        1 => within(random, -60.0..60.0).exp2(),
         2 => {
-            let closeness = random.random_range(-50.0..-1.0_f64).exp2() * random.random_range(-1.0..1.0);
-            LANDMARKS[random.random_range(0..LANDMARKS.len())] * (1.0 + closeness)
+            let closeness = within(random, -50.0..-1.0).exp2() * within(random, -1.0..1.0);
+            LANDMARKS[random.usize(0..LANDMARKS.len())] * (1.0 + closeness)
         }
-        3 => random.random_range(0.0..1100.0),
-        4 => random.random_range(0.0..30.0),
-        5 | 6 => random.random_range(0.0..4.0),
-        _ => random.random_range(0.0..1.0),
+        3 => within(random, 0.0..1100.0),
+        4 => within(random, 0.0..30.0),
+        5 | 6 => within(random, 0.0..4.0),
+        _ => within(random, 0.0..1.0),
     };
-    if random.random() { magnitude } else { -magnitude }
+    if random.bool() { magnitude } else { -magnitude }
+}
+
+fn within(random: &mut Rng, range: Range<f64>) -> f64 {
+    range.start + (range.end - range.start) * random.f64()
 }

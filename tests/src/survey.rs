@@ -1,7 +1,6 @@
 //! The search for a function's worst error.
 
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
+use fastrand::Rng;
 use surestep_pointwise::Op;
 
 use crate::arguments::{hard_cases, random_case};
@@ -31,7 +30,7 @@ pub struct Worst {
 
 /// Tries the hard cases and `points` seeded random ones.
 pub fn survey(op: Op, points: usize, seed: u64) -> Worst {
-    let mut random = SmallRng::seed_from_u64(seed);
+    let mut random = Rng::with_seed(seed);
     let mut worst = Worst::default();
     for (a, b) in hard_cases(op).into_iter().chain((0..points).map(|_| random_case(op, &mut random))) {
         let ulps = error_in_ulps(op.evaluate([a, b, 0.0]), &true_value(op, a, b));

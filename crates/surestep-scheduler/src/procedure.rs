@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use oorandom::Rand64;
+use fastrand::Rng;
 
 use crate::index_set::IndexSet;
 use crate::{Cost, Preview, StreamId};
@@ -67,7 +67,7 @@ pub(crate) struct Chooser {
     pub(crate) cost: Cost,
     /// The member at which the next scan begins.
     start: usize,
-    random: Rand64,
+    random: Rng,
     /// The random number for the next turn.
     draw: u64,
 }
@@ -75,8 +75,8 @@ pub(crate) struct Chooser {
 impl Chooser {
     pub(crate) fn new(procedure: Procedure, cost: Cost) -> Self {
         let seed = if let Procedure::Random { seed } = procedure { seed } else { 0 };
-        let mut random = Rand64::new(seed.into());
-        Self { procedure, cost, start: 0, draw: random.rand_u64(), random }
+        let mut random = Rng::with_seed(seed);
+        Self { procedure, cost, start: 0, draw: random.u64(..), random }
     }
 
     /// Chooses one of the `ready` members, and returns the stream that `offer` says it would issue from.
@@ -119,7 +119,7 @@ impl Chooser {
         match self.procedure {
             Procedure::Sequential | Procedure::Cooperative => self.start = member,
             Procedure::RoundRobin => self.start = member + 1,
-            Procedure::Random { .. } => self.draw = self.random.rand_u64(),
+            Procedure::Random { .. } => self.draw = self.random.u64(..),
             Procedure::Priority => {}
         }
     }

@@ -133,6 +133,6 @@ fn random_is_uniform_among_the_streams_that_may_issue() {
 #[test]
 fn a_seed_fixes_the_order() {
     let order = |seed| schedule(Procedure::Random { seed }, "a1 a2 a3 | b1 b2 b3 | c1 c2 c3");
-    insta::assert_snapshot!(order(1), @"a1 b1 a2 c1 c2 c3 a3 b2 b3");
+    insta::assert_snapshot!(order(1), @"b1 b2 a1 c1 a2 c2 c3 b3 a3");
     assert_ne!(order(1), order(2));
 }
