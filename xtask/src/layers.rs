@@ -1,8 +1,10 @@
 //! The layer table, and the check that holds the crates to it.
 
 use anyhow::{Result, ensure};
-use cargo_metadata::{DependencyKind, MetadataCommand};
+use cargo_metadata::DependencyKind;
 use xshell::Shell;
+
+use crate::workspace;
 
 /// Each crate, and the workspace crates that it may depend on, without the `surestep-` prefix.
 const LAYERS: &[(&str, &[&str])] = &[
@@ -20,9 +22,8 @@ const LAYERS: &[(&str, &[&str])] = &[
 ];
 
 pub(crate) fn check(shell: &Shell) -> Result<()> {
-    let metadata = MetadataCommand::new().current_dir(shell.current_dir()).no_deps().exec()?;
-    let published = metadata.packages.iter().filter(|package| package.publish.is_none());
-    let faults: Vec<_> = published
+    let faults: Vec<_> = workspace::published(shell)?
+        .iter()
         .flat_map(|package| {
             let local = package.dependencies.iter().filter(|dependency| dependency.path.is_some());
             let shipped = local.filter(|dependency| dependency.kind != DependencyKind::Development);

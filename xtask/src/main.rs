@@ -5,8 +5,11 @@
 mod bench;
 mod ci;
 mod cross;
+mod install;
 mod layers;
 mod python;
+mod valgrind;
+mod workspace;
 
 use anyhow::Result;
 use clap::Parser;
@@ -29,8 +32,12 @@ enum Task {
     Coefficients,
     /// Run the back end's tests under qemu: on NEON, on AVX2 alone, and on x86 without AVX.
     Cross,
+    /// Install the command and use each crate alone, from a git URL and from its package, and build each feature alone.
+    Install,
     /// Check crate dependencies against the layer table.
     Layers,
+    /// Run the tests of the crates with unsafe code under memcheck.
+    Valgrind,
 }
 
 fn main() -> Result<()> {
@@ -44,6 +51,8 @@ fn main() -> Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Coefficients => python::write_coefficients(&shell),
         Task::Cross => cross::run(&shell),
+        Task::Install => install::run(&shell),
         Task::Layers => layers::check(&shell),
+        Task::Valgrind => valgrind::run(&shell),
     }
 }

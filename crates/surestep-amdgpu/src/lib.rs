@@ -1,8 +1,8 @@
 //! Compiles a checked pointwise program to a complete assembly file for AMD's gfx942 (MI300).
 //!
 //! ```
+//! use surestep_amdgpu::pointwise::{Plan, Program, Rules, Signature};
 //! use surestep_amdgpu::{Kernel, Options};
-//! use surestep_pointwise::{Plan, Program, Rules, Signature};
 //!
 //! let program = Program::parse("y = y + a*log(x)")?;
 //! let plan = Plan::admit(&program, Signature::new().scalar("a").input("x").update("y"), Rules::default())?;
@@ -72,3 +72,5 @@ pub use budget::Registers;
 pub use error::CompileError;
 pub use kernel::{KERNEL_NAME, Kernel, Options};
 pub use launch::{Argument, ArgumentKind, WORKGROUP_SIZE};
+pub use surestep_pointwise as pointwise;
+pub use surestep_scheduler as scheduler;

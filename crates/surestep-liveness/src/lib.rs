@@ -22,7 +22,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Find lifetimes from reads and writes | [`Trace`], then [`Liveness`] |
-//! | Ask whether they fit a device | [`Liveness::leases`] or [`Lifetime::lease`], then [`surestep_resource`] |
+//! | Ask whether they fit a device | [`Liveness::leases`] or [`Lifetime::lease`], then [`resource`] |
 //! | Get good offsets quickly | [`pack`], on any list of [`Buffer`]s |
 //! | Meet a capacity, or get the smallest arena | [`Search`] |
 //!
@@ -40,6 +40,8 @@ mod lifetime;
 mod liveness;
 mod pack;
 mod trace;
+
+pub use surestep_resource as resource;
 
 pub use crate::analysis::{Hazard, LivenessError};
 pub use crate::buffer::{Buffer, Defect, Gap};

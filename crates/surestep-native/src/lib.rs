@@ -1,8 +1,8 @@
 //! Compiles a pointwise plan to AVX-512, AVX2 or NEON code in microseconds, and runs it all or nothing.
 //!
 //! ```
+//! use surestep_native::pointwise::{Plan, Program, Rules, Signature};
 //! use surestep_native::{Kernel, Staging};
-//! use surestep_pointwise::{Plan, Program, Rules, Signature};
 //!
 //! let program = Program::parse("y += a/x")?;
 //! let signature = Signature::new().scalar("a").input("x").update("y");
@@ -47,3 +47,4 @@ pub use error::CompileError;
 pub use isa::Isa;
 pub use kernel::{Kernel, RegionKernel};
 pub use run::{OneThread, Staging, Threads};
+pub use surestep_pointwise as pointwise;

@@ -1,0 +1,19 @@
+//! The tests of the crates that have unsafe code, under memcheck.
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+/// Kernels are generated code, which valgrind must translate again when a page is reused. Workers poll, and without
+/// fair scheduling one of them could keep valgrind's single lock.
+const RUNNER: &str = "target.'cfg(all())'.runner = \
+                      'valgrind --quiet --error-exitcode=1 --smc-check=all-non-file --fair-sched=yes'";
+
+/// Valgrind has no AVX-512, so on x86-64 the kernels that run are those for AVX2.
+pub(crate) fn run(shell: &Shell) -> Result<()> {
+    cmd!(shell, "valgrind --version").read().context("valgrind is missing; Debian has it under that name")?;
+    let packages = ["--package", "surestep-cpu", "--package", "surestep-native"];
+    // The first run no kernel. The second looks for writable code pages, and would find valgrind's own.
+    let skipped = ["--skip", "assembly::", "--skip", "kernels_leave_nothing_behind"];
+    let tests = cmd!(shell, "cargo test --locked --no-fail-fast --config {RUNNER} {packages...} --tests");
+    Ok(tests.arg("--").args(skipped).env("PROPTEST_CASES", "2").run()?)
+}
