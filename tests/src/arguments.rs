@@ -96,6 +96,6 @@ fn any_number(random: &mut Rng) -> f64 {
     if random.bool() { magnitude } else { -magnitude }
 }
 
-fn within(random: &mut Rng, range: Range<f64>) -> f64 {
+pub(crate) fn within(random: &mut Rng, range: Range<f64>) -> f64 {
     range.start + (range.end - range.start) * random.f64()
 }

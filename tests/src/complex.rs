@@ -1,11 +1,11 @@
 //! The worst errors of the complex operations, whose true values come from their textbook formulas in MPFR.
 
-use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
+use fastrand::Rng;
 use rug::Float;
 use surestep_pointwise::{Interpreter, Plan, Program, Rules, Signature};
 
 use crate::Worst;
+use crate::arguments::within;
 use crate::oracle::error_in_ulps;
 
 /// Enough to hold the product of two binary64 numbers, with bits to spare when two such products cancel.
@@ -81,23 +81,23 @@ fn exactly(value: f64) -> Float {
 }
 
 /// Parts of any size, of like size, near the unit circle, near an axis, and near the thresholds of `exp`.
-fn random_value(random: &mut SmallRng) -> [f64; 2] {
+fn random_value(random: &mut Rng) -> [f64; 2] {
     const EDGES: [f64; 8] = [0.0, 5e-324, f64::MIN_POSITIVE, 1.0, 709.0, 1454.0, 1e308, f64::MAX];
-    let mut sized = |low: f64, high: f64| random.random_range(low..high).exp2().min(f64::MAX);
+    let mut sized = |low: f64, high: f64| within(random, low..high).exp2().min(f64::MAX);
     let (any, other, near) = (sized(-1075.0, 1024.0), sized(-1075.0, 1024.0), sized(-120.0, 0.0));
-    let angle = random.random_range(0.0..1.6_f64);
-    let parts = match random.random_range(0..8) {
+    let angle = within(random, 0.0..1.6);
+    let parts = match random.usize(0..8) {
         0 => [any, other],
         1 => [any * angle.cos(), any * angle.sin()],
         2 => [any, any * near],
         3 => [angle.cos(), angle.sin()],
         4 => [near.cos(), near.sin()],
-        5 => [random.random_range(600.0..1500.0), if random.random() { any } else { angle }],
-        6 => [EDGES[random.random_range(0..8)], if random.random() { any } else { EDGES[random.random_range(0..8)] }],
-        _ => [random.random_range(0.0..4.0), random.random_range(0.0..4.0)],
+        5 => [within(random, 600.0..1500.0), if random.bool() { any } else { angle }],
+        6 => [EDGES[random.usize(0..8)], if random.bool() { any } else { EDGES[random.usize(0..8)] }],
+        _ => [within(random, 0.0..4.0), within(random, 0.0..4.0)],
     };
-    let [a, b] = parts.map(|part| if random.random() { part } else { -part });
-    if random.random() { [a, b] } else { [b, a] }
+    let [a, b] = parts.map(|part| if random.bool() { part } else { -part });
+    if random.bool() { [a, b] } else { [b, a] }
 }
 
 impl ComplexBound {
@@ -107,7 +107,7 @@ impl ComplexBound {
         let program = Program::parse(self.text).expect("the table holds valid text");
         let plan = Plan::admit(&program, inputs.output("result.real").output("result.imag"), Rules::default());
         let plan = plan.expect("the table holds complex expressions");
-        let (mut interpreter, mut random) = (Interpreter::new(&plan), SmallRng::seed_from_u64(seed));
+        let (mut interpreter, mut random) = (Interpreter::new(&plan), Rng::with_seed(seed));
         let mut worst = Worst::default();
         for _ in 0..points {
             let [z, w] = [(); 2].map(|()| random_value(&mut random));
