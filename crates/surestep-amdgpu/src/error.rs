@@ -1,5 +1,6 @@
 //! Why a plan has no kernel.
 
+use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::TooLarge;
 use surestep_scheduler::ScheduleError;
 
@@ -35,6 +36,14 @@ pub enum CompileError {
         needed: usize,
         /// The limit.
         available: usize,
+    },
+    /// An array in a storage that kernels do not take.
+    #[error("`{name}` is stored as {storage}, but a gfx942 kernel takes only float64 and bool arrays")]
+    Storage {
+        /// The parameter.
+        name: String,
+        /// Its storage.
+        storage: Storage,
     },
     /// The code would be too long.
     #[error("the program expands to more than {MAX_INSTRUCTIONS} instructions")]

@@ -18,7 +18,7 @@ pub const KERNEL_NAME: &str = "surestep";
 const MAX_ELEMENTS_PER_LANE: u32 = 4;
 /// A nop is pure loss, while a lane's loads arrive close together, so that a wait for one more costs little.
 const WEIGHTS: Weights = Weights { nops: 8, wait_strictness: 1, stall_cycles: 4, queue_depth: 0, register_pressure: 2 };
-const FEATURES: Features = Features { scale: true, cheap_select: false, calls: false };
+const FEATURES: Features = Features { scale: true, float32: false, cheap_select: false, calls: false };
 
 /// How a kernel's instructions are ordered. No option changes a result or a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

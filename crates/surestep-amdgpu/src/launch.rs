@@ -62,6 +62,10 @@ impl Layout {
         if needed > MAX_ARGUMENTS {
             return Err(CompileError::Arguments { needed, available: MAX_ARGUMENTS });
         }
+        let is_foreign = |p: &&Parameter| p.role != Role::Scalar && !matches!(p.storage, Storage::F64 | Storage::Bool);
+        if let Some(&Parameter { ref name, storage, .. }) = parameters.iter().find(is_foreign) {
+            return Err(CompileError::Storage { name: name.clone(), storage });
+        }
         let mut arguments = Vec::with_capacity(needed);
         let mut add = |prefix: &str, name: &str, kind| {
             let offset = arguments.len() as u32 * ARGUMENT_BYTES;

@@ -5,7 +5,7 @@ use std::fmt;
 use surestep_pointwise::primitive::{Dataflow, Pass};
 use surestep_pointwise::{Plan, Role};
 
-use crate::codegen::{self, Loop, Stores, Target};
+use crate::codegen::{self, Loop, Pace, Stores, Target, Variant};
 use crate::neon::Neon;
 use crate::x86::{Avx2, Avx512, X86};
 use crate::{CompileError, Isa};
@@ -13,24 +13,18 @@ use crate::{CompileError, Isa};
 pub(crate) fn generate(
     plan: &Plan,
     isa: Isa,
-    pass: Pass,
-    stores: Stores,
+    variant: Variant,
     with_listing: bool,
 ) -> Result<(Dataflow, Loop), CompileError> {
-    fn with<T: Target>(
-        plan: &Plan,
-        pass: Pass,
-        stores: Stores,
-        with_listing: bool,
-    ) -> Result<(Dataflow, Loop), CompileError> {
-        let dataflow = plan.lower(pass, T::FEATURES)?;
-        let generated = codegen::generate::<T>(&dataflow, plan.parameters(), stores, with_listing)?;
+    fn with<T: Target>(plan: &Plan, variant: Variant, with_listing: bool) -> Result<(Dataflow, Loop), CompileError> {
+        let dataflow = plan.lower(variant.pass, T::FEATURES)?;
+        let generated = codegen::generate::<T>(&dataflow, plan.parameters(), variant, with_listing)?;
         Ok((dataflow, generated))
     }
     match isa {
-        Isa::Avx512 => with::<X86<Avx512>>(plan, pass, stores, with_listing),
-        Isa::Avx2 => with::<X86<Avx2>>(plan, pass, stores, with_listing),
-        Isa::Neon => with::<Neon>(plan, pass, stores, with_listing),
+        Isa::Avx512 => with::<X86<Avx512>>(plan, variant, with_listing),
+        Isa::Avx2 => with::<X86<Avx2>>(plan, variant, with_listing),
+        Isa::Neon => with::<Neon>(plan, variant, with_listing),
         Isa::Interpreter => Err(CompileError::NoAssembly),
     }
 }
@@ -49,7 +43,22 @@ impl Assembly {
     /// # Errors
     /// If `isa` is the interpreter, or the program is too large.
     pub fn new(plan: &Plan, isa: Isa, pass: Pass) -> Result<Self, CompileError> {
-        Ok(Self { plan: plan.clone(), isa, generated: generate(plan, isa, pass, Stores::Plain, true)?.1 })
+        Self::of(plan, isa, Variant::usual(pass))
+    }
+
+    /// Every loop that a kernel may compile for one pass: for long and short arrays, and with each kind of store.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn variants(plan: &Plan, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
+        let stores = [Stores::Plain, Stores::Streaming, Stores::Logged, Stores::LoggedStreaming, Stores::None];
+        let paces = [Pace::Interleaved, Pace::Vector, Pace::Element];
+        let variants = paces.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
+        variants.map(|variant| Self::of(plan, isa, variant)).collect()
+    }
+
+    fn of(plan: &Plan, isa: Isa, variant: Variant) -> Result<Self, CompileError> {
+        Ok(Self { plan: plan.clone(), isa, generated: generate(plan, isa, variant, true)?.1 })
     }
 
     /// The machine code.

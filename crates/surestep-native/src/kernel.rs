@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use surestep_pointwise::{Argument, Nonfinite, Plan, RegionPlan, Role, RunError};
 
 use crate::codegen::Stores;
-use crate::run::{Arrays, Sweep, WORTH_SHARING_NS};
+use crate::run::{Arrays, Sweep, WORTH_ALIGNING, WORTH_SHARING_NS, run_short};
 use crate::variants::Variants;
 use crate::{CompileError, Isa, OneThread, Staging, Threads};
 
@@ -20,8 +20,8 @@ const INTERPRETED_NS: f64 = 100.0;
 
 /// A plan as native code. Threads can share it, and dropping it frees the code.
 ///
-/// The loop for usual data is compiled at once. Variants for rare arguments, for undo logs and for arrays larger than
-/// the cache are compiled when first needed. After that, a run that passes allocates nothing.
+/// The loop for usual data is compiled at once. Variants for rare arguments, for undo logs, for very short arrays and
+/// for arrays larger than the cache are compiled when first needed. After that, a run that passes allocates nothing.
 #[derive(Debug)]
 pub struct Kernel {
     variants: Variants,
@@ -35,8 +35,8 @@ pub struct Kernel {
     gains_by_streaming: bool,
     /// Past this many bytes, reading the inputs twice is quicker than logging the outputs.
     judged_from: usize,
-    /// Runs of fewer elements are not worth sharing.
-    shared_from: usize,
+    /// A run aside of fewer elements is not worth sharing or aligning, and needs just one sweep.
+    short_below: usize,
 }
 
 impl Kernel {
@@ -54,7 +54,7 @@ impl Kernel {
     /// As for [`compile`](Self::compile), and [`CompileError::Unavailable`] if this CPU lacks `isa`.
     pub fn compile_for(plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
         let variants = Variants::new(plan, isa)?;
-        let layout = variants.routine(0, Stores::Plain).map(|routine| &routine.layout);
+        let layout = variants.routine(0, Stores::Plain, usize::MAX).map(|routine| &routine.layout);
         let compute_ns =
             layout.map_or(INTERPRETED_NS, |layout| layout.cycles as f64 / layout.stride as f64 / CYCLES_PER_NS);
         let bytes =
@@ -73,7 +73,7 @@ impl Kernel {
         Ok(Self {
             compute_ns,
             judged_from,
-            shared_from: (WORTH_SHARING_NS / compute_ns) as usize,
+            short_below: if updated > 0 { 0 } else { WORTH_ALIGNING.min((WORTH_SHARING_NS / compute_ns) as usize) },
             bytes_per_element: inputs + outputs + updated,
             updates: updated > 0,
             gains_by_streaming: updated == 0
@@ -96,7 +96,7 @@ impl Kernel {
     /// Writes every output in place, or leaves every one bit for bit as it was.
     ///
     /// # Errors
-    /// [`RunError::Refused`], arguments that do not suit the parameters, or no memory for `staging` to grow.
+    /// [`RunError::Refused`], [`RunError::Inexact`], arguments that do not suit the parameters, or no memory for `staging` to grow.
     #[inline]
     pub fn run(&self, arguments: &mut [Argument<'_>], staging: &mut Staging) -> Result<(), RunError> {
         self.run_on(&OneThread, arguments, staging)
@@ -112,8 +112,8 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
         staging: &mut Staging,
     ) -> Result<(), RunError> {
-        Arrays::with(self.plan(), 0, arguments, |arrays| {
-            if self.plan().rules().nonfinite == Nonfinite::Allow {
+        Arrays::with(self.plan(), arguments, |arrays| {
+            if !self.plan().can_refuse() {
                 return self.write(&arrays, threads);
             }
             let outgrows_cache = self.outgrows_cache(&arrays);
@@ -134,7 +134,7 @@ impl Kernel {
     /// A [`Role::Update`] is still all or nothing, which then takes two sweeps.
     ///
     /// # Errors
-    /// [`RunError::Refused`], or arguments that do not suit the parameters.
+    /// [`RunError::Refused`], [`RunError::Inexact`], or arguments that do not suit the parameters.
     #[inline]
     pub fn run_aside(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
         self.run_aside_on(&OneThread, arguments)
@@ -150,20 +150,23 @@ impl Kernel {
         threads: &(impl Threads + ?Sized),
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
-        let usual = self.variants.routine(0, Stores::Plain).filter(|_| !self.updates);
-        Arrays::with(self.plan(), usual.map_or(0, |routine| routine.workspace_words), arguments, |mut arrays| {
-            // SAFETY: the routine is this plan's, nothing is updated, and the frame was sized for it.
-            if arrays.len < self.shared_from && usual.is_some_and(|routine| unsafe { arrays.run_short(routine) }) {
-                return Ok(());
-            }
-            self.sweep_aside(&arrays, threads)
-        })
+        let len = self.plan().check(arguments)?;
+        if (1..self.short_below).contains(&len)
+            && let Some(routine) = self.variants.routine(0, Stores::Plain, len)
+            // SAFETY: the routine is this plan's for this length, the arguments suit the plan, and none is updated.
+            && unsafe { run_short(routine, arguments, len) }
+        {
+            return Ok(());
+        }
+        self.sweep_aside(arguments, threads)
     }
 
     #[inline(never)]
-    fn sweep_aside(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
-        let protects = self.updates && self.plan().rules().nonfinite != Nonfinite::Allow;
-        if protects { self.judge_then_write(arrays, threads) } else { self.write(arrays, threads) }
+    fn sweep_aside(&self, arguments: &mut [Argument<'_>], threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+        let protects = self.updates && self.plan().can_refuse();
+        Arrays::with(self.plan(), arguments, |arrays| {
+            if protects { self.judge_then_write(&arrays, threads) } else { self.write(&arrays, threads) }
+        })
     }
 
     fn judge_then_write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
@@ -197,6 +200,9 @@ impl Kernel {
     #[cold]
     fn refuse(&self, sweep: &mut Sweep<'_>, element: usize, threads: &(impl Threads + ?Sized)) -> RunError {
         let arrays = sweep.arrays;
+        if let Err(inexact) = sweep.check_integers(element) {
+            return inexact;
+        }
         // SAFETY: the lenient plan has the same parameters, and its sweep writes nothing and runs alone.
         let lenient = || unsafe { Sweep::new(self.lenient(), arrays, Stores::None) };
         Box::new(sweep.refusal(element, || lenient().run_all(threads, self.compute_ns).is_ok())).into()

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use surestep_pointwise::Plan;
-use surestep_pointwise::primitive::{Dataflow, Definition, Pass, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Definition, ValueId};
 
-use crate::codegen::{Layout, Loop, Stores};
+use crate::codegen::{Layout, Loop, Variant};
 use crate::pages::Pages;
 use crate::{CompileError, Isa, assembly};
 
@@ -26,11 +26,11 @@ pub(crate) struct Routine {
 }
 
 impl Routine {
-    pub(crate) fn compile(plan: &Plan, isa: Isa, pass: Pass, stores: Stores) -> Result<(Dataflow, Self), CompileError> {
+    pub(crate) fn compile(plan: &Plan, isa: Isa, variant: Variant) -> Result<(Dataflow, Self), CompileError> {
         if !isa.is_available() {
             return Err(CompileError::Unavailable(isa));
         }
-        let (dataflow, Loop { output, constants, layout }) = assembly::generate(plan, isa, pass, stores, false)?;
+        let (dataflow, Loop { output, constants, layout }) = assembly::generate(plan, isa, variant, false)?;
         let mut needed = vec![false; dataflow.definitions.len()];
         layout.uniforms.iter().chain(&dataflow.uniform_alarm).for_each(|id| needed[id.index()] = true);
         let mut hoisted = Vec::new();
@@ -68,7 +68,7 @@ impl Routine {
     /// # Safety
     /// `elements` is a positive whole number of strides. `workspace` has been [prepared](Self::prepare), and each array
     /// whose address it holds is valid for those elements, with no other access to a written one meanwhile. For
-    /// streaming stores, the written numbers are aligned to 64 bytes.
+    /// streaming stores, the streamed arrays are aligned to eight elements.
     #[inline]
     pub(crate) unsafe fn call(&self, workspace: &mut [u64], elements: Range<usize>) -> usize {
         debug_assert!(!elements.is_empty() && elements.len().is_multiple_of(self.layout.stride));

@@ -5,32 +5,38 @@ use std::sync::OnceLock;
 use surestep_pointwise::Plan;
 use surestep_pointwise::primitive::Pass;
 
-use crate::codegen::Stores;
+use crate::codegen::{Pace, Stores, Variant};
 use crate::routine::Routine;
 use crate::{CompileError, Isa};
+
+/// `None` if compiling failed, which leaves those elements to the next level.
+type Lazy = OnceLock<Option<Box<Routine>>>;
 
 #[derive(Debug)]
 pub(crate) struct Variants {
     pub(crate) plan: Plan,
     pub(crate) isa: Isa,
     passes: &'static [Pass],
-    /// By level and kind of store. `None` if compiling failed, which leaves those elements to the next level.
-    routines: [[OnceLock<Option<Box<Routine>>>; 5]; 3],
+    /// The elements in an iteration of the usual loop, and in a vector.
+    strides: [usize; 2],
+    /// By pace, level and kind of store.
+    routines: [[[Lazy; 5]; 3]; 3],
 }
 
 impl Variants {
     pub(crate) fn new(plan: &Plan, isa: Isa) -> Result<Self, CompileError> {
         let mut variants = Self::interpreted(plan);
         if isa != Isa::Interpreter {
-            let (dataflow, routine) = Routine::compile(plan, isa, Pass::Screen, Stores::Plain)?;
-            variants.routines[0][Stores::Plain as usize] = OnceLock::from(Some(Box::new(routine)));
+            let (dataflow, routine) = Routine::compile(plan, isa, Variant::usual(Pass::Screen))?;
             (variants.isa, variants.passes) = (isa, plan.passes(&dataflow));
+            variants.strides = [routine.layout.stride, routine.layout.lanes];
+            variants.routines[Pace::Interleaved as usize][0][Stores::Plain as usize] = Some(Box::new(routine)).into();
         }
         Ok(variants)
     }
 
     pub(crate) fn interpreted(plan: &Plan) -> Self {
-        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], routines: Default::default() }
+        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], strides: [0; 2], routines: Default::default() }
     }
 
     /// The levels of native code. Elements that raise the alarm in all of them go to the interpreter.
@@ -39,11 +45,16 @@ impl Variants {
         self.passes.len()
     }
 
+    /// The loop for a run of `len` elements. At the first level, its stride is no longer than a run that has any.
     #[inline]
-    pub(crate) fn routine(&self, level: usize, stores: Stores) -> Option<&Routine> {
-        let pass = *self.passes.get(level)?;
-        let compile =
-            || Routine::compile(&self.plan, self.isa, pass, stores).ok().map(|(_, routine)| Box::new(routine));
-        self.routines[level][stores as usize].get_or_init(compile).as_deref()
+    pub(crate) fn routine(&self, level: usize, stores: Stores, len: usize) -> Option<&Routine> {
+        let pace = match self.strides {
+            [interleaved, _] if len >= interleaved => Pace::Interleaved,
+            [_, vector] if len >= vector => Pace::Vector,
+            _ => Pace::Element,
+        };
+        let variant = Variant { pass: *self.passes.get(level)?, stores, pace };
+        let compile = || Routine::compile(&self.plan, self.isa, variant).ok().map(|(_, routine)| Box::new(routine));
+        self.routines[pace as usize][level][stores as usize].get_or_init(compile).as_deref()
     }
 }

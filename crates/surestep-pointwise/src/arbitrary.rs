@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng};
 
-use crate::{Argument, Builder, Nonfinite, Number, Op, Parameter, Plan, Program, Role, Storage, Type};
+use crate::{Argument, Builder, Nonfinite, Number, Op, Parameter, Plan, Program, Role, SliceMut, Storage, Type};
 
 #[rustfmt::skip]
 const SPECIAL: &[f64] = &[
@@ -38,6 +38,8 @@ pub enum Column {
     F64(Vec<f64>),
     /// Truth values.
     Bool(Vec<bool>),
+    /// Elements of any storage, as their bytes.
+    Stored(Storage, Vec<u8>),
 }
 
 impl Column {
@@ -47,6 +49,7 @@ impl Column {
             Self::Scalar(value) => (*value).into(),
             Self::F64(items) => items.into(),
             Self::Bool(items) => items.into(),
+            Self::Stored(storage, bytes) => Argument::Write(SliceMut::from_bytes(*storage, bytes)),
         }
     }
 }
@@ -58,6 +61,11 @@ impl PartialEq for Column {
             (Self::Scalar(a), Self::Scalar(b)) => same(a, b),
             (Self::F64(a), Self::F64(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
             (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Stored(storage, a), Self::Stored(other, b)) => {
+                let is_nan = |bytes| storage.decode(bytes).is_ok_and(f64::is_nan);
+                let mut pairs = a.chunks(storage.width()).zip(b.chunks(storage.width()));
+                (storage, a.len()) == (other, b.len()) && pairs.all(|(a, b)| a == b || is_nan(a) && is_nan(b))
+            }
             _ => false,
         }
     }
@@ -179,8 +187,8 @@ pub fn cases(size: usize, lengths: RangeInclusive<usize>) -> impl Strategy<Value
         };
         let columns = parameters.iter().map(|parameter| match (parameter.role, parameter.storage) {
             (Role::Scalar, _) => Column::Scalar(number()),
-            (_, Storage::F64) => Column::F64((0..len).map(|_| number()).collect()),
             (_, Storage::Bool) => Column::Bool((0..len).map(|_| number() > 0.3).collect()),
+            _ => Column::F64((0..len).map(|_| number()).collect()),
         });
         let columns = columns.collect();
         Case {
@@ -188,4 +196,44 @@ pub fn cases(size: usize, lengths: RangeInclusive<usize>) -> impl Strategy<Value
             columns,
         }
     })
+}
+
+/// Like [`cases`], with the arrays in random storages.
+pub fn stored_cases(size: usize, lengths: RangeInclusive<usize>) -> impl Strategy<Value = Case> {
+    (cases(size, lengths), any::<[u8; 32]>()).prop_map(|(Case { plan, mut columns }, seed)| {
+        let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
+        let mut parameters = plan.parameters().to_vec();
+        for (Parameter { role, storage, .. }, column) in parameters.iter_mut().zip(&mut columns) {
+            let bytes = match column {
+                Column::F64(numbers) => {
+                    let suits = |&s: &Storage| s != Storage::Complex128 && (s.is_writable() || *role == Role::Input);
+                    let choices: Vec<_> =
+                        Storage::ALL.iter().copied().filter(|s| *s != Storage::Bool && suits(s)).collect();
+                    *storage = choices[random.next_u32() as usize % choices.len()];
+                    numbers.iter().flat_map(|&number| resembling(number, *storage)).collect()
+                }
+                Column::Bool(truths) => {
+                    truths.iter().map(|&truth| u8::from(truth) << (random.next_u32() % 8)).collect()
+                }
+                _ => continue,
+            };
+            *column = Column::Stored(*storage, bytes);
+        }
+        let plan = Plan::admit(plan.program(), parameters.into_iter().collect(), plan.rules());
+        Case { plan: plan.expect("the storages suit their roles"), columns }
+    })
+}
+
+/// The bytes of an element that is ordinary or extreme as `number` is.
+fn resembling(number: f64, storage: Storage) -> Vec<u8> {
+    let mut bytes = vec![0; storage.width()];
+    match storage {
+        Storage::F16 => bytes.copy_from_slice(&half::f16::from_f64(number).to_ne_bytes()),
+        _ if storage.is_writable() => storage.encode(number, &mut bytes),
+        _ => {
+            let integer = if storage == Storage::U64 { (9.0 * number) as u64 } else { (9.0 * number) as i64 as u64 };
+            bytes.copy_from_slice(&integer.to_le_bytes()[..storage.width()]);
+        }
+    }
+    bytes
 }

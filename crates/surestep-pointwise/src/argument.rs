@@ -1,20 +1,16 @@
 //! The data of one run.
 
-use crate::{Parameter, Plan, Refusal, Role, Storage};
+use crate::{Element, Inexact, Parameter, Plan, Refusal, Role, Slice, SliceMut, Storage};
 
 /// The data for one [`Parameter`]. `into()` makes one from a number or a slice.
 #[derive(Debug)]
 pub enum Argument<'a> {
     /// For a [`Role::Scalar`].
     Scalar(f64),
-    /// Numbers to read.
-    F64(&'a [f64]),
-    /// Truth values to read.
-    Bool(&'a [bool]),
-    /// Numbers to write or update.
-    F64Mut(&'a mut [f64]),
-    /// Truth values to write or update.
-    BoolMut(&'a mut [bool]),
+    /// Elements to read.
+    Read(Slice<'a>),
+    /// Elements to write or update.
+    Write(SliceMut<'a>),
 }
 
 /// Why a run published nothing.
@@ -33,12 +29,24 @@ pub enum RunError {
         given: usize,
     },
     /// An argument of the wrong kind for its parameter.
-    #[error("`{name}` needs {expected}")]
+    #[error("`{name}` needs {}", wanted(*role, *storage))]
     Kind {
         /// The parameter.
         name: String,
-        /// The Rust type that it takes.
-        expected: &'static str,
+        /// What it is for.
+        role: Role,
+        /// How it is stored.
+        storage: Storage,
+    },
+    /// A 64-bit integer that binary64 cannot hold exactly. This refuses the run under every policy.
+    #[error("`{name}` is refused at element {element}: {value}")]
+    Inexact {
+        /// The parameter.
+        name: String,
+        /// The lowest such element.
+        element: usize,
+        /// The integer.
+        value: Inexact,
     },
     /// Arrays of different lengths.
     #[error("`{first}` has {first_len} elements, but `{other}` has {other_len}")]
@@ -68,45 +76,44 @@ pub enum RunError {
     },
 }
 
+fn wanted(role: Role, storage: Storage) -> String {
+    match role {
+        Role::Scalar => "an `f64`".to_owned(),
+        Role::Input => format!("a slice of {storage}"),
+        Role::Output | Role::Update => format!("a mutable slice of {storage}"),
+    }
+}
+
 impl Argument<'_> {
-    /// The number of elements, unless it is a scalar.
+    /// Its elements, unless it is a scalar.
     #[inline]
-    pub fn length(&self) -> Option<usize> {
+    pub fn as_slice(&self) -> Option<Slice<'_>> {
         match self {
             Self::Scalar(_) => None,
-            Self::F64(items) => Some(items.len()),
-            Self::Bool(items) => Some(items.len()),
-            Self::F64Mut(items) => Some(items.len()),
-            Self::BoolMut(items) => Some(items.len()),
+            Self::Read(elements) => Some(*elements),
+            Self::Write(elements) => Some(elements.as_slice()),
         }
     }
 
-    pub(crate) fn get(&self, index: usize) -> f64 {
+    pub(crate) fn get(&self, index: usize) -> Result<f64, Inexact> {
         match self {
-            Self::Scalar(value) => *value,
-            Self::F64(items) => items[index],
-            Self::Bool(items) => items[index].into(),
-            Self::F64Mut(items) => items[index],
-            Self::BoolMut(items) => items[index].into(),
+            Self::Scalar(value) => Ok(*value),
+            Self::Read(elements) => elements.get(index),
+            Self::Write(elements) => elements.as_slice().get(index),
         }
     }
 
     pub(crate) fn set(&mut self, index: usize, value: f64) {
-        match self {
-            Self::F64Mut(items) => items[index] = value,
-            Self::BoolMut(items) => items[index] = value != 0.0,
-            _ => unreachable!("written parameters were checked to be mutable"),
-        }
+        let Self::Write(elements) = self else { unreachable!("written parameters were checked to be mutable") };
+        elements.set(index, value);
     }
 
     #[inline]
-    fn suits(&self, Parameter { role, storage, .. }: &Parameter) -> bool {
+    fn suits(&self, &Parameter { role, storage, .. }: &Parameter) -> bool {
         match self {
-            Self::Scalar(_) => *role == Role::Scalar,
-            Self::F64(_) => (*role, *storage) == (Role::Input, Storage::F64),
-            Self::Bool(_) => (*role, *storage) == (Role::Input, Storage::Bool),
-            Self::F64Mut(_) => *role != Role::Scalar && *storage == Storage::F64,
-            Self::BoolMut(_) => *role != Role::Scalar && *storage == Storage::Bool,
+            Self::Scalar(_) => role == Role::Scalar,
+            Self::Read(elements) => role == Role::Input && elements.storage() == storage,
+            Self::Write(elements) => role != Role::Scalar && elements.as_slice().storage() == storage,
         }
     }
 }
@@ -127,7 +134,7 @@ impl Plan {
             if !argument.suits(parameter) {
                 return Err(wrong_kind(parameter));
             }
-            let Some(len) = argument.length() else { continue };
+            let Some(len) = argument.as_slice().map(Slice::len) else { continue };
             let first = *first.get_or_insert((parameter, len));
             if first.1 != len {
                 return Err(unequal(first, (parameter, len)));
@@ -138,15 +145,8 @@ impl Plan {
 }
 
 #[cold]
-fn wrong_kind(Parameter { name, role, storage }: &Parameter) -> RunError {
-    let expected = match (role, storage) {
-        (Role::Scalar, _) => "an `f64`",
-        (Role::Input, Storage::F64) => "a `&[f64]`",
-        (Role::Input, Storage::Bool) => "a `&[bool]`",
-        (_, Storage::F64) => "a `&mut [f64]`",
-        (_, Storage::Bool) => "a `&mut [bool]`",
-    };
-    RunError::Kind { name: name.clone(), expected }
+fn wrong_kind(&Parameter { ref name, role, storage }: &Parameter) -> RunError {
+    RunError::Kind { name: name.clone(), role, storage }
 }
 
 #[cold]
@@ -161,22 +161,21 @@ impl From<f64> for Argument<'_> {
 }
 
 macro_rules! conversions {
-    ($($element:ident: $shared:ident $mutable:ident,)*) => {$(
-        conversions!([] &'a [$element] => $shared);
-        conversions!([] &'a Vec<$element> => $shared);
-        conversions!([const N: usize] &'a [$element; N] => $shared);
-        conversions!([] &'a mut [$element] => $mutable);
-        conversions!([] &'a mut Vec<$element> => $mutable);
-        conversions!([const N: usize] &'a mut [$element; N] => $mutable);
-    )*};
-    ([$($generics:tt)*] $source:ty => $variant:ident) => {
-        impl<'a, $($generics)*> From<$source> for Argument<'a> {
+    ($([$($generics:tt)*] $source:ty => $variant:ident $slice:ident,)*) => {$(
+        impl<'a, T: Element, $($generics)*> From<$source> for Argument<'a> {
             #[inline]
-            fn from(items: $source) -> Self {
-                Self::$variant(items)
+            fn from(elements: $source) -> Self {
+                Self::$variant($slice::new(elements))
             }
         }
-    };
+    )*};
 }
 
-conversions! { f64: F64 F64Mut, bool: Bool BoolMut, }
+conversions! {
+    [] &'a [T] => Read Slice,
+    [] &'a Vec<T> => Read Slice,
+    [const N: usize] &'a [T; N] => Read Slice,
+    [] &'a mut [T] => Write SliceMut,
+    [] &'a mut Vec<T> => Write SliceMut,
+    [const N: usize] &'a mut [T; N] => Write SliceMut,
+}

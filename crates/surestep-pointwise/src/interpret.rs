@@ -1,9 +1,11 @@
 //! The reference interpreter. It follows the taint rule to the letter, and shares no logic with the compiled checks.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::program::{Node, NodeId};
-use crate::{Argument, Nonfinite, Origin, Plan, Refusal, RunError};
+use crate::{Argument, Inexact, Nonfinite, Origin, Plan, Refusal, RunError};
 
 /// Runs a plan one element at a time. It defines the results and verdicts that back ends must match.
 #[derive(Debug)]
@@ -21,10 +23,18 @@ impl<'p> Interpreter<'p> {
     }
 
     /// Evaluates one element, given the value of each read parameter by its position, and tells whether it passes.
-    pub fn evaluate(&mut self, parameter: impl Fn(usize) -> f64) -> bool {
+    /// One with an inexact integer does not, and has neither results nor a [`refusal`](Self::refusal).
+    pub fn evaluate(&mut self, parameter: impl Fn(usize) -> Result<f64, Inexact>) -> bool {
         for (id, node) in self.plan.program().numbered_nodes() {
             let value = match *node {
-                Node::Input(slot) => parameter(self.plan.source(slot)),
+                Node::Input(slot) => match parameter(self.plan.source(slot)) {
+                    Ok(value) => value,
+                    Err(_) => {
+                        self.values.fill(0.0);
+                        self.tainted.fill(false);
+                        return false;
+                    }
+                },
                 Node::Number(bits) => f64::from_bits(bits),
                 Node::Boolean(value) => value.into(),
                 Node::Apply(op, operands) => op.evaluate(operands.map(|operand| self.values[operand.index()])),
@@ -81,12 +91,34 @@ impl<'p> Interpreter<'p> {
 }
 
 impl Plan {
+    /// Looks for an inexact integer among `elements`, given the value of a parameter at an element. Such an integer
+    /// anywhere in a run takes precedence over a [`Refusal`], since no policy would let it through.
+    ///
+    /// # Errors
+    /// [`RunError::Inexact`] for the lowest element, and there for the first parameter.
+    pub fn check_integers(
+        &self,
+        mut elements: Range<usize>,
+        value: impl Fn(usize, usize) -> Result<f64, Inexact>,
+    ) -> Result<(), RunError> {
+        let mut outcome = Ok(());
+        for index in self.wide_integers() {
+            let inexact = elements.clone().find_map(|element| Some((element, value(index, element).err()?)));
+            if let Some((element, value)) = inexact {
+                elements.end = element;
+                outcome = Err(RunError::Inexact { name: self.parameters()[index].name.clone(), element, value });
+            }
+        }
+        outcome
+    }
+
     /// Runs the plan in the reference interpreter: every output is written, or none.
     ///
     /// # Errors
-    /// [`RunError::Refused`], or arguments that do not suit the parameters.
+    /// [`RunError::Refused`], [`RunError::Inexact`], or arguments that do not suit the parameters.
     pub fn interpret(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
         let len = self.check(arguments)?;
+        self.check_integers(0..len, |index, element| arguments[index].get(element))?;
         let mut interpreter = Interpreter::new(self);
         let passes =
             |interpreter: &mut Interpreter<'_>, element| interpreter.evaluate(|index| arguments[index].get(element));

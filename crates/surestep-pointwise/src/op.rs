@@ -61,6 +61,7 @@ operations! {
     Sqrt "sqrt" [Survives] "The square root, also written `x**0.5`.",
     Rsqrt "rsqrt" [Vanishes] "`1/sqrt(x)`.",
     RoundBf16 "round_bf16" [Survives] "The nearest bfloat16 value, ties to even.",
+    RoundF32 "round_f32" [Survives] "The nearest float32 value, ties to even.",
     Add "add" [Survives, Survives] "`a + b`.",
     Subtract "subtract" [Survives, Survives] "`a - b`.",
     Multiply "multiply" [Survives, Survives] "`a*b`.",

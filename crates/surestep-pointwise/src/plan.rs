@@ -92,6 +92,20 @@ pub enum AdmissionError {
         /// Where it was reached.
         place: Place,
     },
+    /// An output in a storage that is only read.
+    #[error("`{name}` cannot be written as {storage}; results are stored as float64, float32, bfloat16 or bool")]
+    NotWritable {
+        /// The output.
+        name: String,
+        /// Its storage.
+        storage: Storage,
+    },
+    /// A parameter in [`Storage::Complex128`].
+    #[error("`{0}` is complex128, but a plan takes real numbers only; run it through the runtime")]
+    Complex(String),
+    /// One name is written to two outputs that round differently.
+    #[error("`{0}` is written at two precisions; assign it to a second name for one of them")]
+    TwoRoundings(String),
     /// A state region that does not start on a word.
     #[error("the region starts at byte {base}, which is not a multiple of 8")]
     Misaligned {
@@ -128,23 +142,26 @@ struct Binding {
     /// The published nodes, then the assignments that nothing reads.
     judged: Vec<NodeId>,
     types: Vec<Type>,
+    /// The arrays of 64-bit integers that the program reads.
+    wide_integers: Vec<usize>,
 }
 
 impl Plan {
     /// Checks that `rules` admit every operation, and that `signature` gives every input a value. A parameter that
     /// the program never reads is allowed. A complex input or output `z` is two parameters, `z.real` and `z.imag`.
+    /// The plan's program is [narrowed](Program::narrowed) to suit the outputs.
     ///
     /// # Errors
     /// The first fault found, with names before the profile.
     pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
         let parameters = signature.0;
+        parameters.iter().try_for_each(check_storage)?;
         let program = &*program.split_for(&parameters)?;
         let sources = find_sources(program, &parameters, |_| true)?;
-        let types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
+        let mut types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
+        let written = || parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written());
         let mut published = Vec::new();
-        for (index, Parameter { name, storage, .. }) in
-            parameters.iter().enumerate().filter(|(_, p)| p.role.is_written())
-        {
+        for (index, Parameter { name, storage, .. }) in written() {
             let node = last_value(program, name)?;
             if *storage == Storage::Bool && types[node.index()] != Type::Boolean {
                 return Err(AdmissionError::NotStorable(name.clone()));
@@ -152,12 +169,24 @@ impl Plan {
             published.push((index, node));
         }
         check_profile(program, rules.profile)?;
+        let mut program = program.clone();
+        if written().any(|(_, parameter)| parameter.storage.rounding().is_some()) {
+            program = program.narrowed(&written().map(|(_, p)| (&*p.name, p.storage)).collect::<Vec<_>>())?;
+            types.resize(program.nodes().len(), Type::Number);
+            for (index, node) in &mut published {
+                *node = last_value(&program, &parameters[*index].name)?;
+            }
+        }
+        let is_wide = |p: &Parameter| p.role == Role::Input && matches!(p.storage, Storage::I64 | Storage::U64);
+        let read = program.slots().iter().zip(&sources).filter_map(|(slot, source)| source.filter(|_| slot.is_input()));
+        let mut wide_integers: Vec<_> = read.filter(|&index| is_wide(&parameters[index])).collect();
+        wide_integers.sort_unstable();
         let mut uses = program.use_counts();
         published.iter().for_each(|(_, node)| uses[node.index()] += 1);
         let unread =
             program.numbered_nodes().filter(|(id, node)| matches!(node, Node::Assign(..)) && uses[id.index()] == 0);
         let judged = published.iter().map(|&(_, node)| node).chain(unread.map(|(id, _)| id)).collect();
-        let binding = Binding { program: program.clone(), parameters, sources, published, judged, types };
+        let binding = Binding { program, parameters, sources, published, judged, types, wide_integers };
         Ok(Self { binding: Arc::new(binding), rules })
     }
 
@@ -183,6 +212,12 @@ impl Plan {
         self.rules
     }
 
+    /// Whether any data can refuse a run. Under [`Nonfinite::Allow`], only a 64-bit integer can.
+    #[inline]
+    pub fn can_refuse(&self) -> bool {
+        self.rules.nonfinite != Nonfinite::Allow || !self.binding.wide_integers.is_empty()
+    }
+
     /// The type of the last value of `name`.
     pub fn type_of_name(&self, name: &str) -> Option<Type> {
         last_value(self.program(), name).ok().map(|node| self.type_of(node))
@@ -190,6 +225,16 @@ impl Plan {
 
     pub(crate) fn source(&self, slot: SlotId) -> usize {
         self.binding.sources[slot.index()].expect("admission binds every input")
+    }
+
+    /// How an input's values are stored.
+    pub(crate) fn stored_as(&self, slot: SlotId) -> Storage {
+        let Parameter { role, storage, .. } = self.parameters()[self.source(slot)];
+        if role == Role::Scalar { Storage::F64 } else { storage }
+    }
+
+    pub(crate) fn wide_integers(&self) -> impl Iterator<Item = usize> {
+        self.binding.wide_integers.iter().copied()
     }
 
     pub(crate) fn published(&self) -> impl Iterator<Item = (usize, NodeId)> {
@@ -227,6 +272,16 @@ impl Program {
     }
 }
 
+fn check_storage(&Parameter { ref name, role, storage }: &Parameter) -> Result<(), AdmissionError> {
+    match storage {
+        Storage::Complex128 => Err(AdmissionError::Complex(name.clone())),
+        _ if role.is_written() && !storage.is_writable() => {
+            Err(AdmissionError::NotWritable { name: name.clone(), storage })
+        }
+        _ => Ok(()),
+    }
+}
+
 fn check_profile(program: &Program, profile: Profile) -> Result<(), AdmissionError> {
     if let (Profile::Exact, Some(site)) = (profile, program.0.first_complex) {
         return Err(AdmissionError::ComplexInexact { place: site.place(program.0.text.as_ref()) });
@@ -240,7 +295,7 @@ fn check_profile(program: &Program, profile: Profile) -> Result<(), AdmissionErr
     })
 }
 
-fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
+pub(crate) fn last_value(program: &Program, name: &str) -> Result<NodeId, AdmissionError> {
     program.slot(name).and_then(Slot::last_value).ok_or_else(|| {
         let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(Slot::name);
         AdmissionError::UnknownOutput { name: name.to_owned(), nearest: nearest(name, assigned) }

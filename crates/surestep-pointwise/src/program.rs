@@ -97,7 +97,7 @@ impl Slot {
 #[derive(Clone, Debug)]
 pub struct Program(pub(crate) Arc<Body>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
     pub(crate) slots: Vec<Slot>,
     pub(crate) slot_ids: foldhash::HashMap<Box<str>, SlotId>,

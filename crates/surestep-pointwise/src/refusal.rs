@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Nonfinite, Op, Place};
+use crate::{Nonfinite, Op, Place, Storage};
 
 /// A step that published nothing because of a NaN or an infinity.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -51,6 +51,10 @@ impl fmt::Display for Refusal {
             Origin::Input(input) => write!(formatter, "the input `{input}` is {value}")?,
             Origin::Literal => write!(formatter, "it uses the literal {value}")?,
             Origin::Outer(function) => write!(formatter, "{function} gave {value}")?,
+            Origin::Operation(op @ (Op::RoundF32 | Op::RoundBf16), operands) if !operands.is_empty() => {
+                let storage = if *op == Op::RoundF32 { Storage::F32 } else { Storage::Bf16 };
+                write!(formatter, "{:?} overflows when it is narrowed to {storage}", operands[0])?;
+            }
             Origin::Operation(op, operands) => {
                 let operands: Vec<_> = operands.iter().map(|operand| format!("{operand:?}")).collect();
                 write!(formatter, "{op}({}) gave {value}", operands.join(", "))?;

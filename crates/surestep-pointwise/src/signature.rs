@@ -1,5 +1,7 @@
 //! How a program's names meet the caller's data.
 
+use crate::Storage;
+
 /// What a parameter is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -24,26 +26,6 @@ impl Role {
     #[inline]
     pub fn is_written(self) -> bool {
         matches!(self, Self::Output | Self::Update)
-    }
-}
-
-/// How an array's elements are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Storage {
-    /// `f64`. A truth value is stored as 0 or 1.
-    F64,
-    /// `bool`.
-    Bool,
-}
-
-impl Storage {
-    /// The bytes in one element.
-    #[inline]
-    pub fn width(self) -> usize {
-        match self {
-            Self::F64 => 8,
-            Self::Bool => 1,
-        }
     }
 }
 

@@ -156,6 +156,7 @@ impl Lowering<'_> {
                     self.writer.emit(instruction!(Load8, result.low(), self.position.low(), array));
                     Word::from([Half::Register(result.low()), Half::Constant(0)])
                 }
+                _ => unreachable!("the layout refuses other storages"),
             };
             self.values[id.index()] = Some(word.into());
         }

@@ -55,6 +55,7 @@ impl Writer {
             Primitive::Round(Rounding::Down) => self.arithmetic(Floor, [a.word()]),
             Primitive::Round(Rounding::Up) => self.arithmetic(Ceil, [a.word()]),
             Primitive::Round(Rounding::TowardZero) => self.arithmetic(Trunc, [a.word()]),
+            Primitive::RoundF32 => unreachable!("the feature is off"),
             Primitive::Divide => self.divide(a.word(), b.word()).into(),
             Primitive::Sqrt => self.square_root(a.word()).into(),
             Primitive::Scale => self.scale(a.word(), b.word()).into(),

@@ -1,7 +1,7 @@
 //! Wide programs fit, and those past a limit are refused by name.
 
 use surestep_amdgpu::CompileError;
-use surestep_pointwise::{Program, Rules, Signature};
+use surestep_pointwise::{Program, Role, Rules, Signature, Storage};
 
 use super::*;
 
@@ -57,6 +57,17 @@ fn too_many_live_numbers_are_refused() {
 fn too_many_live_conditions_are_refused() {
     let error = Kernel::compile(&conditions(60).plan(), Options::default()).unwrap_err();
     assert!(matches!(error, CompileError::ScalarRegisters { needed: 120.., available: 102 }), "{error}");
+}
+
+#[test]
+fn other_storages_are_refused_by_name() {
+    let others = Storage::ALL.iter().filter(|s| !matches!(s, Storage::F64 | Storage::Bool | Storage::Complex128));
+    for &storage in others {
+        let signature = Signature::new().with("x", Role::Input, storage).output("y");
+        let plan = Plan::admit(&Program::parse("y = x").unwrap(), signature, Rules::default()).unwrap();
+        let error = Kernel::compile(&plan, Options::default()).unwrap_err();
+        assert_eq!(error, CompileError::Storage { name: "x".into(), storage });
+    }
 }
 
 #[test]

@@ -65,6 +65,7 @@ fn assert_matches_interpreter(name: &str, launch: &Launch<'_>, case: &Case) {
             Column::Scalar(value) => Column::Scalar(*value),
             Column::F64(values) => Column::Scalar(values[index]),
             Column::Bool(values) => Column::Bool(vec![values[index]]),
+            Column::Stored(storage, _) => unreachable!("no kernel takes {storage}"),
         };
         columns.iter().map(element).collect()
     };

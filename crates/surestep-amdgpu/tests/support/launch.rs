@@ -24,7 +24,11 @@ pub(crate) struct Launch<'a> {
 }
 
 pub(crate) fn length(case: &Case) -> usize {
-    case.columns.clone().iter_mut().find_map(|column| column.argument().length()).unwrap_or(1)
+    case.columns
+        .clone()
+        .iter_mut()
+        .find_map(|column| column.argument().as_slice().map(|slice| slice.len()))
+        .unwrap_or(1)
 }
 
 pub(crate) fn interpret(case: &Case) -> Outcome {
@@ -105,6 +109,7 @@ fn to_bytes(column: &Column) -> Vec<u8> {
         Column::Scalar(value) => value.to_le_bytes().into(),
         Column::F64(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
         Column::Bool(values) => values.iter().map(|&value| value.into()).collect(),
+        Column::Stored(_, bytes) => bytes.clone(),
     }
 }
 
@@ -115,5 +120,6 @@ fn from_bytes(bytes: &[u8], storage: Storage) -> Result<Column, Fault> {
             Ok(Column::Bool(bytes.iter().map(|&byte| byte == 1).collect()))
         }
         Storage::Bool => Err("a truth value is neither 0 nor 1".into()),
+        _ => Ok(Column::Stored(storage, bytes.to_vec())),
     }
 }

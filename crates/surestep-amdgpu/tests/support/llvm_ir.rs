@@ -15,7 +15,7 @@ struct Function<'a> {
 
 /// A kernel called `name`, in which each lane takes `elements`.
 pub(crate) fn kernel(name: &str, plan: &Plan, arguments: &[Argument], elements: u32) -> String {
-    let lower = |pass| plan.lower(pass, Features { scale: true, cheap_select: false, calls: false }).unwrap();
+    let lower = |pass| plan.lower(pass, Features { scale: true, ..Features::default() }).unwrap();
     let mut function = Function { arguments, body: String::new(), values: 0 };
     let group_elements = elements * WORKGROUP_SIZE;
     let [count, status] = [2, 1].map(|from_end| arguments.len() - from_end);
@@ -126,6 +126,7 @@ impl Function<'_> {
             let stored = match storage {
                 Storage::F64 => format!("double {value}"),
                 Storage::Bool => format!("i8 {}", self.value(format!("zext i1 {value} to i8"))),
+                other => unreachable!("no kernel takes {other}"),
             };
             self.body += &format!("  store {stored}, {POINTER} {address}\n");
         }
@@ -148,6 +149,7 @@ impl Function<'_> {
                     let bits = self.value(format!("zext i8 {byte} to i64"));
                     self.value(format!("bitcast i64 {bits} to double"))
                 }
+                (_, other) => unreachable!("no kernel takes {other}"),
             },
             Definition::Apply(primitive, operands) => {
                 self.apply(primitive, operands.map(|id| values[id.index()].as_str()))

@@ -61,8 +61,8 @@ impl Workload {
                 let [low, high] = self.inputs[&parameter.name];
                 Column::F64((0..len).map(|_| low + (high - low) * random.f64()).collect())
             }
-            (_, Storage::F64) => Column::F64(vec![0.0; len]),
             (_, Storage::Bool) => Column::Bool(vec![false; len]),
+            _ => Column::F64(vec![0.0; len]),
         });
         Case { columns: columns.collect(), plan }
     }

@@ -148,7 +148,7 @@ impl<T: Target> Allocator<'_, T> {
         let state = &self.states[operands[position].index()];
         state.register.is_none()
             && state.next_use - self.now > self.soon
-            && !matches!(state.memory, Some(Address::Elements { array, .. }) if array.width != 8)
+            && !matches!(state.memory, Some(Address::Elements { array, .. }) if array.bytes() != 8 * T::LANES as u32)
             && operands.iter().filter(|&&operand| operand == operands[position]).count() == 1
     }
 

@@ -6,7 +6,7 @@ use surestep_pointwise::{Parameter, Role, Storage};
 use super::body::Action;
 use super::schedule::{Schedule, schedule};
 use super::work::Work;
-use super::{Address, Array, Body, Stores, Target, Virtual, array};
+use super::{Address, Array, Body, Pace, Stores, Target, Virtual, can_stream};
 
 /// Past this many instructions, a loop no longer fits the decoded-instruction cache.
 const LONGEST_INTERLEAVED: usize = 4000;
@@ -15,10 +15,14 @@ const PREFETCH_FROM_MEMORY: u32 = 4096;
 const PREFETCH_FROM_CACHE: u32 = 2048;
 /// With fewer tasks than this for each array, data in the cache is better left to the hardware's prefetch.
 const TASKS_TO_HIDE_PREFETCH: usize = 16;
+/// A number that overflows float32 is over 2^1025 after this, so that no finite addend can bring it back.
+const OVERFLOWS_WITH_FLOAT32: u64 = (1023 + 898) << 52;
 
 pub(super) struct Interleaving {
     /// The vectors in one iteration.
     pub(super) vectors: usize,
+    /// The elements in one iteration.
+    pub(super) stride: usize,
     /// The most vector registers that varying values need at once.
     pub(super) pressure: usize,
     pub(super) cycles: usize,
@@ -29,22 +33,25 @@ pub(super) fn build<T: Target>(
     dataflow: &Dataflow,
     parameters: &[Parameter],
     stores: Stores,
+    pace: Pace,
 ) -> Interleaving {
     let results = if stores == Stores::None { &[] } else { &dataflow.stores[..] };
-    let work = Work::of(dataflow, results.iter().map(|&(_, value)| value).chain(dataflow.watched));
-    let (groups, width) = groups_and_width(&work);
-    let vectors = groups * width;
+    let tested = dataflow.watched.iter().chain(&dataflow.narrowed).copied();
+    let work = Work::of(dataflow, results.iter().map(|&(_, value)| value).chain(tested));
+    let (groups, width) = if pace == Pace::Interleaved { groups_and_width(&work) } else { (1, 1) };
+    let (vectors, lanes) = (groups * width, if pace == Pace::Element { 1 } else { T::LANES });
     // One mask register gathers the alarm, and constants and loads pass through a few vector registers.
     let registers = [usize::from(T::REGISTERS[0]) - 3, usize::from(T::REGISTERS[1]).saturating_sub(1)];
     let Schedule { order, pressure, cycles } = schedule(&work, groups, width, registers);
     let virtuals = vec![None; vectors * dataflow.definitions.len()];
-    let mut builder = Builder { body, dataflow, parameters, vectors, virtuals };
+    let mut builder = Builder { body, dataflow, parameters, vectors, lanes, virtuals };
 
     let mut alarm = None;
     let is_read = |parameter: &Parameter| parameter.role.is_read() || stores.logs();
     let is_busy =
         work.tasks.len() >= TASKS_TO_HIDE_PREFETCH * parameters.iter().filter(|p| p.role != Role::Scalar).count();
     let (lines, ahead) = match stores {
+        _ if pace != Pace::Interleaved => (vec![], 0),
         Stores::Plain | Stores::Logged => (builder.lines(|_| is_busy), PREFETCH_FROM_CACHE),
         _ => (builder.lines(is_read), PREFETCH_FROM_MEMORY),
     };
@@ -64,8 +71,7 @@ pub(super) fn build<T: Target>(
         let mask = builder.get(id, 0);
         alarm = Some(builder.either(alarm, mask));
     }
-    if let Some(watched) = dataflow.watched {
-        let nonfinite = builder.any_nonfinite(watched);
+    if let Some(nonfinite) = builder.any_nonfinite() {
         alarm = Some(builder.either(alarm, nonfinite));
     }
     let results = builder.detach(results);
@@ -74,7 +80,7 @@ pub(super) fn build<T: Target>(
     }
     results.into_iter().for_each(|(parameter, values)| builder.store(parameter, &values, stores));
     let loads = dataflow.definitions.iter().filter(|definition| matches!(definition, Definition::Load(_))).count();
-    Interleaving { vectors, pressure: pressure + loads.min(2) * vectors, cycles }
+    Interleaving { vectors, stride: vectors * lanes, pressure: pressure + loads.min(2) * vectors, cycles }
 }
 
 /// Eight vectors keep two multipliers with a latency of four busy, even if that spills. Four do for code that is full of
@@ -93,6 +99,7 @@ struct Builder<'a, T: Target> {
     dataflow: &'a Dataflow,
     parameters: &'a [Parameter],
     vectors: usize,
+    lanes: usize,
     /// For each value, its virtual register in each vector.
     virtuals: Vec<Option<Virtual>>,
 }
@@ -105,7 +112,8 @@ impl<T: Target> Builder<'_, T> {
         }
         let shared = match self.dataflow.definitions[id.index()] {
             Definition::Load(parameter) => {
-                let address = self.elements(parameter as usize, parameter as usize, vector);
+                let array = self.array(parameter as usize, parameter as usize);
+                let address = Address::Elements { array, vector: vector as u8 };
                 return *self.virtuals[first + vector].insert(self.body.value(false, Some(address)));
             }
             Definition::Word(bits) => self.body.constant(bits, false),
@@ -125,22 +133,25 @@ impl<T: Target> Builder<'_, T> {
         *self.virtuals[id.index() * self.vectors + vector].insert(value)
     }
 
-    fn elements(&mut self, word: usize, parameter: usize, vector: usize) -> Address {
-        let array: Array = array(word, self.parameters[parameter].storage);
+    fn array(&mut self, word: usize, parameter: usize) -> Array {
+        let array = Array { word: word as u32, storage: self.parameters[parameter].storage, lanes: self.lanes as u8 };
         // Targets keep only the first few addresses in registers.
         if self.body.arrays.len() < 16 && !self.body.arrays.contains(&array) {
             self.body.arrays.push(array);
         }
-        Address::Elements { array, vector: vector as u8 }
+        array
     }
 
-    /// One address in each cache line that an iteration touches in the chosen arrays of numbers.
+    /// One address in each cache line that an iteration touches in the chosen arrays.
     fn lines(&mut self, chosen: impl Fn(&Parameter) -> bool) -> Vec<Address> {
-        let is_chosen = |p: &Parameter| p.role != Role::Scalar && p.storage == Storage::F64 && chosen(p);
-        let arrays: Vec<_> = (0..self.parameters.len()).filter(|&index| is_chosen(&self.parameters[index])).collect();
-        let lines =
-            (0..self.vectors).step_by(8 / T::LANES).flat_map(|vector| arrays.iter().map(move |&index| (index, vector)));
-        lines.map(|(index, vector)| self.elements(index, index, vector)).collect()
+        let is_chosen = |(_, p): &(usize, &Parameter)| p.role != Role::Scalar && chosen(p);
+        let chosen = self.parameters.iter().enumerate().filter(is_chosen);
+        let arrays: Vec<_> = chosen.map(|(index, _)| self.array(index, index)).collect();
+        let lines = (0..self.vectors as u8).flat_map(|vector| {
+            let starts_line = move |array: &&Array| (u32::from(vector) * array.bytes()).is_multiple_of(64);
+            arrays.iter().filter(starts_line).map(move |&array| Address::Packed { array, vector })
+        });
+        lines.collect()
     }
 
     fn either(&mut self, so_far: Option<Virtual>, mask: Virtual) -> Virtual {
@@ -148,13 +159,24 @@ impl<T: Target> Builder<'_, T> {
     }
 
     /// Tests all vectors at once. A sum of products is nonfinite if any factor is.
-    fn any_nonfinite(&mut self, watched: ValueId) -> Virtual {
-        let words: Vec<_> = (0..self.vectors).map(|vector| self.get(watched, vector)).collect();
-        let sum = words[1..].chunks(2).fold(words[0], |sum, more| match *more {
-            [a, b] => self.body.apply(Primitive::MultiplyAdd, &[a, b, sum]),
-            _ => self.body.apply(Primitive::Add, &[more[0], sum]),
+    fn any_nonfinite(&mut self) -> Option<Virtual> {
+        let mut sum = self.dataflow.watched.map(|watched| {
+            let words: Vec<_> = (0..self.vectors).map(|vector| self.get(watched, vector)).collect();
+            words[1..].chunks(2).fold(words[0], |sum, more| match *more {
+                [a, b] => self.body.apply(Primitive::MultiplyAdd, &[a, b, sum]),
+                _ => self.body.apply(Primitive::Add, &[more[0], sum]),
+            })
         });
-        self.body.apply(Primitive::NonFinite, &[sum])
+        for &narrowed in &self.dataflow.narrowed {
+            for vector in 0..self.vectors {
+                let (word, factor) = (self.get(narrowed, vector), self.body.constant(OVERFLOWS_WITH_FLOAT32, false));
+                sum = Some(match sum {
+                    Some(sum) => self.body.apply(Primitive::MultiplyAdd, &[word, factor, sum]),
+                    None => self.body.apply(Primitive::Multiply, &[word, factor]),
+                });
+            }
+        }
+        Some(self.body.apply(Primitive::NonFinite, &[sum?]))
     }
 
     /// The results, with those that are mere loads of an updated array copied before any store can change them.
@@ -176,20 +198,20 @@ impl<T: Target> Builder<'_, T> {
     }
 
     fn store(&mut self, parameter: usize, values: &[Virtual], stores: Stores) {
-        let is_number = self.parameters[parameter].storage == Storage::F64;
-        for vector in (0..self.vectors).filter(|_| stores.logs()) {
-            let address = self.elements(parameter, parameter, vector);
-            let mut old = self.body.value(false, Some(address));
-            if !is_number {
-                let one = self.body.constant(1, false);
-                old = self.body.apply(Primitive::TestBit, &[old, one]);
-            }
-            let address = self.elements(self.parameters.len() + parameter, parameter, vector);
-            self.body.step(Action::Store { address, streaming: is_number && stores.streams() }, &[old]);
+        let array = self.array(parameter, parameter);
+        let can_stream = can_stream(array.storage) && self.lanes > 1;
+        for vector in (0..self.vectors as u8).filter(|_| stores.logs()) {
+            let old = self.body.value(false, Some(Address::Packed { array, vector }));
+            let address = Address::Packed { array: self.array(self.parameters.len() + parameter, parameter), vector };
+            self.body.step(Action::Store { address, streaming: can_stream && stores.streams() }, &[old]);
         }
-        for (vector, &value) in values.iter().enumerate() {
-            let address = self.elements(parameter, parameter, vector);
-            self.body.step(Action::Store { address, streaming: is_number && stores == Stores::Streaming }, &[value]);
+        for (vector, &value) in (0..).zip(values) {
+            let (address, value) = match array.storage {
+                Storage::Bool => (Address::Elements { array, vector }, value),
+                Storage::F64 => (Address::Packed { array, vector }, value),
+                narrow => (Address::Packed { array, vector }, T::pack(self.body, value, narrow == Storage::Bf16)),
+            };
+            self.body.step(Action::Store { address, streaming: can_stream && stores == Stores::Streaming }, &[value]);
         }
     }
 }

@@ -14,7 +14,7 @@ mod schedule;
 mod target;
 mod work;
 
-use surestep_pointwise::primitive::{Dataflow, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Pass, ValueId};
 use surestep_pointwise::{Parameter, Storage};
 
 pub(crate) use body::{Body, Shape, Virtual};
@@ -27,11 +27,11 @@ use crate::CompileError;
 pub(crate) enum Stores {
     /// Writes them.
     Plain,
-    /// Writes numbers around the cache. Those arrays must be aligned to a vector.
+    /// Writes float64 and float32 around the cache. Those arrays must be aligned to eight elements.
     Streaming,
     /// Copies each old value to the undo log first.
     Logged,
-    /// Like `Logged`, but the log of numbers goes around the cache, and must be aligned as for `Streaming`.
+    /// Like `Logged`, but the log of such an array goes around the cache, and must be aligned as for `Streaming`.
     LoggedStreaming,
     /// Drops them.
     None,
@@ -59,6 +59,31 @@ impl Stores {
     }
 }
 
+/// How many elements an iteration takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// Enough vectors to keep the core busy.
+    Interleaved,
+    /// One vector.
+    Vector,
+    /// One element.
+    Element,
+}
+
+/// Which of a plan's loops is meant.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Variant {
+    pub(crate) pass: Pass,
+    pub(crate) stores: Stores,
+    pub(crate) pace: Pace,
+}
+
+impl Variant {
+    pub(crate) fn usual(pass: Pass) -> Self {
+        Self { pass, stores: Stores::Plain, pace: Pace::Interleaved }
+    }
+}
+
 /// A loop, and what its caller must know.
 #[derive(Debug)]
 pub(crate) struct Loop {
@@ -71,6 +96,8 @@ pub(crate) struct Loop {
 pub(crate) struct Layout {
     /// The elements in one iteration, a power of two.
     pub(crate) stride: usize,
+    /// The elements in a vector.
+    pub(crate) lanes: usize,
     /// The uniform values in the frame, in order.
     pub(crate) uniforms: Vec<ValueId>,
     /// The word at which they start.
@@ -92,21 +119,22 @@ impl Layout {
 pub(crate) fn generate<T: Target>(
     dataflow: &Dataflow,
     parameters: &[Parameter],
-    stores: Stores,
+    Variant { stores, pace, .. }: Variant,
     with_listing: bool,
 ) -> Result<Loop, CompileError> {
     let first_uniform = (2 * parameters.len()).next_multiple_of(8);
     let mut body = Body::<T>::new(first_uniform, dataflow.definitions.len());
-    let interleaving = interleave::build(&mut body, dataflow, parameters, stores);
+    let interleaving = interleave::build(&mut body, dataflow, parameters, stores, pace);
     let first_spill = (first_uniform + body.uniforms.len() * T::COPIES).next_multiple_of(8);
 
-    let stride = interleaving.vectors * T::LANES;
+    let stride = interleaving.stride;
     let mut target = T::enter(&body.arrays, stride, body.steps.len(), with_listing);
     let spills = allocate::emit(&mut target, &body, interleaving.vectors, interleaving.pressure, first_spill);
     let output = target.finish(stores.streams())?;
 
     let layout = Layout {
         stride,
+        lanes: T::LANES,
         first_uniform,
         copies: T::COPIES,
         frame_words: (first_spill + spills * T::LANES).next_multiple_of(8),
@@ -116,6 +144,8 @@ pub(crate) fn generate<T: Target>(
     Ok(Loop { output, constants: body.constants, layout })
 }
 
-fn array(word: usize, storage: Storage) -> Array {
-    Array { word: word as u32, width: storage.width() as u8 }
+/// Whether [`Stores::Streaming`] applies to an array.
+#[inline]
+pub(crate) fn can_stream(storage: Storage) -> bool {
+    matches!(storage, Storage::F64 | Storage::F32)
 }

@@ -26,6 +26,7 @@ fn cost(primitive: Primitive) -> (Unit, u32, u32) {
         Multiply => (Unit::Multiplier, 2, 12),
         MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd => (Unit::Multiplier, 2, 16),
         Lesser | Greater => (Unit::Multiplier, 2, 8),
+        RoundF32 => (Unit::Adder, 8, 48),
         Scale => (Unit::Multiplier, 4, 16),
         Add | Subtract | Round(_) | ShiftLeft(_) | ShiftRight(_) | Both | Either | Not => (Unit::Adder, 2, 8),
         Compare(_) | TestBit | NonFinite => (Unit::Multiplier, 2, 20),

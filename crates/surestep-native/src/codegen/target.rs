@@ -1,5 +1,6 @@
 //! What an instruction set adds to the shared loop builder.
 
+use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
 
 use super::{Body, Virtual};
@@ -23,8 +24,16 @@ pub(crate) struct Register {
 pub(crate) struct Array {
     /// The word of the frame that holds its address.
     pub(crate) word: u32,
-    /// The bytes in an element.
-    pub(crate) width: u8,
+    pub(crate) storage: Storage,
+    /// The elements that one access takes: a vector, or one.
+    pub(crate) lanes: u8,
+}
+
+impl Array {
+    /// The bytes that one access takes.
+    pub(crate) fn bytes(self) -> u32 {
+        u32::from(self.lanes) * self.storage.width() as u32
+    }
 }
 
 /// Offsets are in bytes.
@@ -36,8 +45,11 @@ pub(crate) enum Address {
     Uniform(u32),
     /// A whole register in the frame.
     Spill(u32),
-    /// One of this iteration's vectors of an array.
+    /// One of this iteration's vectors of an array, with an element in each lane. A load widens them as the dataflow
+    /// expects. Only a mask is stored so, as bytes of 0 or 1.
     Elements { array: Array, vector: u8 },
+    /// The same bytes as they are, at the low end of a register.
+    Packed { array: Array, vector: u8 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,16 +79,16 @@ pub(crate) trait Target: Sized {
 
     /// Appends the instructions for a primitive, and gives its result.
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
+    /// Appends instructions that round numbers to float32, and pack those or their high halves for a store.
+    fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual;
 
-    /// Starts the function.
+    /// Starts the function. With a `stride` of one, only the first lane counts.
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self;
     /// Marks the top of the loop.
     fn begin_loop(&mut self);
     /// If the opcode is tied, `result` is one of its tied operands.
     fn compute(&mut self, opcode: Self::Opcode, result: Register, operands: &[Location]);
-    /// Elements of one byte are widened with zeros.
     fn load(&mut self, result: Register, source: Location);
-    /// Elements of one byte are stored from a mask, as 0 or 1.
     fn store(&mut self, address: Address, value: Register, streaming: bool);
     /// Asks for the cache line `ahead` bytes past `address`, which need not exist.
     fn prefetch(&mut self, address: Address, ahead: u32);

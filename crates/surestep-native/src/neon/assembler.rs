@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
 
 use super::select::{self, BLENDS, Form, ORR, Opcode};
@@ -24,10 +25,15 @@ const BRANCH_REACH: usize = 128 << 20;
 #[derive(Clone, Copy)]
 struct Access(&'static str, char, u32, u32);
 
-const LOAD_VECTOR: Access = Access("ldr", 'q', 0x3dc0_0000, 16);
-const STORE_VECTOR: Access = Access("str", 'q', 0x3d80_0000, 16);
-const LOAD_TWO_BYTES: Access = Access("ldr", 'h', 0x7d40_0000, 2);
-const STORE_TWO_BYTES: Access = Access("str", 'h', 0x7d00_0000, 2);
+impl Access {
+    /// Of the low end of a vector register. A load clears the rest.
+    fn vector(bytes: u32, is_load: bool) -> Self {
+        let size = bytes.ilog2();
+        let bits = 0x3d00_0000 | (size & 3) << 30 | (size >> 2) << 23 | u32::from(is_load) << 22;
+        Self(if is_load { "ldr" } else { "str" }, ['b', 'h', 's', 'd', 'q'][size as usize], bits, bytes)
+    }
+}
+
 const LOAD_POINTER: Access = Access("ldr", 'x', 0xf940_0000, 8);
 
 /// Each width of lane, with the next.
@@ -79,23 +85,25 @@ impl Neon {
     }
 
     fn point_at(&mut self, array: Array, d: u32) {
-        let shift = array.width.ilog2();
+        let shift = array.storage.width().ilog2();
         self.access(LOAD_POINTER, d, FRAME, 8 * array.word);
         emit!(self, 0x8b00_0000 | ELEMENT << 16 | shift << 10 | d << 5 | d, "add x{d}, x{d}, x{ELEMENT}, lsl #{shift}");
     }
 
-    fn base_and_offset(&mut self, address: Address) -> (u32, u32) {
-        match address {
-            Address::Constant(offset) => (CONSTANTS, offset),
-            Address::Uniform(offset) | Address::Spill(offset) => (FRAME, offset),
-            Address::Elements { array, vector } => {
+    /// Loads or stores the bytes at `address` as they are.
+    fn transfer(&mut self, t: u32, address: Address, is_load: bool) {
+        let (base, offset, bytes) = match address {
+            Address::Constant(offset) => (CONSTANTS, offset, 16),
+            Address::Uniform(offset) | Address::Spill(offset) => (FRAME, offset, 16),
+            Address::Elements { array, vector } | Address::Packed { array, vector } => {
                 let resident = POINTERS.zip(&self.arrays).find(|(_, resident)| **resident == array).map(|(x, _)| x);
                 if resident.is_none() {
                     self.point_at(array, ADDRESS);
                 }
-                (resident.unwrap_or(ADDRESS), 2 * u32::from(vector) * u32::from(array.width))
+                (resident.unwrap_or(ADDRESS), u32::from(vector) * array.bytes(), array.bytes())
             }
-        }
+        };
+        self.access(Access::vector(bytes, is_load), t, base, offset);
     }
 
     fn advance(&mut self, d: u32, by: u32) {
@@ -123,20 +131,20 @@ fn number(location: Location) -> u32 {
     }
 }
 
-fn holds_bytes(address: Address) -> bool {
-    matches!(address, Address::Elements { array: Array { width: 1, .. }, .. })
-}
-
 impl Target for Neon {
     type Opcode = Opcode;
 
     const LANES: usize = 2;
     const COPIES: usize = 2;
     const REGISTERS: [u8; 2] = [31, 0];
-    const FEATURES: Features = Features { scale: false, cheap_select: false, calls: true };
+    const FEATURES: Features = Features { scale: false, float32: true, cheap_select: false, calls: true };
 
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
         select::select(body, primitive, operands)
+    }
+
+    fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual {
+        select::pack(body, numbers, high_halves)
     }
 
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self {
@@ -165,6 +173,9 @@ impl Target for Neon {
             Opcode::Shift(Form(name, lanes, bits), count) => {
                 emit!(self, bits | n << 5 | d, "{name} v{d}.{lanes}, v{n}.{lanes}, #{count}");
             }
+            Opcode::Convert(name, [to, from], immediate, bits) => {
+                emit!(self, bits | n << 5 | d, "{name} v{d}.{to}, v{n}.{from}{immediate}");
+            }
             Opcode::Blend => match (n, number(operands[1]), number(operands[2])) {
                 (mask, set, clear) if mask == d => self.three(BLENDS[0], d, set, clear),
                 (mask, set, clear) if set == d => self.three(BLENDS[1], d, clear, mask),
@@ -176,36 +187,39 @@ impl Target for Neon {
     fn load(&mut self, result: Register, source: Location) {
         let d = u32::from(result.index);
         let Location::Memory(address) = source else { return self.three(ORR, d, number(source), number(source)) };
-        let (base, offset) = self.base_and_offset(address);
-        if !holds_bytes(address) {
-            return self.access(LOAD_VECTOR, d, base, offset);
+        self.transfer(d, address, true);
+        let Address::Elements { array: Array { storage, .. }, .. } = address else { return };
+        if storage == Storage::F32 {
+            return self.compute(select::FROM_FLOAT32, result, &[Location::Register(result)]);
         }
-        self.access(LOAD_TWO_BYTES, d, base, offset);
-        for (size, (narrow, wide)) in (0..).zip(WIDENINGS) {
+        for (size, (narrow, wide)) in (0..).zip(WIDENINGS).skip(storage.width().ilog2() as usize) {
             emit!(self, 0x2f00_a400 | 8 << (16 + size) | d << 5 | d, "ushll v{d}.{wide}, v{d}.{narrow}, #0");
         }
     }
 
     /// These cores notice streaming stores by themselves.
     fn store(&mut self, address: Address, value: Register, _streaming: bool) {
-        let (base, offset) = self.base_and_offset(address);
-        if !holds_bytes(address) {
-            return self.access(STORE_VECTOR, value.index.into(), base, offset);
+        if !matches!(address, Address::Elements { .. }) {
+            return self.transfer(value.index.into(), address, false);
         }
         let t = SCRATCH_VECTOR;
         self.compute(select::shift_right(63), Register { index: t as u8, ..value }, &[Location::Register(value)]);
         for (size, (narrow, wide)) in (0..3).zip(WIDENINGS).rev() {
             emit!(self, 0x0e21_2800 | size << 22 | t << 5 | t, "xtn v{t}.{narrow}, v{t}.{wide}");
         }
-        self.access(STORE_TWO_BYTES, t, base, offset);
+        self.transfer(t, address, false);
     }
 
     /// Left to the hardware, since no distance has been measured on these cores.
     fn prefetch(&mut self, _: Address, _: u32) {}
 
     fn leave_if_any(&mut self, mask: Register) {
-        self.three(Form("umaxp", "4s", 0x6ea0_a400), SCRATCH_VECTOR, mask.index.into(), mask.index.into());
-        emit!(self, 0x9e66_0000 | SCRATCH_VECTOR << 5 | SCRATCH, "fmov x{SCRATCH}, d{SCRATCH_VECTOR}");
+        let mut n = mask.index.into();
+        if self.stride > 1 {
+            self.three(Form("umaxp", "4s", 0x6ea0_a400), SCRATCH_VECTOR, n, n);
+            n = SCRATCH_VECTOR;
+        }
+        emit!(self, 0x9e66_0000 | n << 5 | SCRATCH, "fmov x{SCRATCH}, d{n}");
         // A conditional branch reaches only 1 MiB.
         emit!(self, 0xb400_0000 | 2 << 5 | SCRATCH, "cbz x{SCRATCH}, .+8");
         self.exit_branch = Some(self.words.len());
@@ -214,7 +228,7 @@ impl Target for Neon {
 
     fn finish(mut self, _streamed: bool) -> Result<Output, CompileError> {
         for (x, array) in POINTERS.zip(std::mem::take(&mut self.arrays)) {
-            self.advance(x, self.stride * u32::from(array.width));
+            self.advance(x, self.stride * array.storage.width() as u32);
         }
         self.advance(ELEMENT, self.stride);
         emit!(self, 0xeb00_001f | END << 16 | ELEMENT << 5, "cmp x{ELEMENT}, x{END}");

@@ -17,6 +17,8 @@ pub(crate) enum Opcode {
     Accumulate(Form),
     /// The form has the count in its bits.
     Shift(Form, u8),
+    /// A mnemonic, the arrangements of its result and its operand, any immediate as text, and its bits.
+    Convert(&'static str, [&'static str; 2], &'static str, u32),
     /// `bsl`, `bif` or `bit`, by which operand the result overwrites.
     Blend,
 }
@@ -24,6 +26,9 @@ pub(crate) enum Opcode {
 pub(super) const ORR: Form = Form("orr", "16b", 0x4ea0_1c00);
 pub(super) const BLENDS: [Form; 3] =
     [Form("bsl", "16b", 0x6e60_1c00), Form("bif", "16b", 0x6ee0_1c00), Form("bit", "16b", 0x6ea0_1c00)];
+pub(super) const FROM_FLOAT32: Opcode = Opcode::Convert("fcvtl", ["2d", "2s"], "", 0x0e61_7800);
+const TO_FLOAT32: Opcode = Opcode::Convert("fcvtn", ["2s", "2d"], "", 0x0e61_6800);
+const HIGH_HALVES: Opcode = Opcode::Convert("shrn", ["4h", "4s"], ", #16", 0x0f10_8400);
 
 pub(super) fn shift_right(count: u8) -> Opcode {
     Opcode::Shift(Form("ushr", "2d", 0x6f00_0400 | (128 - u32::from(count)) << 16), count)
@@ -35,6 +40,11 @@ fn plain(body: &mut Body<Neon>, form: Form, operands: &[Virtual]) -> Virtual {
 
 fn accumulate(body: &mut Body<Neon>, form: Form, operands: [Virtual; 3]) -> Virtual {
     body.compute(Opcode::Accumulate(form), Shape { tied: 0b100, memory: 0 }, false, &operands)
+}
+
+pub(super) fn pack(body: &mut Body<Neon>, numbers: Virtual, high_halves: bool) -> Virtual {
+    let packed = body.compute(TO_FLOAT32, Shape::default(), false, &[numbers]);
+    if high_halves { body.compute(HIGH_HALVES, Shape::default(), false, &[packed]) } else { packed }
 }
 
 pub(super) fn select(body: &mut Body<Neon>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
@@ -95,6 +105,10 @@ pub(super) fn select(body: &mut Body<Neon>, primitive: Primitive, [a, b, c]: [Vi
             let infinity = body.constant(f64::INFINITY.to_bits(), false);
             let finite = plain(body, Form("facgt", "2d", 0x6ee0_ec00), &[infinity, a]);
             return body.apply(Primitive::Not, &[finite]);
+        }
+        Primitive::RoundF32 => {
+            let packed = pack(body, a, false);
+            return body.compute(FROM_FLOAT32, Shape::default(), false, &[packed]);
         }
         Primitive::Scale => unreachable!("the feature is off"),
     };

@@ -1,15 +1,28 @@
 //! The arguments of one run as bare addresses, so that several threads can work on different elements.
 
 use std::ops::Range;
-use std::ptr;
+use std::{ptr, slice};
 
-use surestep_pointwise::{Argument, Parameter, Plan, RegionPlan, Role, RunError, Storage};
+use surestep_pointwise::{Argument, Inexact, Parameter, Plan, RegionPlan, Role, RunError};
 
 use super::{Staging, with_words};
+use crate::codegen::can_stream;
 
 const PAGE: usize = 4096;
+/// The float32 elements in a cache line.
+pub(super) const LINE_ELEMENTS: usize = 16;
 
 type Outcome = Result<(), RunError>;
+
+/// What stands for an argument in a frame.
+#[inline(always)]
+pub(super) fn word(argument: &mut Argument<'_>) -> u64 {
+    match argument {
+        Argument::Scalar(value) => value.to_bits(),
+        Argument::Read(elements) => elements.bytes().as_ptr().expose_provenance() as u64,
+        Argument::Write(elements) => elements.as_mut_ptr().expose_provenance() as u64,
+    }
+}
 
 /// Exists only while every array is borrowed. Each has `len` elements, and so has each undo log once there is one.
 ///
@@ -17,31 +30,22 @@ type Outcome = Result<(), RunError>;
 pub(crate) struct Arrays<'a> {
     pub(super) parameters: &'a [Parameter],
     /// The start of a frame: a word for each parameter, and then one for each undo log.
-    /// There is room for the rest of a frame after them.
     pub(super) frame: &'a mut [u64],
     pub(crate) len: usize,
-    /// The first element at which the leading array of numbers starts a cache line. A written one leads if there is one.
+    /// An early element at which the leading float64 or float32 array starts a cache line. A written one leads.
     pub(super) first_aligned: usize,
 }
 
 impl<'a> Arrays<'a> {
-    /// Checks the arguments, and lends them to `work`, in a frame of at least `frame_words`.
+    /// Checks the arguments, and lends them to `work`.
     #[inline(always)]
     pub(crate) fn with(
         plan: &Plan,
-        frame_words: usize,
         arguments: &mut [Argument<'_>],
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         let len = plan.check(arguments)?;
-        let words = arguments.iter_mut().map(|argument| match argument {
-            Argument::Scalar(value) => value.to_bits(),
-            Argument::F64(items) => items.as_ptr().expose_provenance() as u64,
-            Argument::Bool(items) => items.as_ptr().expose_provenance() as u64,
-            Argument::F64Mut(items) => items.as_mut_ptr().expose_provenance() as u64,
-            Argument::BoolMut(items) => items.as_mut_ptr().expose_provenance() as u64,
-        });
-        Self::lend(plan.parameters(), frame_words, words, len, work)
+        Self::lend(plan.parameters(), arguments.iter_mut().map(word), len, work)
     }
 
     /// Lends each slot to `work` as an array of one element, which need not be aligned.
@@ -51,27 +55,27 @@ impl<'a> Arrays<'a> {
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         let words = region.slots(memory)?.iter_mut().map(|slot| slot.as_mut_ptr().expose_provenance() as u64);
-        Self::lend(region.plan().parameters(), 0, words, 1, work)
+        Self::lend(region.plan().parameters(), words, 1, work)
     }
 
     #[inline(always)]
     fn lend(
         parameters: &[Parameter],
-        frame_words: usize,
         arguments: impl Iterator<Item = u64>,
         len: usize,
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
-        with_words(frame_words.max(2 * parameters.len()), |words| {
+        with_words(2 * parameters.len(), |words| {
             let (mut leader, mut leader_is_written) = (0, false);
             for ((word, argument), &Parameter { role, storage, .. }) in words.iter_mut().zip(arguments).zip(parameters)
             {
                 *word = argument;
-                if role != Role::Scalar && storage == Storage::F64 && !leader_is_written {
-                    (leader, leader_is_written) = (argument as usize, role.is_written());
+                if role != Role::Scalar && can_stream(storage) && !leader_is_written {
+                    let first_aligned = argument.wrapping_neg() as usize >> storage.width().ilog2();
+                    (leader, leader_is_written) = (first_aligned, role.is_written());
                 }
             }
-            work(Arrays { parameters, frame: words, len, first_aligned: leader.wrapping_neg() / 8 % 8 })
+            work(Arrays { parameters, frame: words, len, first_aligned: leader % LINE_ELEMENTS })
         })
     }
 
@@ -103,11 +107,11 @@ impl<'a> Arrays<'a> {
         self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written())
     }
 
-    /// Whether every written array of numbers starts a cache line at `first_aligned`.
+    /// Whether every written array that can be streamed is aligned to eight elements at `first_aligned`.
     pub(crate) fn are_written_in_step(&self) -> bool {
         let element = self.first_aligned;
-        let mut numbers = self.written().filter(|(_, parameter)| parameter.storage == Storage::F64);
-        numbers.all(|(index, _)| self.at(index, element).addr().is_multiple_of(64))
+        let mut streamed = self.written().filter(|(_, parameter)| can_stream(parameter.storage));
+        streamed.all(|(index, p)| self.at(index, element).addr().is_multiple_of(8 * p.storage.width()))
     }
 
     /// The address of an element of the array or log whose own address is at `word`.
@@ -117,14 +121,13 @@ impl<'a> Arrays<'a> {
         ptr::with_exposed_provenance_mut::<u8>(self.frame[word] as usize).wrapping_add(element * width)
     }
 
-    pub(super) unsafe fn read(&self, index: usize, element: usize) -> f64 {
+    pub(super) unsafe fn read(&self, index: usize, element: usize) -> Result<f64, Inexact> {
         let (parameter, address) = (&self.parameters[index], self.at(index, element));
         // SAFETY: the address is of an element of this type in a borrowed array, as the caller promises.
         unsafe {
             match (parameter.role, parameter.storage) {
-                (Role::Scalar, _) => f64::from_bits(self.frame[index]),
-                (_, Storage::F64) => address.cast::<f64>().read_unaligned(),
-                (_, Storage::Bool) => address.read().into(),
+                (Role::Scalar, _) => Ok(f64::from_bits(self.frame[index])),
+                (_, storage) => storage.decode(slice::from_raw_parts(address, storage.width())),
             }
         }
     }
@@ -132,13 +135,9 @@ impl<'a> Arrays<'a> {
     /// The parameter must be a written one.
     pub(super) unsafe fn write(&self, index: usize, element: usize, value: f64) {
         let address = self.at(index, element);
+        let storage = self.parameters[index].storage;
         // SAFETY: as for `read`, and written arrays are borrowed mutably.
-        unsafe {
-            match self.parameters[index].storage {
-                Storage::F64 => address.cast::<f64>().write_unaligned(value),
-                Storage::Bool => address.write((value != 0.0).into()),
-            }
-        }
+        storage.encode(value, unsafe { slice::from_raw_parts_mut(address, storage.width()) });
     }
 
     /// Copies the elements of each written array to its log, or back if `restore`. There must be logs.

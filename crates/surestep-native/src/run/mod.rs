@@ -3,6 +3,7 @@
 mod arrays;
 mod parts;
 mod scratch;
+mod short;
 mod sweep;
 
 pub(crate) use arrays::Arrays;
@@ -10,4 +11,5 @@ pub(crate) use parts::WORTH_SHARING_NS;
 pub use parts::{OneThread, Threads};
 pub use scratch::Staging;
 use scratch::with_words;
-pub(crate) use sweep::Sweep;
+pub(crate) use short::run_short;
+pub(crate) use sweep::{Sweep, WORTH_ALIGNING};

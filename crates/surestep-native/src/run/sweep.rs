@@ -4,8 +4,9 @@
 use std::ops::Range;
 use std::ptr;
 
-use surestep_pointwise::{Interpreter, Refusal, Role};
+use surestep_pointwise::{Interpreter, Refusal, Role, RunError};
 
+use super::arrays::LINE_ELEMENTS;
 use super::{Arrays, with_words};
 use crate::codegen::Stores;
 use crate::routine::Routine;
@@ -16,26 +17,7 @@ pub(super) const GRAIN: usize = 128;
 /// The most elements that go to a later pass before the earlier one is tried again.
 const LONGEST_DETOUR: usize = 256 * GRAIN;
 /// Fewer elements than this do not repay a start on a cache line.
-const WORTH_ALIGNING: usize = 2048;
-
-impl Arrays<'_> {
-    /// Tries a short run with none of the set-up of a [`Sweep`]. False if that is still needed.
-    ///
-    /// # Safety
-    /// `routine` is for these parameters, none of which is updated, and has plain stores. The frame has room for it.
-    #[inline(always)]
-    pub(crate) unsafe fn run_short(&mut self, routine: &Routine) -> bool {
-        let (len, stride) = (self.len, routine.layout.stride);
-        let whole = len & !(stride - 1);
-        // SAFETY: both ranges are whole strides below `len`. Where they overlap, the second writes the same values.
-        (stride..WORTH_ALIGNING).contains(&len)
-            && routine.prepare(self.frame)
-            && unsafe {
-                routine.call(self.frame, 0..whole) == whole
-                    && (whole == len || routine.call(self.frame, len - stride..len) == len)
-            }
-    }
-}
+pub(crate) const WORTH_ALIGNING: usize = 2048;
 
 /// The unsafe methods need elements below the arrays' length that no other thread touches meanwhile.
 pub(crate) struct Sweep<'a> {
@@ -57,7 +39,7 @@ impl<'a> Sweep<'a> {
 
     /// Lends a copy that has done the first pass's work on scalars, so that the parts of a run need not each repeat it.
     pub(super) fn with_scalars_ready<R>(&self, work: impl FnOnce(&Sweep<'_>) -> R) -> R {
-        let Some(routine) = self.variants.routine(0, self.stores) else { return work(self) };
+        let Some(routine) = self.variants.routine(0, self.stores, self.arrays.len) else { return work(self) };
         with_words(routine.workspace_words, |workspace| {
             let prepared =
                 self.prepare(routine, workspace).then(|| (routine, &workspace[..routine.layout.filled_words()]));
@@ -74,7 +56,14 @@ impl<'a> Sweep<'a> {
         ready.is_some() || routine.prepare(workspace)
     }
 
-    /// The account of an element that refused, whose inputs are as they were.
+    /// Looks for an inexact integer from the lowest element that did not pass.
+    pub(crate) fn check_integers(&mut self, first: usize) -> Result<(), RunError> {
+        // SAFETY: the elements are in range, and the sweep has the only borrow of the arrays.
+        let read = |index, element| unsafe { self.arrays.read(index, element) };
+        self.variants.plan.check_integers(first..self.arrays.len, read)
+    }
+
+    /// The account of an element that refused, whose inputs are exact and as they were.
     pub(crate) fn refusal(&mut self, element: usize, later_outputs_are_finite: impl FnOnce() -> bool) -> Refusal {
         assert!(element < self.arrays.len);
         let mut interpreter = Interpreter::new(&self.variants.plan);
@@ -104,7 +93,7 @@ impl<'a> Sweep<'a> {
         let stores = if level > 0 { self.stores.cached() } else { self.stores };
         let mut detour = GRAIN;
         while start < end {
-            let routine = self.variants.routine(level, stores);
+            let routine = self.variants.routine(level, stores, self.arrays.len);
             // SAFETY: passed on from the caller, for part of its elements.
             let stop = routine.map_or(start, |routine| unsafe { self.advance(routine, stores, start..end) });
             if stop == end {
@@ -144,7 +133,8 @@ impl<'a> Sweep<'a> {
         // routine always starts on a cache line.
         unsafe {
             let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING;
-            let misaligned = if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % 8 } else { 0 };
+            let misaligned =
+                if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % LINE_ELEMENTS } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
                 let next = aligned.min(start + stride);
@@ -251,7 +241,8 @@ impl<'a> Sweep<'a> {
 unsafe fn pad(from: *const u8, to: *mut u8, width: usize, len: usize, stride: usize) {
     // SAFETY: as the caller promises.
     unsafe {
-        let first = if width == 8 { from.cast::<u64>().read_unaligned() } else { u64::from_ne_bytes([from.read(); 8]) };
+        let repeated = || std::array::from_fn(|byte| from.add(byte & (width - 1)).read());
+        let first = if width == 8 { from.cast::<u64>().read_unaligned() } else { u64::from_ne_bytes(repeated()) };
         std::slice::from_raw_parts_mut(to.cast::<u64>(), stride).fill(first);
         ptr::copy_nonoverlapping(from, to, len * width);
     }

@@ -2,13 +2,16 @@
 
 use std::marker::PhantomData;
 
-use iced_x86::Register::{K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI};
+use iced_x86::Register::{
+    AL, AX, EAX, K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM0, YMM0, ZMM0,
+};
 use iced_x86::{Code, Encoder, Formatter, Instruction, IntelFormatter, MemorySizeOptions, OpKind};
+use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
 
 use super::opcode::{Opcode, comparison};
 use crate::CompileError;
-use crate::codegen::{Address, Array, Body, Class, Location, Output, Register, Target, Virtual};
+use crate::codegen::{Address, Array, Body, Class, Location, Output, Register, Shape, Target, Virtual};
 
 type Machine = iced_x86::Register;
 
@@ -16,6 +19,7 @@ const CONSTANTS: Machine = RDI;
 const FRAME: Machine = RSI;
 const ELEMENT: Machine = RDX;
 const END: Machine = RCX;
+pub(super) const SCRATCH: Operand = Operand::Register(EAX);
 /// For the addresses of the first arrays. Others pass through `R11`.
 const POINTERS: [Machine; 9] = [R8, R9, R10, RBX, RBP, R12, R13, R14, R15];
 /// The pointers from here on belong to the caller.
@@ -27,16 +31,23 @@ pub(crate) trait Extension: Sized {
     const COPIES: usize;
     const REGISTERS: [u8; 2];
     const HAS_SCALE: bool;
-    const FIRST_VECTOR: Machine;
-    const LOAD: Code;
     const LOAD_UNIFORM: Code;
-    const LOAD_BYTES: Code;
-    const STORE: Code;
-    const STREAM: Code;
+    /// The load and the store of 4 bytes, of 8, and so on up to a vector.
+    const MOVES: &[[Code; 2]];
+    /// The streaming stores of half a vector and of a whole one.
+    const STREAMS: [Code; 2];
+    /// The loads that fill each lane from 1, 2 and 4 bytes and zeros.
+    const EXTENSIONS: [Code; 3];
+    const FROM_FLOAT32: Code;
+    const TO_FLOAT32: Code;
+    /// Copies a mask to a general register, a bit a lane.
+    const MASK_BITS: Code;
     /// Clears the zero flag if a mask has a lane set.
     const TEST: Code;
 
     fn select(body: &mut Body<X86<Self>>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
+    /// Packs the high 16 bits of each float32 in half a vector.
+    fn high_halves(body: &mut Body<X86<Self>>, packed: Virtual) -> Virtual;
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Machine);
 }
 
@@ -68,6 +79,8 @@ pub(crate) struct X86<E> {
 }
 
 impl<E: Extension> X86<E> {
+    const BYTES: u32 = 8 * E::LANES as u32;
+
     pub(super) fn emit(&mut self, code: Code, operands: &[Operand]) {
         self.encode(&instruction(code, operands));
     }
@@ -94,7 +107,36 @@ impl<E: Extension> X86<E> {
     }
 
     fn machine(register: Register) -> Machine {
-        u32::from(register.index) + if register.class == Class::Mask { K1 } else { E::FIRST_VECTOR }
+        if register.class == Class::Mask { u32::from(register.index) + K1 } else { low_part(register, Self::BYTES) }
+    }
+
+    /// Loads `bytes` into the low end of a vector, with zeros above.
+    fn load_packed(&mut self, result: Register, source: Operand, bytes: u32) {
+        let result = Operand::Register(low_part(result, bytes));
+        if let Some(size) = bytes.ilog2().checked_sub(2) {
+            return self.emit(E::MOVES[size as usize][0], &[result, source]);
+        }
+        self.emit(if bytes == 1 { Code::Movzx_r32_rm8 } else { Code::Movzx_r32_rm16 }, &[SCRATCH, source]);
+        self.emit(E::MOVES[0][0], &[result, SCRATCH]);
+    }
+
+    fn store_packed(&mut self, destination: Operand, value: Register, bytes: u32, streaming: bool) {
+        let value = Operand::Register(low_part(value, bytes));
+        match bytes.ilog2().checked_sub(2) {
+            _ if streaming => self.emit(E::STREAMS[usize::from(bytes == Self::BYTES)], &[destination, value]),
+            Some(size) => self.emit(E::MOVES[size as usize][1], &[destination, value]),
+            None => {
+                self.emit(E::MOVES[0][1], &[SCRATCH, value]);
+                let (code, part) = if bytes == 1 { (Code::Mov_rm8_r8, AL) } else { (Code::Mov_rm16_r16, AX) };
+                self.emit(code, &[destination, Operand::Register(part)]);
+            }
+        }
+    }
+
+    /// Leaves the first lane of a mask in [`SCRATCH`] and the zero flag.
+    fn first_lane(&mut self, mask: Register) {
+        self.emit(E::MASK_BITS, &[SCRATCH, Operand::Register(Self::machine(mask))]);
+        self.emit(Code::And_EAX_imm32, &[SCRATCH, Operand::Word(1)]);
     }
 
     #[inline]
@@ -107,15 +149,15 @@ impl<E: Extension> X86<E> {
             }
             Location::Memory(Address::Uniform(offset)) => Operand::Memory { base: FRAME, scale: 0, offset, broadcast },
             Location::Memory(Address::Spill(offset)) => in_frame(offset),
-            Location::Memory(Address::Elements { array, vector }) => {
+            Location::Memory(Address::Elements { array, vector } | Address::Packed { array, vector }) => {
                 let resident = self.arrays.iter().position(|&resident| resident == array);
                 if resident.is_none() {
                     self.emit(Code::Mov_r64_rm64, &[Operand::Register(R11), in_frame(8 * array.word)]);
                 }
-                let offset = u32::from(vector) * u32::from(array.width) * E::LANES as u32;
+                let offset = u32::from(vector) * array.bytes();
                 Operand::Memory {
                     base: resident.map_or(R11, |i| POINTERS[i]),
-                    scale: array.width,
+                    scale: array.storage.width() as u8,
                     offset,
                     broadcast: false,
                 }
@@ -131,6 +173,16 @@ impl<E: Extension> X86<E> {
         all[operands.len() + 1] = Operand::Byte(immediate.unwrap_or(0));
         instruction(code, &all[..operands.len() + 1 + usize::from(immediate.is_some())])
     }
+}
+
+/// The smallest name of a vector register that covers `bytes`.
+fn low_part(register: Register, bytes: u32) -> Machine {
+    u32::from(register.index)
+        + match bytes {
+            64 => ZMM0,
+            32 => YMM0,
+            _ => XMM0,
+        }
 }
 
 fn in_frame(offset: u32) -> Operand {
@@ -187,10 +239,20 @@ impl<E: Extension> Target for X86<E> {
     const LANES: usize = E::LANES;
     const COPIES: usize = E::COPIES;
     const REGISTERS: [u8; 2] = E::REGISTERS;
-    const FEATURES: Features = Features { scale: E::HAS_SCALE, cheap_select: E::REGISTERS[1] > 0, calls: true };
+    const FEATURES: Features =
+        Features { scale: E::HAS_SCALE, float32: true, cheap_select: E::REGISTERS[1] > 0, calls: true };
 
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
-        E::select(body, primitive, operands)
+        if primitive != Primitive::RoundF32 {
+            return E::select(body, primitive, operands);
+        }
+        let packed = Self::pack(body, operands[0], false);
+        body.compute(Opcode::Widening(E::FROM_FLOAT32), Shape::default(), false, &[packed])
+    }
+
+    fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual {
+        let packed = body.compute(Opcode::Narrowing(E::TO_FLOAT32), Shape::default(), false, &[numbers]);
+        if high_halves { E::high_halves(body, packed) } else { packed }
     }
 
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self {
@@ -232,6 +294,14 @@ impl<E: Extension> Target for X86<E> {
         let instruction = match opcode {
             Opcode::Plain(code) => self.vector(code, result, in_order, None),
             Opcode::Immediate(code, immediate) => self.vector(code, result, operands, Some(immediate)),
+            Opcode::Narrowing(code) => {
+                let half = Operand::Register(low_part(result, Self::BYTES / 2));
+                instruction(code, &[half, self.operand(operands[0], false)])
+            }
+            Opcode::Widening(code) => {
+                let Location::Register(packed) = operands[0] else { unreachable!("its shape asks for a register") };
+                instruction(code, &[Self::machine(result), low_part(packed, Self::BYTES / 2)].map(Operand::Register))
+            }
             Opcode::Compare(code, predicate) => {
                 self.vector(code, result, in_order, Some(comparison(predicate, mirrored)))
             }
@@ -270,27 +340,41 @@ impl<E: Extension> Target for X86<E> {
     }
 
     fn load(&mut self, result: Register, source: Location) {
+        let operand = self.operand(source, false);
         let code = match source {
             _ if result.class == Class::Mask => Code::VEX_Kmovb_kr_km8,
             Location::Memory(Address::Constant(_) | Address::Uniform(_)) => E::LOAD_UNIFORM,
-            Location::Memory(Address::Elements { array: Array { width: 1, .. }, .. }) => E::LOAD_BYTES,
-            _ => E::LOAD,
+            Location::Memory(Address::Packed { array, .. }) => return self.load_packed(result, operand, array.bytes()),
+            Location::Memory(Address::Elements { array, .. }) if array.lanes == 1 => {
+                self.load_packed(result, operand, array.bytes());
+                if array.storage == Storage::F32 {
+                    self.compute(Opcode::Widening(E::FROM_FLOAT32), result, &[Location::Register(result)]);
+                }
+                return;
+            }
+            Location::Memory(Address::Elements { array, .. }) if array.storage == Storage::F32 => E::FROM_FLOAT32,
+            Location::Memory(Address::Elements { array, .. }) if array.storage.width() < 8 => {
+                E::EXTENSIONS[array.storage.width().ilog2() as usize]
+            }
+            _ => return self.load_packed(result, operand, Self::BYTES),
         };
-        let source = self.operand(source, false);
-        self.emit(code, &[Operand::Register(Self::machine(result)), source]);
+        self.emit(code, &[Operand::Register(Self::machine(result)), operand]);
     }
 
     fn store(&mut self, address: Address, value: Register, streaming: bool) {
         let destination = self.operand(Location::Memory(address), false);
-        let code = match address {
-            Address::Elements { array: Array { width: 1, .. }, .. } => {
-                return E::store_mask_as_bytes(self, destination, Self::machine(value));
+        match address {
+            Address::Elements { array: Array { lanes: 1, .. }, .. } => {
+                self.first_lane(value);
+                self.emit(Code::Mov_rm8_r8, &[destination, Operand::Register(AL)]);
             }
-            _ if value.class == Class::Mask => Code::VEX_Kmovb_m8_kr,
-            _ if streaming => E::STREAM,
-            _ => E::STORE,
-        };
-        self.emit(code, &[destination, Operand::Register(Self::machine(value))]);
+            Address::Elements { .. } => E::store_mask_as_bytes(self, destination, Self::machine(value)),
+            Address::Packed { array, .. } => self.store_packed(destination, value, array.bytes(), streaming),
+            _ if value.class == Class::Mask => {
+                self.emit(Code::VEX_Kmovb_m8_kr, &[destination, Operand::Register(Self::machine(value))]);
+            }
+            _ => self.store_packed(destination, value, Self::BYTES, false),
+        }
     }
 
     fn prefetch(&mut self, address: Address, ahead: u32) {
@@ -302,7 +386,11 @@ impl<E: Extension> Target for X86<E> {
     }
 
     fn leave_if_any(&mut self, mask: Register) {
-        self.emit(E::TEST, &[Operand::Register(Self::machine(mask)); 2]);
+        if self.stride == 1 {
+            self.first_lane(mask);
+        } else {
+            self.emit(E::TEST, &[Operand::Register(Self::machine(mask)); 2]);
+        }
         self.exit_branch = Some(self.branch(0x85, "    jne 3f"));
     }
 

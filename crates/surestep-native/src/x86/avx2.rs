@@ -4,7 +4,7 @@ use iced_x86::Code::*;
 use iced_x86::Register;
 use surestep_pointwise::primitive::Primitive;
 
-use super::assembler::{Extension, Operand, X86};
+use super::assembler::{Extension, Operand, SCRATCH, X86};
 use super::opcode::Opcode::{Compare, Fused, Immediate, Plain};
 use super::opcode::rounding;
 use crate::codegen::{Body, Shape, Virtual};
@@ -16,12 +16,19 @@ impl Extension for Avx2 {
     const COPIES: usize = 4;
     const REGISTERS: [u8; 2] = [16, 0];
     const HAS_SCALE: bool = false;
-    const FIRST_VECTOR: Register = Register::YMM0;
-    const LOAD: iced_x86::Code = VEX_Vmovupd_ymm_ymmm256;
     const LOAD_UNIFORM: iced_x86::Code = VEX_Vmovupd_ymm_ymmm256;
-    const LOAD_BYTES: iced_x86::Code = VEX_Vpmovzxbq_ymm_xmmm32;
-    const STORE: iced_x86::Code = VEX_Vmovupd_ymmm256_ymm;
-    const STREAM: iced_x86::Code = VEX_Vmovntpd_m256_ymm;
+    const MOVES: &[[iced_x86::Code; 2]] = &[
+        [VEX_Vmovd_xmm_rm32, VEX_Vmovd_rm32_xmm],
+        [VEX_Vmovq_xmm_xmmm64, VEX_Vmovq_xmmm64_xmm],
+        [VEX_Vmovupd_xmm_xmmm128, VEX_Vmovupd_xmmm128_xmm],
+        [VEX_Vmovupd_ymm_ymmm256, VEX_Vmovupd_ymmm256_ymm],
+    ];
+    const STREAMS: [iced_x86::Code; 2] = [VEX_Vmovntpd_m128_xmm, VEX_Vmovntpd_m256_ymm];
+    const EXTENSIONS: [iced_x86::Code; 3] =
+        [VEX_Vpmovzxbq_ymm_xmmm32, VEX_Vpmovzxwq_ymm_xmmm64, VEX_Vpmovzxdq_ymm_xmmm128];
+    const FROM_FLOAT32: iced_x86::Code = VEX_Vcvtps2pd_ymm_xmmm128;
+    const TO_FLOAT32: iced_x86::Code = VEX_Vcvtpd2ps_xmm_ymmm256;
+    const MASK_BITS: iced_x86::Code = VEX_Vmovmskpd_r32_ymm;
     const TEST: iced_x86::Code = VEX_Vtestpd_ymm_ymmm256;
 
     fn select(body: &mut Body<X86<Self>>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
@@ -82,18 +89,23 @@ impl Extension for Avx2 {
                 return body.apply(Primitive::Xor, &[a, masked]);
             }
             Primitive::Scale => unreachable!("the feature is off"),
+            Primitive::RoundF32 => unreachable!("both extensions share it"),
         };
         let arity = primitive.arity();
         body.compute(opcode, opcode.shape(arity, primitive.commutes()), false, &[a, b, c][..arity])
     }
 
+    fn high_halves(body: &mut Body<X86<Self>>, packed: Virtual) -> Virtual {
+        let lowered = body.compute(Immediate(VEX_Vpsrld_ymm_ymm_imm8, 16), Shape::default(), false, &[packed]);
+        body.compute(Plain(VEX_Vpackusdw_ymm_ymm_ymmm256), Shape::default(), false, &[lowered, lowered])
+    }
+
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {
-        let scratch = Operand::Register(Register::EAX);
-        x86.emit(VEX_Vmovmskpd_r32_ymm, &[scratch, Operand::Register(mask)]);
+        x86.emit(Self::MASK_BITS, &[SCRATCH, Operand::Register(mask)]);
         // The product has bit `i` at bit `8i`.
-        x86.emit(Imul_r32_rm32_imm32, &[scratch, scratch, Operand::Word(0x0020_4081)]);
-        x86.emit(And_EAX_imm32, &[scratch, Operand::Word(0x0101_0101)]);
-        x86.emit(Mov_rm32_r32, &[bytes, scratch]);
+        x86.emit(Imul_r32_rm32_imm32, &[SCRATCH, SCRATCH, Operand::Word(0x0020_4081)]);
+        x86.emit(And_EAX_imm32, &[SCRATCH, Operand::Word(0x0101_0101)]);
+        x86.emit(Mov_rm32_r32, &[bytes, SCRATCH]);
     }
 }
 

@@ -5,7 +5,7 @@ use iced_x86::Register;
 use surestep_pointwise::primitive::Primitive;
 
 use super::assembler::{Extension, Operand, X86};
-use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Plain, Ternary};
+use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Narrowing, Plain, Ternary};
 use super::opcode::rounding;
 use crate::codegen::{Body, Shape, Virtual};
 
@@ -20,12 +20,20 @@ impl Extension for Avx512 {
     /// One vector register holds the bytes of a mask on its way to memory, and `k0` cannot be a write mask.
     const REGISTERS: [u8; 2] = [31, 7];
     const HAS_SCALE: bool = true;
-    const FIRST_VECTOR: Register = Register::ZMM0;
-    const LOAD: iced_x86::Code = EVEX_Vmovupd_zmm_k1z_zmmm512;
     const LOAD_UNIFORM: iced_x86::Code = EVEX_Vbroadcastsd_zmm_k1z_xmmm64;
-    const LOAD_BYTES: iced_x86::Code = EVEX_Vpmovzxbq_zmm_k1z_xmmm64;
-    const STORE: iced_x86::Code = EVEX_Vmovupd_zmmm512_k1z_zmm;
-    const STREAM: iced_x86::Code = EVEX_Vmovntpd_m512_zmm;
+    const MOVES: &[[iced_x86::Code; 2]] = &[
+        [EVEX_Vmovd_xmm_rm32, EVEX_Vmovd_rm32_xmm],
+        [EVEX_Vmovq_xmm_xmmm64, EVEX_Vmovq_xmmm64_xmm],
+        [EVEX_Vmovupd_xmm_k1z_xmmm128, EVEX_Vmovupd_xmmm128_k1z_xmm],
+        [EVEX_Vmovupd_ymm_k1z_ymmm256, EVEX_Vmovupd_ymmm256_k1z_ymm],
+        [EVEX_Vmovupd_zmm_k1z_zmmm512, EVEX_Vmovupd_zmmm512_k1z_zmm],
+    ];
+    const STREAMS: [iced_x86::Code; 2] = [EVEX_Vmovntpd_m256_ymm, EVEX_Vmovntpd_m512_zmm];
+    const EXTENSIONS: [iced_x86::Code; 3] =
+        [EVEX_Vpmovzxbq_zmm_k1z_xmmm64, EVEX_Vpmovzxwq_zmm_k1z_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256];
+    const FROM_FLOAT32: iced_x86::Code = EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae;
+    const TO_FLOAT32: iced_x86::Code = EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er;
+    const MASK_BITS: iced_x86::Code = VEX_Kmovb_r32_kr;
     const TEST: iced_x86::Code = VEX_Kortestb_kr_kr;
 
     fn select(body: &mut Body<X86<Self>>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
@@ -54,6 +62,7 @@ impl Extension for Avx512 {
             Primitive::Lesser => Plain(EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae),
             Primitive::Greater => Plain(EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae),
             Primitive::Round(direction) => Immediate(EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae, rounding(direction)),
+            Primitive::RoundF32 => unreachable!("both extensions share it"),
             Primitive::Scale => Plain(EVEX_Vscalefpd_zmm_k1z_zmm_zmmm512b64_er),
             Primitive::And => Plain(EVEX_Vandpd_zmm_k1z_zmm_zmmm512b64),
             Primitive::Or => Plain(EVEX_Vorpd_zmm_k1z_zmm_zmmm512b64),
@@ -80,6 +89,12 @@ impl Extension for Avx512 {
             }
         };
         body.compute(opcode, opcode.shape(arity, primitive.commutes()), primitive.gives_mask(), &operands[..arity])
+    }
+
+    fn high_halves(body: &mut Body<X86<Self>>, packed: Virtual) -> Virtual {
+        let shift = Immediate(EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8, 16);
+        let lowered = body.compute(shift, Shape::default(), false, &[packed]);
+        body.compute(Narrowing(EVEX_Vpmovdw_ymmm256_k1z_zmm), Shape::default(), false, &[lowered])
     }
 
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {

@@ -11,6 +11,10 @@ pub(crate) enum Opcode {
     Plain(Code),
     /// The same, then an immediate.
     Immediate(Code, u8),
+    /// Like `Plain`, but the result is half a vector.
+    Narrowing(Code),
+    /// Like `Plain`, but the operand is half a vector, in a register.
+    Widening(Code),
     /// The 132, 213 and 231 forms of a fused multiply-add.
     Fused([Code; 3]),
     /// A comparison, which is mirrored if its first operand is in memory.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use surestep_native::{Isa, Kernel, RegionKernel, Staging, Threads};
-use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded};
+use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded, stored_cases};
 use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature};
 
 use crate::fenced::Fenced;
@@ -39,7 +39,7 @@ pub(crate) fn agrees(Case { plan, columns }: &Case) {
                 (true, true) => kernel.run_aside_on(&Unruly, arguments),
             };
             assert_eq!(found, verdict, "{isa}, aside {aside}, threaded {threaded}");
-            for ((fenced, expected), parameter) in fenced.iter_mut().zip(&expected).zip(plan.parameters()) {
+            for ((fenced, expected), parameter) in fenced.iter().zip(&expected).zip(plan.parameters()) {
                 let is_scratch = aside && verdict.is_err() && parameter.role == Role::Output;
                 assert!(
                     is_scratch || fenced.contents() == *expected,
@@ -75,6 +75,11 @@ proptest! {
     }
 
     #[test]
+    fn on_every_storage(case in prop_oneof![stored_cases(40, 0..=12), stored_cases(40, 0..=130)]) {
+        agrees(&case);
+    }
+
+    #[test]
     fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 45), offset in 0..8_usize) {
         let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45);
         // A region holds only numbers.
@@ -96,12 +101,12 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn on_programs_that_spill(case in cases(1500, 1..=40)) {
+    fn on_programs_that_spill(case in prop_oneof![cases(1500, 1..=70), stored_cases(1500, 1..=70)]) {
         agrees(&case);
     }
 
     #[test]
-    fn on_long_arrays(case in cases(25, 10_000..=30_000)) {
+    fn on_long_arrays(case in prop_oneof![cases(25, 10_000..=30_000), stored_cases(25, 10_000..=30_000)]) {
         agrees(&case);
     }
 }

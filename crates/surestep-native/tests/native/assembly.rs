@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use surestep_native::{Assembly, Isa};
 use surestep_pointwise::arbitrary::{cases, seeded};
 use surestep_pointwise::primitive::Pass;
-use surestep_pointwise::{Op, Plan, Program, Rules, Signature};
+use surestep_pointwise::{Op, Plan, Program, Role, Rules, Signature, Storage};
 
 use crate::plan;
 
@@ -55,8 +55,12 @@ fn disassemble(source: &str, triple: &str) -> Vec<String> {
 }
 
 fn text_is_the_code(plan: &Plan, pass: Pass) {
-    for (isa, triple) in TARGETS {
-        let assembly = Assembly::new(plan, isa, pass).unwrap();
+    texts_are_the_code(|isa| vec![Assembly::new(plan, isa, pass).unwrap()]);
+}
+
+fn texts_are_the_code(loops: impl Fn(Isa) -> Vec<Assembly>) {
+    let loops = TARGETS.into_iter().flat_map(|(isa, triple)| loops(isa).into_iter().map(move |one| (isa, triple, one)));
+    for (isa, triple, assembly) in loops {
         let directive = |bytes: &[u8]| match isa {
             Isa::Neon => format!(".inst {}\n", u32::from_le_bytes(bytes.try_into().unwrap())),
             _ => bytes.iter().map(|byte| format!(".byte {byte}\n")).collect(),
@@ -82,6 +86,24 @@ fn llvm_agrees_on_every_operation() {
         [Pass::Screen, Pass::Complete]
             .into_iter()
             .for_each(|pass| text_is_the_code(&plan(&text, &["s"], Rules::default()), pass));
+    }
+}
+
+#[test]
+fn llvm_agrees_on_every_storage_in_every_variant() {
+    let (mut text, mut signature) = (String::from("sum = 0\n"), Signature::new());
+    for &storage in Storage::ALL.iter().filter(|&&storage| storage != Storage::Complex128) {
+        let role = if storage.is_writable() { Role::Update } else { Role::Input };
+        let name = format!("a_{storage}");
+        text += &format!(
+            "sum = round_f32(sum) + {name}\n{name} = {name} {} sum\n",
+            if storage == Storage::Bool { '<' } else { '*' }
+        );
+        signature = signature.with(&name, role, storage);
+    }
+    let plan = Plan::admit(&Program::parse(&text).unwrap(), signature, Rules::default()).unwrap();
+    if has_llvm() {
+        texts_are_the_code(|isa| Assembly::variants(&plan, isa, Pass::Screen).unwrap());
     }
 }
 

@@ -1,8 +1,8 @@
 //! Arrays that touch a guard page, so that reading or writing past them ends the test.
 
 use memmap2::MmapMut;
-use surestep_pointwise::Argument;
 use surestep_pointwise::arbitrary::Column;
+use surestep_pointwise::{Argument, SliceMut};
 
 /// At least the page size of any system.
 const PAGE: usize = 64 << 10;
@@ -20,6 +20,7 @@ impl Fenced {
             Column::Scalar(_) => &[],
             Column::F64(items) => bytemuck::cast_slice(items),
             Column::Bool(items) => bytemuck::cast_slice(items),
+            Column::Stored(_, bytes) => bytes,
         };
         let room = source.len().next_multiple_of(PAGE);
         let mut map = MmapMut::map_anon(room + 2 * PAGE).unwrap();
@@ -40,14 +41,17 @@ impl Fenced {
             Column::Scalar(value) => value.into(),
             Column::F64(_) => bytemuck::cast_slice_mut::<_, f64>(bytes).into(),
             Column::Bool(_) => bytemuck::checked::cast_slice_mut::<_, bool>(bytes).into(),
+            Column::Stored(storage, _) => Argument::Write(SliceMut::from_bytes(storage, bytes)),
         }
     }
 
-    pub(crate) fn contents(&mut self) -> Column {
-        match self.argument() {
-            Argument::F64Mut(items) => Column::F64(items.to_vec()),
-            Argument::BoolMut(items) => Column::Bool(items.to_vec()),
-            _ => self.column.clone(),
+    pub(crate) fn contents(&self) -> Column {
+        let bytes = &self.map[self.bytes.clone()];
+        match self.column {
+            Column::Scalar(value) => Column::Scalar(value),
+            Column::F64(_) => Column::F64(bytemuck::cast_slice(bytes).to_vec()),
+            Column::Bool(_) => Column::Bool(bytemuck::checked::cast_slice(bytes).to_vec()),
+            Column::Stored(storage, _) => Column::Stored(storage, bytes.to_vec()),
         }
     }
 }

@@ -5,6 +5,7 @@ mod assembly;
 mod complex;
 mod fenced;
 mod kernels;
+mod storages;
 
 use surestep_pointwise::{Plan, Program, Role, Rules, Signature, Storage};
 

@@ -184,7 +184,8 @@ macro_rules! methods {
 }
 
 methods! { Number:
-    square() Square, reciprocal() Reciprocal, sqrt() Sqrt, rsqrt() Rsqrt, round_bf16() RoundBf16, fma(b, c) Fma,
+    square() Square, reciprocal() Reciprocal, sqrt() Sqrt, rsqrt() Rsqrt, round_bf16() RoundBf16,
+    round_f32() RoundF32, fma(b, c) Fma,
     remainder(b) Remainder, fmod(b) Fmod, floor_divide(b) FloorDivide, positive_gate(b) PositiveGate, abs() Abs,
     sign() Sign, copysign(b) Copysign, floor() Floor, ceil() Ceil, trunc() Trunc, round() Round, minimum(b) Minimum,
     maximum(b) Maximum, clip(low, high) Clip, nextafter(b) Nextafter, exp() Exp, exp2() Exp2, expm1() Expm1, log() Log,

@@ -3,14 +3,22 @@
 
 use super::recorder::Recorder;
 use super::{Lanes, Value};
+use crate::primitive::ValueId;
 use crate::program::{Node, NodeId};
 use crate::{Nonfinite, Op, Plan, Type};
 
 pub(super) trait Checks<'r> {
     /// Called in program order for each needed node, once `words` holds its value.
     fn visit(&mut self, node: NodeId, words: &[Value<'r>]);
-    /// The watched word, the alarm and the uniform alarm.
-    fn finish(self, words: &[Value<'r>]) -> (Option<Value<'r>>, Lanes<'r>, Lanes<'r>);
+    fn finish(self, words: &[Value<'r>]) -> Tests<'r>;
+}
+
+/// As in a [`Dataflow`](crate::primitive::Dataflow).
+pub(super) struct Tests<'r> {
+    pub(super) watched: Option<Value<'r>>,
+    pub(super) narrowed: Vec<ValueId>,
+    pub(super) alarm: Lanes<'r>,
+    pub(super) uniform_alarm: Lanes<'r>,
 }
 
 /// Finds every refusal at half an operation a test, by ignoring guards and summing the tested values in pairs.
@@ -18,6 +26,7 @@ pub(super) struct Screen<'r> {
     tested: Vec<bool>,
     sum: Option<Value<'r>>,
     unpaired: Option<Value<'r>>,
+    narrowed: Vec<ValueId>,
     uniform_alarm: Lanes<'r>,
 }
 
@@ -29,9 +38,10 @@ impl<'r> Screen<'r> {
         for root in plan.judged() {
             (matters[root.index()], tested[root.index()]) = (true, true);
         }
+        let is_integer = |node: &Node| matches!(*node, Node::Input(slot) if plan.stored_as(slot).is_integer());
         for (id, node) in program.numbered_nodes().rev() {
             let seen = tested[id.index()] || carried[id.index()];
-            tested[id.index()] &= !carried[id.index()] && plan.type_of(id) == Type::Number;
+            tested[id.index()] &= !carried[id.index()] && plan.type_of(id) == Type::Number && !is_integer(node);
             let op = if let Node::Apply(op, _) = *node { Some(op) } else { None };
             let judges_operands = plan.rules().nonfinite == Nonfinite::Refuse && !op.is_some_and(Op::is_classification);
             if !(matters[id.index()] && judges_operands) {
@@ -48,7 +58,7 @@ impl<'r> Screen<'r> {
                 }
             }
         }
-        Self { tested, sum: None, unpaired: None, uniform_alarm: recorder.no_lanes() }
+        Self { tested, sum: None, unpaired: None, narrowed: vec![], uniform_alarm: recorder.no_lanes() }
     }
 }
 
@@ -58,17 +68,24 @@ impl<'r> Checks<'r> for Screen<'r> {
         if !self.tested[node.index()] {
             return;
         }
+        if word.0.is_uniform(word.1) {
+            self.uniform_alarm = self.uniform_alarm | word.is_nonfinite();
+            return;
+        }
+        if let Some(unrounded) = word.0.before_rounding(word.1) {
+            return self.narrowed.push(unrounded);
+        }
         match (self.sum, self.unpaired) {
-            _ if word.0.is_uniform(word.1) => self.uniform_alarm = self.uniform_alarm | word.is_nonfinite(),
             (None, _) => self.sum = Some(word),
             (Some(_), None) => self.unpaired = Some(word),
             (Some(sum), Some(first)) => (self.sum, self.unpaired) = (Some(first.mul_add(word, sum)), None),
         }
     }
 
-    fn finish(self, _: &[Value<'r>]) -> (Option<Value<'r>>, Lanes<'r>, Lanes<'r>) {
+    fn finish(self, _: &[Value<'r>]) -> Tests<'r> {
         let watched = self.sum.map(|sum| self.unpaired.map_or(sum, |last| sum + last));
-        (watched, self.uniform_alarm.0.no_lanes(), self.uniform_alarm)
+        let Self { narrowed, uniform_alarm, .. } = self;
+        Tests { watched, narrowed, alarm: uniform_alarm.0.no_lanes(), uniform_alarm }
     }
 }
 
@@ -118,8 +135,8 @@ impl<'r> Checks<'r> for Exact<'_, 'r> {
         };
     }
 
-    fn finish(self, words: &[Value<'r>]) -> (Option<Value<'r>>, Lanes<'r>, Lanes<'r>) {
+    fn finish(self, words: &[Value<'r>]) -> Tests<'r> {
         let alarm = self.plan.judged().iter().fold(self.no_lanes, |lanes, &root| lanes | self.tainted(root, words));
-        (None, alarm, self.no_lanes)
+        Tests { watched: None, narrowed: vec![], alarm, uniform_alarm: self.no_lanes }
     }
 }

@@ -4,10 +4,13 @@ mod checks;
 mod demand;
 mod recorder;
 
-use checks::{Checks, Exact, Screen};
+use std::ops::BitOr;
+
+use checks::{Checks, Exact, Screen, Tests};
 use demand::Demand;
 use recorder::Recorder;
 
+use crate::math::widen::widen;
 use crate::primitive::word::{Mask, Word};
 use crate::primitive::{Dataflow, Definition, ValueId};
 use crate::program::Node;
@@ -34,6 +37,8 @@ pub enum Pass {
 pub struct Features {
     /// It has [`Primitive::Scale`](super::primitive::Primitive::Scale).
     pub scale: bool,
+    /// It has [`Primitive::RoundF32`](super::primitive::Primitive::RoundF32).
+    pub float32: bool,
     /// A select costs less than a multiply-add.
     pub cheap_select: bool,
     /// It computes uniform values on the host, so it takes [`Definition::Call`].
@@ -82,6 +87,8 @@ impl Plan {
     ) -> Result<Roots<'r>, TooLarge> {
         let mut demand = Demand::new(self, recorder);
         let zero = recorder.word(Definition::Word(0));
+        let load =
+            |index: usize| widen(self.parameters()[index].storage, recorder.word(Definition::Load(index as u32)));
         let mut words = vec![zero; self.program().nodes().len()];
         for (id, node) in self.program().numbered_nodes() {
             if !demand.is_needed(id) {
@@ -90,11 +97,9 @@ impl Plan {
             words[id.index()] = match *node {
                 Node::Input(slot) => {
                     let index = self.source(slot);
-                    let parameter = &self.parameters()[index];
-                    match (parameter.role, parameter.storage) {
-                        (Role::Scalar, _) => recorder.word(Definition::Scalar(index as u32)),
-                        (_, Storage::F64) => recorder.word(Definition::Load(index as u32)),
-                        (_, Storage::Bool) => recorder.word(Definition::Load(index as u32)).has_bit(1).number(),
+                    match self.parameters()[index].role {
+                        Role::Scalar => recorder.word(Definition::Scalar(index as u32)),
+                        _ => load(index).0,
                     }
                 }
                 Node::Number(bits) => zero.lift(bits),
@@ -114,10 +119,16 @@ impl Plan {
         }
         let stores = self.published().map(|(index, node)| {
             let word = words[node.index()];
-            (index as u32, if self.parameters()[index].storage == Storage::Bool { word.truth().1 } else { word.1 })
+            let stored = match self.parameters()[index].storage {
+                Storage::Bool => word.truth().1,
+                Storage::F32 => recorder.before_rounding(word.1).unwrap_or(word.1),
+                _ => word.1,
+            };
+            (index as u32, stored)
         });
-        let (watched, alarm, uniform_alarm) = checks.finish(&words);
-        Ok(Roots { stores: stores.collect(), watched, alarm, uniform_alarm, rare: demand.rare_lanes() })
+        let mut tests = checks.finish(&words);
+        tests.alarm = self.wide_integers().filter_map(|index| load(index).1).fold(tests.alarm, BitOr::bitor);
+        Ok(Roots { stores: stores.collect(), tests, rare: demand.rare_lanes() })
     }
 }
 
@@ -126,23 +137,22 @@ type Lanes<'r> = Mask<&'r Recorder>;
 
 struct Roots<'r> {
     stores: Vec<(u32, ValueId)>,
-    watched: Option<Value<'r>>,
-    alarm: Lanes<'r>,
-    uniform_alarm: Lanes<'r>,
+    tests: Tests<'r>,
     rare: Lanes<'r>,
 }
 
 impl<'r> Roots<'r> {
     fn finish(self, recorder: &'r Recorder) -> Dataflow {
-        let (mut alarm, mut uniform_alarm) = (self.alarm | self.rare, self.uniform_alarm);
+        let Tests { watched, narrowed, alarm, mut uniform_alarm } = self.tests;
+        let mut alarm = alarm | self.rare;
         if recorder.is_uniform(alarm.1) {
             (alarm, uniform_alarm) = (recorder.no_lanes(), uniform_alarm | alarm);
         }
         let [alarm, uniform_alarm, rare] = [alarm, uniform_alarm, self.rare].map(|mask| recorder.unless_clear(mask));
         let (definitions, uniform) = recorder.take_values();
-        let (stores, watched) = (self.stores, self.watched.map(|word| word.1));
+        let (stores, watched) = (self.stores, watched.map(|word| word.1));
         let leaves_rare_arguments = rare.is_some();
-        Dataflow { definitions, uniform, stores, watched, alarm, uniform_alarm, leaves_rare_arguments }
+        Dataflow { definitions, uniform, stores, watched, narrowed, alarm, uniform_alarm, leaves_rare_arguments }
             .without_unused_values()
     }
 }

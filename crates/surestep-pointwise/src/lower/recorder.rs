@@ -49,6 +49,11 @@ impl Recorder {
         Mask(self, self.rare_lanes.replace(self.no_lanes))
     }
 
+    /// What was rounded, if the value is a rounding to float32.
+    pub(super) fn before_rounding(&self, value: ValueId) -> Option<ValueId> {
+        self.graph.borrow().operands_if(value, Primitive::RoundF32).map(|[operand, ..]| operand)
+    }
+
     pub(super) fn is_uniform(&self, value: ValueId) -> bool {
         self.graph.borrow().uniform[value.index()]
     }

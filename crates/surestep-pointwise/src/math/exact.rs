@@ -3,12 +3,13 @@
 use crate::primitive::Rounding;
 use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, SIGN, Word, power_of_two};
 
-pub(super) fn round_bf16<E: Engine>(x: Word<E>) -> Word<E> {
-    // Adding a number whose last place is that of the bfloat16 result does the rounding.
+/// The nearest number with this many binary digits and the exponents of float32.
+pub(super) fn round_to_digits<E: Engine>(x: Word<E>, digits: u32) -> Word<E> {
+    // Adding a number whose last place is that of the result does the rounding.
     let binade = (x & EXPONENT).at_least(power_of_two(-126)).at_most(power_of_two(128));
-    let rounder = binade * power_of_two(45);
+    let rounder = binade * power_of_two((f64::MANTISSA_DIGITS - digits) as i32);
     let rounded = (x.abs() + rounder) - rounder;
-    // This overflows exactly where bfloat16 does.
+    // This overflows exactly where the narrow type does.
     (rounded * power_of_two(896) * power_of_two(-896)).with_sign_of(x)
 }
 

@@ -14,6 +14,7 @@ mod pair;
 mod power;
 mod roots;
 mod trigonometric;
+pub(crate) mod widen;
 
 use crate::Op;
 use crate::primitive::Rounding;
@@ -41,7 +42,9 @@ pub(crate) fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Reciprocal => 1.0 / a,
         Op::Sqrt => a.sqrt(),
         Op::Rsqrt => 1.0 / a.sqrt(),
-        Op::RoundBf16 => exact::round_bf16(a),
+        Op::RoundBf16 => exact::round_to_digits(a, half::bf16::MANTISSA_DIGITS),
+        Op::RoundF32 if a.0.features().float32 => a.round_f32(),
+        Op::RoundF32 => exact::round_to_digits(a, f32::MANTISSA_DIGITS),
         Op::Add => a + b,
         Op::Subtract => a - b,
         Op::Multiply => a * b,

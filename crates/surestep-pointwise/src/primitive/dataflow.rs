@@ -24,7 +24,8 @@ pub enum Definition {
     Mask(bool),
     /// A scalar parameter.
     Scalar(u32),
-    /// This element of an array parameter, before any store. A `bool` is the integer 0 or 1.
+    /// This element of an array parameter, before any store. A float32 comes widened to a number, and anything else as
+    /// its bits with zeros above them.
     Load(u32),
     /// A primitive on earlier values. Operands past the arity repeat the first.
     Apply(Primitive, [ValueId; 3]),
@@ -64,8 +65,8 @@ impl Definition {
 
 /// A plan as primitives, without repeats or unused values.
 ///
-/// An element *raises the alarm* if `watched` is nonfinite, or `alarm` or `uniform_alarm` is set. Otherwise it has
-/// passed the plan's checks, and `stores` holds its results.
+/// An element *raises the alarm* if `watched` is nonfinite, one of `narrowed` is not finite as a float32, or `alarm` or
+/// `uniform_alarm` is set. Otherwise it has passed the plan's checks, and `stores` holds its results.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Dataflow {
@@ -73,11 +74,14 @@ pub struct Dataflow {
     pub definitions: Vec<Definition>,
     /// For each value, whether it is the same for all elements.
     pub uniform: Vec<bool>,
-    /// Each written parameter and its value: a mask if it stores `bool`, else a word.
+    /// Each written parameter and its value: a mask if it stores `bool`, else a word. Storing a float32 rounds it.
     pub stores: Vec<(u32, ValueId)>,
     /// A word that must be finite. Only [`Pass::Screen`](super::Pass::Screen) has one, so a back end may fold those of
     /// several elements together in a way that can overflow.
     pub watched: Option<ValueId>,
+    /// Words that must round to finite float32 values. As with `watched`, a false alarm is allowed. There are none
+    /// without [`Features::float32`](super::Features::float32).
+    pub narrowed: Vec<ValueId>,
     /// A mask that must be clear.
     pub alarm: Option<ValueId>,
     /// A uniform mask that must be clear.
@@ -94,7 +98,7 @@ impl Dataflow {
 
     fn roots(&mut self) -> impl Iterator<Item = &mut ValueId> {
         let checks = [&mut self.watched, &mut self.alarm, &mut self.uniform_alarm];
-        self.stores.iter_mut().map(|(_, value)| value).chain(checks.into_iter().flatten())
+        self.stores.iter_mut().map(|(_, value)| value).chain(&mut self.narrowed).chain(checks.into_iter().flatten())
     }
 
     pub(crate) fn without_unused_values(mut self) -> Self {

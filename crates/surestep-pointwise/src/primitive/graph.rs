@@ -70,7 +70,7 @@ impl Graph {
         }
     }
 
-    fn operands_if(&self, value: ValueId, primitive: Primitive) -> Option<[ValueId; 3]> {
+    pub(crate) fn operands_if(&self, value: ValueId, primitive: Primitive) -> Option<[ValueId; 3]> {
         match self.definitions[value.index()] {
             Definition::Apply(found, operands) if found == primitive => Some(operands),
             _ => None,

@@ -41,6 +41,8 @@ pub enum Primitive {
     Greater,
     /// Rounds to an integer.
     Round(Rounding),
+    /// Rounds to the nearest float32. Appears only with [`Features::float32`].
+    RoundF32,
     /// `a` times 2 to the whole power `b`, rounded once. Appears only with [`Features::scale`].
     Scale,
     /// Bitwise and.
@@ -116,7 +118,7 @@ impl Primitive {
     pub fn arity(self) -> usize {
         use Primitive::*;
         match self {
-            Sqrt | Round(_) | ShiftLeft(_) | ShiftRight(_) | NonFinite | Not => 1,
+            Sqrt | Round(_) | RoundF32 | ShiftLeft(_) | ShiftRight(_) | NonFinite | Not => 1,
             MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd | Blend | XorAnd | Select => 3,
             _ => 2,
         }
@@ -160,6 +162,7 @@ impl Primitive {
             Round(Rounding::Down) => x.floor().to_bits(),
             Round(Rounding::Up) => x.ceil().to_bits(),
             Round(Rounding::TowardZero) => x.trunc().to_bits(),
+            RoundF32 => f64::from(x as f32).to_bits(),
             Scale => scale(x, y).to_bits(),
             And | Both => a & b,
             Or | Either => a | b,

@@ -154,6 +154,11 @@ impl<E: Engine> Word<E> {
         self.with(Primitive::Round(rounding), self, self)
     }
 
+    /// Needs [`Features::float32`].
+    pub(crate) fn round_f32(self) -> Self {
+        self.with(Primitive::RoundF32, self, self)
+    }
+
     /// `self` times 2 to the whole `power`, rounded once, for `self` from 2^-100 to 2^100 and `power` within ±1800.
     pub(crate) fn scale(self, power: Self) -> Self {
         if self.0.features().scale {

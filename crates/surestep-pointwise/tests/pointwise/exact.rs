@@ -43,6 +43,7 @@ proptest! {
             (Op::Signbit, f64::from(a.is_sign_negative() && !a.is_nan())),
             (Op::Sign, if a == 0.0 { 0.0 } else { a.signum() }),
             (Op::PositiveGate, if a > 0.0 { b } else { 0.0 }),
+            (Op::RoundF32, (a as f32).into()),
             (Op::IsInf, a.is_infinite().into()),
             (Op::NotEqual, (a != b).into()),
             (Op::Clip, a.clamp(-1.0, 2.0)),
@@ -51,6 +52,14 @@ proptest! {
             let found = op.evaluate(if op == Op::Clip { [a, -1.0, 2.0] } else { [a, b, 0.0] });
             prop_assert!(same(found, expected), "{} gave {:?}, not {:?}", op, found, expected);
         }
+    }
+
+    #[test]
+    fn float32_rounds_once(bits in any::<u32>(), shift in 0..32, tie in 0..=1_i64, nudge in -1..=1_i64) {
+        let (near, next) = (f32::from_bits(bits >> shift), f32::from_bits(bits >> shift).next_up());
+        let x = if tie == 1 { f64::from(near).midpoint(next.into()) } else { near.into() };
+        let x = f64::from_bits(x.to_bits().wrapping_add_signed(nudge));
+        prop_assert!(same(Op::RoundF32.evaluate([x; 3]), (x as f32).into()), "{:e}", x);
     }
 
     #[test]

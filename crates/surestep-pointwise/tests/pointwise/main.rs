@@ -5,6 +5,7 @@ mod exact;
 mod fuzz;
 mod limits;
 mod messages;
+mod narrow;
 mod outer;
 mod regions;
 mod round_trips;
