@@ -1,7 +1,6 @@
 //! Zeroed, aligned memory that knows its domain.
 
 use std::fmt;
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -55,14 +54,14 @@ pub enum AllocError {
 /// its domain. From 16 KiB, successive buffers start at different offsets in a page, so that a loop over several does
 /// not suffer 4K aliasing or cache-set conflicts.
 pub struct Buffer<T> {
-    storage: Storage,
+    storage: Storage<T>,
+    /// Elements of the heap's block, or bytes of the map.
     used: Range<usize>,
     domain: DomainId,
-    element: PhantomData<T>,
 }
 
-enum Storage {
-    Heap(Box<[u8]>),
+enum Storage<T> {
+    Heap(Box<[T]>),
     Mapped(MmapMut),
 }
 
@@ -76,10 +75,16 @@ impl<T: NoUninit + Zeroable> Buffer<T> {
         let width = size_of::<T>();
         let bytes = len.checked_mul(width).filter(|&bytes| bytes <= isize::MAX as usize);
         let bytes = bytes.ok_or(AllocError::TooLarge { elements: len, width })?;
+        if bytes >= NEVER_REUSED_FROM
+            && let Some(limit) = memory_limit()
+            && bytes as u64 > limit
+        {
+            return Err(AllocError::OverLimit { bytes, limit });
+        }
         // A reused block lies where it was first touched, which will do only if there is one domain.
-        let mapped_from = if pool.has_neighbours() { HUGE_PAGE } else { NEVER_REUSED_FROM };
-        let (storage, start) = if bytes < mapped_from { on_heap(bytes) } else { mapped(pool, bytes) }?;
-        Ok(Self { storage, used: start..start + bytes, domain: pool.domain().id(), element: PhantomData })
+        let block = if bytes < HUGE_PAGE || !pool.has_neighbours() { on_heap(len)? } else { None };
+        let (storage, used) = block.map_or_else(|| mapped(pool, bytes), Ok)?;
+        Ok(Self { storage, used, domain: pool.domain().id() })
     }
 
     /// A copy of `items` in the domain of `pool`.
@@ -96,52 +101,64 @@ impl<T: NoUninit + Zeroable> Buffer<T> {
     pub fn domain(&self) -> DomainId {
         self.domain
     }
+
+    /// A vector that ends with its elements, and how many others come before them.
+    ///
+    /// This copies nothing for the usual types of element, except from 2 MiB on a machine with several domains.
+    pub fn into_vec(self) -> (Vec<T>, usize) {
+        let Storage::Heap(block) = self.storage else { return (self.to_vec(), 0) };
+        let mut elements = block.into_vec();
+        elements.truncate(self.used.end);
+        (elements, self.used.start)
+    }
 }
 
-/// The storage, and where the buffer starts in it.
-fn on_heap(bytes: usize) -> Result<(Storage, usize), AllocError> {
-    let (period, offset) = if bytes < STAGGERED_FROM { (CACHE_LINE, 0) } else { (PAGE, next_stagger() % PAGE) };
+/// The storage, and the part of it that is used.
+type Allocation<T> = (Storage<T>, Range<usize>);
+
+/// `None` if no whole number of elements aligns it.
+fn on_heap<T: NoUninit + Zeroable>(len: usize) -> Result<Option<Allocation<T>>, AllocError> {
+    let (width, bytes) = (size_of::<T>(), len * size_of::<T>());
+    let (period, offset) = match bytes {
+        ..STAGGERED_FROM => (CACHE_LINE, 0),
+        STAGGERED_FROM..NEVER_REUSED_FROM => (PAGE, next_stagger() % PAGE),
+        _ => (HUGE_PAGE, next_stagger()),
+    };
     // Aligning by hand keeps to `calloc`, which need not clear fresh pages.
-    let mut block =
-        bytemuck::try_zeroed_slice_box::<u8>(bytes + period).map_err(|()| AllocError::OutOfMemory { bytes })?;
+    let block = bytemuck::try_zeroed_slice_box::<T>(len + period.div_ceil(width));
+    let block = block.map_err(|()| AllocError::OutOfMemory { bytes })?;
+    let all: &[u8] = bytemuck::cast_slice(&block);
+    let start = distance_to(offset, period, all);
     if bytes >= HUGE_PAGE {
-        let aligned = distance_to(0, HUGE_PAGE, &block);
-        ask_for_huge_pages(&mut block[aligned..]);
+        // Leaving out the padding keeps that from being backed.
+        ask_for_huge_pages(&all[distance_to(0, HUGE_PAGE, all)..start + bytes]);
     }
-    let start = distance_to(offset, period, &block);
-    Ok((Storage::Heap(block), start))
+    Ok(start.is_multiple_of(width).then(|| (Storage::Heap(block), start / width..start / width + len)))
 }
 
-fn mapped(pool: &Pool, bytes: usize) -> Result<(Storage, usize), AllocError> {
-    if bytes >= NEVER_REUSED_FROM
-        && let Some(limit) = memory_limit()
-        && bytes as u64 > limit
-    {
-        return Err(AllocError::OverLimit { bytes, limit });
-    }
+fn mapped<T>(pool: &Pool, bytes: usize) -> Result<Allocation<T>, AllocError> {
     let stagger = next_stagger();
     let mut map = MmapMut::map_anon(HUGE_PAGE + stagger + bytes).map_err(|_| AllocError::OutOfMemory { bytes })?;
     let aligned = distance_to(0, HUGE_PAGE, &map);
-    // Leaving out the padding keeps that from being backed.
     let pages = &mut map[aligned..aligned + stagger + bytes];
     ask_for_huge_pages(pages);
     // With one domain any first touch is in it, and the first real write does the job in one pass.
     if pool.has_neighbours() {
         touch(pool, pages);
     }
-    Ok((Storage::Mapped(map), aligned + stagger))
+    Ok((Storage::Mapped(map), aligned + stagger..aligned + stagger + bytes))
 }
 
 /// `pages` starts on a page boundary. This is only advice, which a kernel without huge pages refuses.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(pages: &mut [u8]) {
+fn ask_for_huge_pages(pages: &[u8]) {
     use rustix::mm::{Advice, madvise};
     // SAFETY: the range is mapped, and this advice changes neither its contents nor access to it.
-    let _ = unsafe { madvise(pages.as_mut_ptr().cast(), pages.len(), Advice::LinuxHugepage) };
+    let _ = unsafe { madvise(pages.as_ptr().cast_mut().cast(), pages.len(), Advice::LinuxHugepage) };
 }
 
 #[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_pages: &mut [u8]) {}
+fn ask_for_huge_pages(_pages: &[u8]) {}
 
 /// Faults in `pages`, which starts on a page boundary, from inside the domain.
 fn touch(pool: &Pool, pages: &mut [u8]) {
@@ -170,11 +187,10 @@ impl<T: NoUninit + Zeroable> Deref for Buffer<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        let bytes: &[u8] = match &self.storage {
-            Storage::Heap(block) => block,
-            Storage::Mapped(map) => map,
+        let bytes = match &self.storage {
+            Storage::Heap(block) => return &block[self.used.clone()],
+            Storage::Mapped(map) => &map[self.used.clone()],
         };
-        let bytes = &bytes[self.used.clone()];
         // SAFETY: the bytes are aligned for `T`. They began as zeros, which are valid, and only `T`s were written since.
         unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / size_of::<T>()) }
     }
@@ -183,11 +199,10 @@ impl<T: NoUninit + Zeroable> Deref for Buffer<T> {
 impl<T: NoUninit + Zeroable> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        let bytes: &mut [u8] = match &mut self.storage {
-            Storage::Heap(block) => block,
-            Storage::Mapped(map) => map,
+        let bytes = match &mut self.storage {
+            Storage::Heap(block) => return &mut block[self.used.clone()],
+            Storage::Mapped(map) => &mut map[self.used.clone()],
         };
-        let bytes = &mut bytes[self.used.clone()];
         // SAFETY: as in `deref`, and a `T` has no padding that would leave a byte uninitialised.
         unsafe { slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len() / size_of::<T>()) }
     }

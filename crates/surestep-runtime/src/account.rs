@@ -9,15 +9,16 @@ use surestep_pointwise::{Node, NodeId, Nonfinite, Origin, Refusal};
 use crate::Value;
 use crate::function::Function;
 use crate::fuse::TAINTED;
-use crate::graph::function_of;
+use crate::graph::{Published, function_of};
 use crate::layout::{Layout, Walk, count};
-use crate::plan::{Home, Schedule, Space};
-use crate::run::{Held, Offenders};
+use crate::plan::{Home, Reduced, Schedule, Space};
+use crate::run::Offenders;
+use crate::value::Elements;
 
 /// A careful schedule, and everything that it has just read and stored.
 pub(crate) struct Evidence<'a> {
     pub(crate) schedule: &'a Schedule,
-    pub(crate) inputs: &'a [&'a Value<'a>],
+    pub(crate) inputs: &'a [Elements<'a>],
     pub(crate) outputs: &'a [Value<'a>],
     pub(crate) stored: &'a [f64],
 }
@@ -75,7 +76,7 @@ impl<'a> Cone<'a> {
 
 impl Evidence<'_> {
     /// `None` if the step passes.
-    pub(crate) fn refusal(&self, offenders: &[Offenders], published: &[NodeId]) -> Option<Refusal> {
+    pub(crate) fn refusal(&self, offenders: &[Offenders], published: &[Published]) -> Option<Refusal> {
         let (schedule, program) = (self.schedule, &self.schedule.graph.program);
         let judged = || schedule.judged.iter().copied().zip(offenders);
         let lowest = |offenders: &Offenders| match schedule.target.nonfinite {
@@ -84,8 +85,10 @@ impl Evidence<'_> {
         };
         let (element, root) =
             judged().map(|(node, offenders)| (lowest(offenders), node)).min().filter(|first| first.0 != usize::MAX)?;
-        let outputs_fail = judged()
-            .any(|(node, offenders)| offenders.nonfinite.load(Relaxed) != usize::MAX && published.contains(&node));
+        let outputs_fail = judged().any(|(node, offenders)| {
+            offenders.nonfinite.load(Relaxed) != usize::MAX
+                && published.iter().any(|output| output.parts.contains(&node))
+        });
         let allowed_by = if outputs_fail { Nonfinite::Allow } else { Nonfinite::Outputs };
 
         let (mut node, mut at) = (root, element);
@@ -127,12 +130,19 @@ impl Evidence<'_> {
                 let viewed = rearrangement.apply(Layout::row_major(shape)).ok()?;
                 Some((operand, viewed.walk(&viewed.shape).position(element)))
             }
-            Function::Reduce(_, axes) => {
-                let Space { extent, inner, .. } = Space::reducing(shape, axes.apply(shape).ok()?.0, 0);
-                search(
-                    operand,
-                    &mut (0..extent).map(|step| (element / inner * extent + step) * inner + element % inner),
-                )
+            Function::Reduce(..) => {
+                let (mut tensor, mut element) = (graph.of_node[node.index()]?, element);
+                loop {
+                    let (earlier, mut lane) = self.lane(tensor, element)?;
+                    // Axes that are not neighbours are reduced one run after another.
+                    if graph.tensors[earlier].node != node {
+                        return search(operand, &mut lane);
+                    }
+                    let mask = self.schedule.masks[earlier]?;
+                    let is_tainted =
+                        |&at: &usize| self.read(mask, at) == TAINTED || !self.read(earlier, at).is_finite();
+                    (tensor, element) = (earlier, lane.find(is_tainted)?);
+                }
             }
             Function::Foreign(_) => {
                 call.operands.iter().find_map(|&operand| search(operand, &mut (0..count(self.shape(operand)))))
@@ -140,16 +150,31 @@ impl Evidence<'_> {
         }
     }
 
+    /// The operand of a reduction, and those of its elements in which the first taint on this result lies.
+    fn lane(&self, result: usize, element: usize) -> Option<(usize, impl Iterator<Item = usize> + use<>)> {
+        let Reduced { operand, space, partial_masks } = *self.schedule.reductions.get(&self.schedule.masks[result]?)?;
+        let Space { extent, inner, leaf, leaves, .. } = space;
+        let along = move |extent: usize, step: usize| (element / inner * extent + step) * inner + element % inner;
+        let first = match partial_masks {
+            Some(masks) => leaf * (0..leaves).find(|&leaf| self.read(masks, along(leaves, leaf)) == TAINTED)?,
+            None => 0,
+        };
+        Some((operand, (first..extent.min(first + leaf)).map(move |step| along(extent, step))))
+    }
+
     fn shape(&self, node: NodeId) -> &[usize] {
         self.schedule.graph.of_node[node.index()].map_or(&[], |tensor| self.schedule.graph.shape(tensor))
     }
 
+    /// The verdict stands even if a source fails now, so that only leaves the account short.
     fn read(&self, buffer: usize, position: usize) -> f64 {
-        match self.schedule.buffers[buffer].home {
-            Home::Input(input) => Held::from(self.inputs[input].read()).get(position),
-            Home::Output(output) => Held::from(self.outputs[output].read()).get(position),
-            Home::Arena(offset) => self.stored[offset + position],
-            Home::Tile(_) | Home::Nowhere => unreachable!("a careful run stores what its kernels read"),
-        }
+        let buffer = &self.schedule.buffers[buffer];
+        let elements = match buffer.home {
+            Home::Input(input) | Home::Source(input) => self.inputs[input],
+            Home::Output(output) => self.outputs[output].read(),
+            Home::Arena(offset) => return self.stored[offset + position],
+            Home::Sink(_) | Home::Tile(_) | Home::Nowhere => unreachable!("a careful run stores what its kernels read"),
+        };
+        elements.get(buffer.storage, position).ok().and_then(Result::ok).unwrap_or(f64::NAN)
     }
 }

@@ -1,26 +1,52 @@
 //! Arrays that the library owns.
 
-use std::ops::Range;
+use std::any::Any;
+use std::fmt::Debug;
 
-use surestep_cpu::{Buffer, DomainId, ElementType, Input, Pool, logical_bytes};
-use surestep_pointwise::{Argument, Storage};
+use surestep_cpu::{AllocError, Buffer, DomainId, ElementType, Pool, logical_bytes};
+use surestep_pointwise::{Element, ElementVisitor, Slice, SliceMut, Storage};
 
-use crate::layout::Shape;
+use crate::layout::Layout;
 use crate::{StepError, View};
 
-/// Numbers or truth values in row-major order, in the memory of one CPU domain.
+/// Elements of any [`Storage`], in the memory of one CPU domain. Those that a step makes are in row-major order.
 #[derive(Debug)]
 pub struct Array {
-    shape: Shape,
-    elements: Elements,
+    pub(crate) layout: Layout,
+    storage: Storage,
+    domain: Option<DomainId>,
+    memory: Box<dyn Memory>,
 }
 
-#[derive(Debug)]
-enum Elements {
-    F64(Buffer<f64>),
-    Bool(Buffer<bool>),
-    /// Part of a vector that the caller gave up.
-    Adopted(Vec<f64>, Range<usize>),
+trait Memory: Any + Debug + Send + Sync {
+    fn read(&self) -> Slice<'_>;
+    fn write(&mut self) -> SliceMut<'_>;
+}
+
+macro_rules! memories {
+    ($($owner:ident),*) => {$(
+        impl<T: Element> Memory for $owner<T> {
+            fn read(&self) -> Slice<'_> {
+                Slice::new(self)
+            }
+
+            fn write(&mut self) -> SliceMut<'_> {
+                SliceMut::new(self)
+            }
+        }
+    )*};
+}
+
+memories!(Buffer, Vec);
+
+struct Zeros<'p>(&'p Pool, usize);
+
+impl ElementVisitor for Zeros<'_> {
+    type Output = Result<Box<dyn Memory>, AllocError>;
+
+    fn visit<T: Element>(self) -> Self::Output {
+        Ok(Box::new(Buffer::<T>::zeroed(self.0, self.1)?))
+    }
 }
 
 impl Array {
@@ -29,91 +55,73 @@ impl Array {
     /// # Errors
     /// If its size overflows, or there is not that much memory.
     pub fn zeroed(pool: &Pool, shape: &[usize], storage: Storage) -> Result<Self, StepError> {
-        let len = logical_bytes(shape.iter().copied(), ElementType::Bool)?;
-        let elements = match storage {
-            Storage::F64 => Elements::F64(Buffer::zeroed(pool, len)?),
-            Storage::Bool => Elements::Bool(Buffer::zeroed(pool, len)?),
-        };
-        Ok(Self { shape: shape.into(), elements })
+        let memory = storage.visit(Zeros(pool, logical_bytes(shape.iter().copied(), ElementType::Bool)?))?;
+        Ok(Self { layout: Layout::row_major(shape), storage, domain: Some(pool.domain().id()), memory })
     }
 
-    /// Takes over `numbers`, in row-major order, without a copy.
+    /// Takes over `elements`, in row-major order, without a copy.
     ///
     /// # Errors
     /// [`StepError::Extent`] unless the shape has exactly that many elements.
-    pub fn from_vec(numbers: Vec<f64>, shape: &[usize]) -> Result<Self, StepError> {
-        let len = View::new(&numbers, shape)?.layout.len();
-        Ok(Self::adopted(shape.into(), numbers, 0..len))
+    pub fn from_vec<T: Element>(elements: Vec<T>, shape: &[usize]) -> Result<Self, StepError> {
+        let layout = View::new(&elements, shape)?.layout;
+        Ok(Self::adopted(elements, layout))
     }
 
-    pub(crate) fn adopted(shape: Shape, numbers: Vec<f64>, used: Range<usize>) -> Self {
-        Self { shape, elements: Elements::Adopted(numbers, used) }
+    pub(crate) fn adopted<T: Element>(elements: Vec<T>, layout: Layout) -> Self {
+        Self { layout, storage: T::STORAGE, domain: None, memory: Box::new(elements) }
+    }
+
+    /// Its memory and where the elements lie in it, or else itself if they are of another type.
+    #[cfg(feature = "ndarray")]
+    pub(crate) fn into_parts<T: Element>(self) -> Result<(Vec<T>, Layout), Self> {
+        if self.storage != T::STORAGE {
+            return Err(self);
+        }
+        let (elements, skipped) = match (self.memory as Box<dyn Any>).downcast::<Buffer<T>>() {
+            Ok(buffer) => buffer.into_vec(),
+            Err(other) => (*other.downcast().expect("it is a buffer or a vector"), 0),
+        };
+        Ok((elements, Layout { offset: self.layout.offset + skipped, ..self.layout }))
     }
 
     /// The extent of each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        &self.layout.shape
     }
 
     /// How its elements are stored.
     pub fn storage(&self) -> Storage {
-        match self.elements {
-            Elements::F64(_) | Elements::Adopted(..) => Storage::F64,
-            Elements::Bool(_) => Storage::Bool,
-        }
+        self.storage
     }
 
     /// The domain that its memory lies in. That of a vector which it took over is unknown.
     pub fn domain(&self) -> Option<DomainId> {
-        match &self.elements {
-            Elements::F64(buffer) => Some(buffer.domain()),
-            Elements::Bool(buffer) => Some(buffer.domain()),
-            Elements::Adopted(..) => None,
-        }
+        self.domain
     }
 
-    /// The bytes in its elements.
-    pub fn bytes(&self) -> usize {
-        self.read().length().unwrap_or(0) * self.storage().width()
+    /// Its elements with their shape, if they are `T`s.
+    pub fn view<T: Element>(&self) -> Option<View<'_, T>> {
+        View::typed(self.read(), self.layout.clone())
     }
 
-    /// Its elements, if they are numbers.
-    pub fn numbers(&self) -> Option<&[f64]> {
-        if let Argument::F64(numbers) = self.read() { Some(numbers) } else { None }
+    /// Its elements, if they are `T`s in row-major order.
+    pub fn elements<T: Element>(&self) -> Option<&[T]> {
+        self.read().part(self.layout.as_range()?).typed()
     }
 
-    /// Its elements, if they are numbers.
-    pub fn numbers_mut(&mut self) -> Option<&mut [f64]> {
-        if let Argument::F64Mut(numbers) = self.write() { Some(numbers) } else { None }
+    /// Its elements, if they are `T`s in row-major order.
+    pub fn elements_mut<T: Element>(&mut self) -> Option<&mut [T]> {
+        Some(&mut self.memory.write().typed()?[self.layout.as_range()?])
     }
 
-    /// Its elements, if they are truth values.
-    pub fn booleans(&self) -> Option<&[bool]> {
-        if let Elements::Bool(buffer) = &self.elements { Some(buffer) } else { None }
+    #[inline]
+    pub(crate) fn read(&self) -> Slice<'_> {
+        self.memory.read()
     }
 
-    /// Its elements, if they are truth values.
-    pub fn booleans_mut(&mut self) -> Option<&mut [bool]> {
-        if let Elements::Bool(buffer) = &mut self.elements { Some(buffer) } else { None }
-    }
-
-    pub(crate) fn placement(&self) -> Input {
-        Input::new(self.domain(), self.bytes())
-    }
-
-    pub(crate) fn read(&self) -> Argument<'_> {
-        match &self.elements {
-            Elements::F64(buffer) => Argument::F64(buffer),
-            Elements::Bool(buffer) => Argument::Bool(buffer),
-            Elements::Adopted(numbers, used) => Argument::F64(&numbers[used.clone()]),
-        }
-    }
-
-    pub(crate) fn write(&mut self) -> Argument<'_> {
-        match &mut self.elements {
-            Elements::F64(buffer) => Argument::F64Mut(buffer),
-            Elements::Bool(buffer) => Argument::BoolMut(buffer),
-            Elements::Adopted(numbers, used) => Argument::F64Mut(&mut numbers[used.clone()]),
-        }
+    #[inline]
+    pub(crate) fn write(&mut self) -> SliceMut<'_> {
+        self.memory.write()
     }
 }

@@ -6,7 +6,7 @@ use surestep_cpu::{AllocError, ResolveError, SizeError, UnknownDomain};
 use surestep_fusion::MAX_RANK;
 use surestep_liveness::PackError;
 use surestep_native::CompileError;
-use surestep_pointwise::{AdmissionError, Place, ProgramError, Refusal};
+use surestep_pointwise::{AdmissionError, Inexact, Place, ProgramError, Refusal, Storage};
 
 use crate::ForeignError;
 
@@ -52,11 +52,11 @@ pub enum StepError {
         /// The operation.
         place: Place,
     },
-    /// An axis that the operand lacks.
-    #[error("axis {axis} is out of range for shape {shape:?}{place}")]
-    Axis {
-        /// The axis.
-        axis: isize,
+    /// Axes that the operand lacks, that are repeated, or that are not all of those to be put in order.
+    #[error("{} for shape {shape:?}{place}", misfit(axes))]
+    Axes {
+        /// The axes given.
+        axes: Vec<isize>,
         /// The operand's shape.
         shape: Vec<usize>,
         /// The call.
@@ -80,17 +80,50 @@ pub enum StepError {
         /// Where it is read or made.
         place: Place,
     },
-    /// A shape, or its strides, do not suit the numbers given.
-    #[error("an array of shape {shape:?} does not lie in the {len} numbers given")]
+    /// A shape, or its strides, do not suit the elements given.
+    #[error("an array of shape {shape:?} does not lie in the {len} elements given")]
     Extent {
         /// The shape.
         shape: Vec<usize>,
-        /// How many numbers there are.
+        /// How many elements there are.
         len: usize,
     },
-    /// An `ndarray` view that skips elements. Those may be borrowed by someone else.
-    #[error("the view has gaps; pass the whole array, and slice it in the step")]
-    Gaps,
+    /// A 64-bit integer that binary64 cannot hold exactly. This refuses a step under every policy.
+    #[error("the input `{name}` is refused at element {element}: {value}")]
+    Integer {
+        /// The input.
+        name: String,
+        /// The element, counted in row-major order.
+        element: usize,
+        /// The integer.
+        value: Inexact,
+    },
+    /// An output cannot be stored as was asked.
+    #[error("`{name}` is {natural}, so it cannot be stored as {storage}")]
+    Storage {
+        /// The output.
+        name: String,
+        /// How it would be stored otherwise.
+        natural: Storage,
+        /// What was asked for.
+        storage: Storage,
+    },
+    /// Not one sink for each streamed output.
+    #[error("the step streams {expected} outputs, but was given {given} sinks")]
+    Sinks {
+        /// How many outputs are streamed.
+        expected: usize,
+        /// How many sinks there are.
+        given: usize,
+    },
+    /// A [`Source`](crate::Source) or a [`Sink`](crate::Sink) failed.
+    #[error("cannot transfer `{name}`")]
+    Io {
+        /// The input or output.
+        name: String,
+        /// Its error.
+        source: std::io::Error,
+    },
     /// A foreign function failed or panicked.
     #[error("`{function}` failed: {cause}{place}")]
     Foreign {
@@ -132,6 +165,10 @@ pub enum StepError {
     /// The chosen domain is not one of the runtime's.
     #[error(transparent)]
     UnknownDomain(#[from] UnknownDomain),
+}
+
+fn misfit(axes: &[isize]) -> String {
+    if let [axis] = axes { format!("axis {axis} is out of range") } else { format!("axes {axes:?} are not valid") }
 }
 
 fn list(buffers: &[(String, u64)]) -> String {

@@ -5,8 +5,10 @@ use std::fmt;
 use serde::Serialize;
 use surestep_cpu::{Pool, Resolution};
 
+use crate::StepError;
 use crate::plan::{Home, Pass, Schedule, Stage, Work};
-use crate::step::Plan;
+use crate::prepared::Prepared;
+use crate::value::Form;
 
 /// How many of a stage's operations are displayed.
 const SHOWN: usize = 24;
@@ -19,18 +21,20 @@ pub struct Explanation {
     pub kernels: usize,
     /// The work, in order.
     pub passes: Vec<PassReport>,
-    /// The arrays that it reads.
+    /// The arrays that it reads, apart from streamed ones.
     pub input_bytes: u64,
-    /// The arrays that it writes aside.
+    /// The arrays that it writes aside, apart from streamed ones.
     pub output_bytes: u64,
     /// Intermediate arrays, packed by their lifetimes.
     pub arena_bytes: u64,
-    /// Single values, and each thread's blocks and rows.
+    /// Single values, and each thread's blocks, rows and windows.
     pub scratch_bytes: u64,
     /// The sum of those four.
     pub peak_bytes: u64,
     /// What it would need on top to follow a nonfinite value, which is admitted when it first meets one.
     pub taint_bytes: u64,
+    /// About how much it reads from sources and writes to sinks.
+    pub streamed_bytes: u64,
     /// The runtime's limit.
     pub limit_bytes: u64,
     /// Why it does not fit, if it does not.
@@ -85,16 +89,17 @@ pub struct StageReport {
 
 impl Explanation {
     pub(crate) fn new(
-        plan: &Plan,
+        prepared: &Prepared,
         careful: Option<&Schedule>,
-        pool: &Pool,
-        resolution: Resolution,
+        (pool, resolution): (&Pool, Resolution),
         limit_bytes: u64,
+        refusal: Option<StepError>,
     ) -> Self {
-        let schedule = &plan.wary;
+        let schedule = &prepared.wary;
         let passes: Vec<_> = schedule.passes.iter().map(|pass| report(schedule, pass)).collect();
-        let total = |sum: u64, (_, bytes)| sum.saturating_add(bytes);
-        let (input_bytes, output_bytes) = (plan.input_bytes().fold(0, total), plan.output_bytes().fold(0, total));
+        let total = |sum: u64, form: &Form| sum.saturating_add(form.bytes() as u64);
+        let input_bytes = prepared.inputs().map(|input| input.1).fold(0, total);
+        let output_bytes = prepared.outputs.iter().fold(0, total);
         let (arena_bytes, own_bytes) = (schedule.arena_len as u64 * 8, schedule.needs(pool).bytes());
         Self {
             kernels: passes.iter().filter(|pass| pass.kind == PassKind::Kernel).count(),
@@ -105,8 +110,9 @@ impl Explanation {
             scratch_bytes: own_bytes - arena_bytes,
             peak_bytes: input_bytes.saturating_add(output_bytes).saturating_add(own_bytes),
             taint_bytes: careful.map_or(0, |careful| careful.needs(pool).bytes()),
+            streamed_bytes: schedule.streamed_bytes(),
             limit_bytes,
-            refusal: plan.admit(pool, None, limit_bytes).err().map(|error| error.to_string()),
+            refusal: refusal.map(|error| error.to_string()),
             domain: resolution.domain.0,
             domain_reason: resolution.reason.to_string(),
             threads: pool.threads(),
@@ -169,6 +175,9 @@ impl fmt::Display for Explanation {
         writeln!(f, "memory: {peak_bytes} bytes, of a limit of {limit_bytes}")?;
         writeln!(f, "  inputs {input_bytes}, outputs {output_bytes}, arena {arena_bytes}, scratch {scratch_bytes}")?;
         writeln!(f, "  {taint_bytes} more to follow a nonfinite value, if one appears")?;
+        if self.streamed_bytes > 0 {
+            writeln!(f, "streamed: {} bytes", self.streamed_bytes)?;
+        }
         writeln!(f, "fusion plans: {} stored, {} new", self.plan_hits, self.plan_misses)?;
         write!(f, "domain: {} ({}), threads: {}", self.domain, self.domain_reason, self.threads)
     }

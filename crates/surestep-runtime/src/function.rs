@@ -1,7 +1,9 @@
 //! The functions that are not elementwise, and their names in program text.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use surestep_pointwise::syntax::{CallArgument, Constant, OuterFunctions};
 use surestep_pointwise::{OuterFunction, Program, ProgramError, ProgramErrorKind, Type};
 
@@ -19,10 +21,11 @@ pub(crate) enum Reduction {
     All,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Rearrangement {
-    Transpose,
-    Flip(Option<isize>),
+    /// Into this order, or the reverse of the present one.
+    Transpose(Option<AxisList>),
+    Flip(Option<AxisList>),
     ExpandDims(isize),
     Slice {
         axis: isize,
@@ -53,33 +56,54 @@ impl Function {
     }
 }
 
+pub(crate) type AxisList = SmallVec<[isize; 4]>;
+
 /// An axis counted from the front. A negative one counts from the back.
-pub(crate) fn axis_of(axis: isize, rank: usize) -> Result<usize, isize> {
-    (if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) }).filter(|&at| at < rank).ok_or(axis)
+fn axis_of(axis: isize, rank: usize) -> Result<usize, Vec<isize>> {
+    let at = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) };
+    at.filter(|&at| at < rank).ok_or_else(|| vec![axis])
+}
+
+/// Distinct axes counted from the front, or all without a list. The error is the list.
+fn axes_of(list: Option<&AxisList>, rank: usize) -> Result<Shape, Vec<isize>> {
+    let Some(list) = list else { return Ok((0..rank).collect()) };
+    let mut axes = Shape::new();
+    for &axis in list {
+        axes.push(axis_of(axis, rank).ok().filter(|axis| !axes.contains(axis)).ok_or_else(|| list.to_vec())?);
+    }
+    Ok(axes)
 }
 
 impl Axes {
-    /// The reduced axis, unless all are, and the shape of the result. The error is an axis that is out of range.
-    pub(crate) fn apply(self, shape: &[usize]) -> Result<(Option<usize>, Shape), isize> {
-        let axis = self.axis.map(|axis| axis_of(axis, shape.len())).transpose()?;
-        let kept =
-            |(at, &extent)| if axis.is_none_or(|axis| axis == at) { self.keepdims.then_some(1) } else { Some(extent) };
-        Ok((axis, shape.iter().enumerate().filter_map(kept).collect()))
+    /// Each run of neighbouring axes that is reduced, the last first, and the shape of the result. There is at least
+    /// one run, which may be empty. The error is axes that do not suit.
+    pub(crate) fn apply(&self, shape: &[usize]) -> Result<(Vec<Range<usize>>, Shape), Vec<isize>> {
+        let mut axes = axes_of(self.list.as_ref(), shape.len())?;
+        axes.sort_unstable();
+        let mut runs: Vec<_> = axes.chunk_by(|a, b| a + 1 == *b).rev().map(|run| run[0]..run[0] + run.len()).collect();
+        runs.extend(axes.is_empty().then_some(shape.len()..shape.len()));
+        let kept = |(at, &extent)| if axes.contains(&at) { self.keepdims.then_some(1) } else { Some(extent) };
+        Ok((runs, shape.iter().enumerate().filter_map(kept).collect()))
     }
 }
 
 impl Rearrangement {
-    /// The error is an axis that is out of range.
-    pub(crate) fn apply(self, mut layout: Layout) -> Result<Layout, isize> {
+    /// The error is axes that do not suit.
+    pub(crate) fn apply(&self, mut layout: Layout) -> Result<Layout, Vec<isize>> {
         let Layout { shape, strides, offset } = &mut layout;
         let rank = shape.len();
-        match self {
-            Self::Transpose => {
+        match *self {
+            Self::Transpose(None) => {
                 shape.reverse();
                 strides.reverse();
             }
-            Self::Flip(axis) => {
-                for axis in axis.map(|axis| axis_of(axis, rank)).transpose()?.map_or(0..rank, |axis| axis..axis + 1) {
+            Self::Transpose(Some(ref list)) => {
+                let order = Some(axes_of(Some(list), rank)?).filter(|order| order.len() == rank);
+                (*shape, *strides) =
+                    order.ok_or_else(|| list.to_vec())?.iter().map(|&axis| (shape[axis], strides[axis])).unzip();
+            }
+            Self::Flip(ref list) => {
+                for axis in axes_of(list.as_ref(), rank)? {
                     *offset = offset.wrapping_add_signed(shape[axis].saturating_sub(1) as isize * strides[axis]);
                     strides[axis] = -strides[axis];
                 }
@@ -128,29 +152,25 @@ pub fn parse_with_inputs<'a>(text: &str, inputs: impl IntoIterator<Item = &'a st
 
 fn resolve(name: &str, options: &[CallArgument<'_, Constant>]) -> Result<OuterFunction, ProgramErrorKind> {
     use ProgramErrorKind::Expected;
-    let (mut axis, mut keepdims) = (None, None);
+    let (mut axes, mut keepdims) = (None, None);
     let reduces = !matches!(name, "transpose" | "flip" | "expand_dims");
+    let axis_keyword = if name == "transpose" { "axes" } else { "axis" };
     for (position, CallArgument { keyword, value }) in options.iter().enumerate() {
-        let value = if let Constant::Number(number) = *value { Some(number) } else { None };
-        let repeated = match keyword.or((position == 0).then_some("axis")) {
-            Some("axis") if name != "transpose" => {
-                let whole = value.filter(|value| value.fract() == 0.0).ok_or(match name {
-                    "min" | "max" => Expected("a whole number as the axis; `minimum` and `maximum` compare two values"),
-                    _ => Expected("a whole number as the axis"),
-                })?;
-                axis.replace(whole as isize).is_some()
+        let repeated = match (keyword.or((position == 0).then_some(axis_keyword)), value) {
+            (Some(keyword), _) if keyword == axis_keyword => axes.replace(axis_list(name, value)?).is_some(),
+            (Some("keepdims"), Constant::Number(number)) if reduces => keepdims.replace(*number != 0.0).is_some(),
+            (Some("keepdims"), _) if reduces => return Err(Expected("`True` or `False` for `keepdims`")),
+            (Some(keyword), _) => {
+                return Err(ProgramErrorKind::Keyword { function: name.into(), keyword: keyword.into() });
             }
-            Some("keepdims") if reduces => {
-                keepdims.replace(value.ok_or(Expected("`True` or `False` for `keepdims`"))? != 0.0).is_some()
-            }
-            Some(keyword) => return Err(ProgramErrorKind::Keyword { function: name.into(), keyword: keyword.into() }),
-            None => return Err(Expected("a keyword for each argument after the axis")),
+            (None, _) => return Err(Expected("a keyword for each argument after the axis")),
         };
         if repeated {
             return Err(Expected("each argument only once"));
         }
     }
-    let reduce = |reduction| Function::Reduce(reduction, Axes { axis, keepdims: keepdims.unwrap_or(false) });
+    let list = axes.flatten();
+    let reduce = |reduction| Function::Reduce(reduction, Axes { list: list.clone(), keepdims: keepdims == Some(true) });
     let function = match name {
         "sum" => reduce(Reduction::Sum),
         "prod" => reduce(Reduction::Prod),
@@ -159,9 +179,26 @@ fn resolve(name: &str, options: &[CallArgument<'_, Constant>]) -> Result<OuterFu
         "max" | "amax" => reduce(Reduction::Max),
         "any" => reduce(Reduction::Any),
         "all" => reduce(Reduction::All),
-        "transpose" => Function::View(Rearrangement::Transpose),
-        "flip" => Function::View(Rearrangement::Flip(axis)),
-        _ => Function::View(Rearrangement::ExpandDims(axis.ok_or(Expected("an axis"))?)),
+        "transpose" => Function::View(Rearrangement::Transpose(list)),
+        "flip" => Function::View(Rearrangement::Flip(list)),
+        _ => match list.as_deref() {
+            Some(&[axis]) => Function::View(Rearrangement::ExpandDims(axis)),
+            _ => return Err(Expected("one axis")),
+        },
     };
     Ok(function.named(name, 1))
+}
+
+fn axis_list(function: &str, value: &Constant) -> Result<Option<AxisList>, ProgramErrorKind> {
+    let whole = |number: &f64| (number.fract() == 0.0).then_some(*number as isize);
+    let list = match value {
+        Constant::None => return Ok(None),
+        Constant::Number(number) => whole(number).map(|axis| smallvec::smallvec![axis]),
+        Constant::Tuple(numbers) => numbers.iter().map(whole).collect(),
+        Constant::NotLiteral => None,
+    };
+    list.map(Some).ok_or(ProgramErrorKind::Expected(match function {
+        "min" | "max" => "a whole number as the axis; `minimum` and `maximum` compare two values",
+        _ => "a whole number as the axis",
+    }))
 }

@@ -12,18 +12,35 @@ use crate::function::{Function, Rearrangement, Reduction};
 use crate::fuse::{Kind, Term};
 use crate::layout::{Layout, Shape, broadcast};
 
-/// What a step is planned for: a name that it reads, and the form of its value.
+/// An input of the real program: a value that the step reads, or one part of a complex one.
 #[derive(Clone, Debug)]
 pub(crate) struct Input {
     pub(crate) node: NodeId,
+    /// Which of the step's inputs holds it.
+    pub(crate) position: usize,
     pub(crate) layout: Layout,
     pub(crate) storage: Storage,
+    pub(crate) is_streamed: bool,
+}
+
+/// An output of the step.
+#[derive(Clone, Debug)]
+pub(crate) struct Published {
+    /// Its value, or its real and imaginary parts.
+    pub(crate) parts: SmallVec<[NodeId; 2]>,
+    pub(crate) storage: Storage,
+    /// The position of its sink, if it is streamed.
+    pub(crate) sink: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     Input(usize),
+    /// An input that is not in memory.
+    Source(usize),
     Output(usize),
+    /// An output that goes to the sink at this position.
+    Sink(usize),
     Step,
 }
 
@@ -34,9 +51,15 @@ pub(crate) struct Tensor {
     pub(crate) base: usize,
     pub(crate) node: NodeId,
     pub(crate) kind: Type,
-    /// Of a base. Only inputs and outputs are ever stored as `bool`.
+    /// Of a base. Only inputs and outputs are ever stored as anything but `f64`.
     pub(crate) storage: Storage,
     pub(crate) owner: Owner,
+}
+
+impl Tensor {
+    pub(crate) fn is_input(&self) -> bool {
+        matches!(self.owner, Owner::Input(_) | Owner::Source(_))
+    }
 }
 
 #[derive(Debug)]
@@ -70,7 +93,7 @@ impl Graph {
         program: &Program,
         types: &[Type],
         inputs: &[Input],
-        outputs: &[NodeId],
+        outputs: &[Published],
         rules: Rules,
         careful: bool,
     ) -> Result<Self, StepError> {
@@ -79,13 +102,18 @@ impl Graph {
         let (of_node, syncs) = (vec![None; len], vec![]);
         let mut graph =
             Self { program: program.clone(), tensors, operations, syncs, of_node, outputs: vec![0; outputs.len()] };
-        for (position, Input { node, layout, storage }) in inputs.iter().enumerate() {
-            let tensor = graph.add_tensor(layout.clone(), *node, types[node.index()])?;
-            (graph.tensors[tensor].owner, graph.tensors[tensor].storage) = (Owner::Input(position), *storage);
+        for &Input { node, position, ref layout, storage, is_streamed } in inputs {
+            let tensor = graph.add_tensor(layout.clone(), node, types[node.index()])?;
+            let owner = if is_streamed { Owner::Source(position) } else { Owner::Input(position) };
+            (graph.tensors[tensor].owner, graph.tensors[tensor].storage) = (owner, storage);
             graph.of_node[node.index()] = Some(tensor);
         }
-        let mut published = vec![None; len];
-        outputs.iter().enumerate().for_each(|(position, node)| published[node.index()] = Some(position));
+        // An output is stored after the last of its parts.
+        let (mut published, mut completes) = (vec![false; len], vec![None; len]);
+        for (position, Published { parts, .. }) in outputs.iter().enumerate() {
+            parts.iter().for_each(|part| published[part.index()] = true);
+            parts.iter().max().into_iter().for_each(|last| completes[last.index()] = Some(position));
+        }
         let (needed, unread) = survey(program, &published, rules.nonfinite);
         for (id, node) in program.numbered_nodes().filter(|(id, _)| needed[id.index()]) {
             match (*node, program.outer_call(id)) {
@@ -95,10 +123,10 @@ impl Graph {
                 _ => {}
             }
             let Some(tensor) = graph.of_node[id.index()] else { continue };
-            if let Some(position) = published[id.index()] {
-                graph.publish(tensor, position, id)?;
+            if let Some(position) = completes[id.index()] {
+                graph.publish(&outputs[position], position, id)?;
             }
-            if unread[id.index()] || careful && published[id.index()].is_some() {
+            if unread[id.index()] || careful && published[id.index()] {
                 graph.operations.push(Operation {
                     kind: Kind::Judge,
                     inputs: [tensor][..].into(),
@@ -112,6 +140,12 @@ impl Graph {
 
     pub(crate) fn shape(&self, tensor: usize) -> &[usize] {
         &self.tensors[tensor].layout.shape
+    }
+
+    /// How many elements the reduction at `node` takes in for each one of `result`.
+    pub(crate) fn reduced_count(&self, node: NodeId, result: usize) -> usize {
+        let operand = self.program.outer_call(node).and_then(|call| self.of_node[call.operands[0].index()]);
+        operand.map_or(1, |operand| self.tensors[operand].layout.len()) / self.tensors[result].layout.len().max(1)
     }
 
     fn add_tensor(&mut self, layout: Layout, node: NodeId, kind: Type) -> Result<usize, StepError> {
@@ -155,14 +189,17 @@ impl Graph {
         self.add(Kind::Copy(Term::Tensor), &[tensor], &Shape::from(self.shape(tensor)), node, self.tensors[tensor].kind)
     }
 
-    fn apply(&mut self, node: NodeId, op: Op, operands: &[NodeId], result: Type) -> Result<(), StepError> {
-        let inputs: SmallVec<[_; 3]> = operands.iter().filter_map(|operand| self.of_node[operand.index()]).collect();
-        let mut shape = Shape::new();
-        for other in inputs.iter().map(|&input| self.shape(input)) {
+    fn broadcast(&self, tensors: &[usize], node: NodeId) -> Result<Shape, StepError> {
+        tensors.iter().map(|&tensor| self.shape(tensor)).try_fold(Shape::new(), |shape, other| {
             let clash =
                 || StepError::Shapes { left: shape.to_vec(), right: other.into(), place: self.program.place(node) };
-            shape = broadcast(&shape, other).ok_or_else(clash)?;
-        }
+            broadcast(&shape, other).ok_or_else(clash)
+        })
+    }
+
+    fn apply(&mut self, node: NodeId, op: Op, operands: &[NodeId], result: Type) -> Result<(), StepError> {
+        let inputs: SmallVec<[_; 3]> = operands.iter().filter_map(|operand| self.of_node[operand.index()]).collect();
+        let shape = self.broadcast(&inputs, node)?;
         let terms = std::array::from_fn(|at| operands.get(at).map_or(Term::Tensor, |&operand| self.term(operand)));
         self.of_node[node.index()] = Some(self.add(Kind::Apply(op, terms), &inputs, &shape, node, result)?);
         Ok(())
@@ -178,26 +215,38 @@ impl Graph {
             .collect::<Result<SmallVec<[_; 3]>, _>>()?;
         let Tensor { layout, base, .. } = &self.tensors[inputs[0]];
         let (shape, base) = (layout.shape.clone(), *base);
-        let no_axis = |axis| StepError::Axis { axis, shape: shape.to_vec(), place: place.clone() };
+        let no_axis = |axes| StepError::Axes { axes, shape: shape.to_vec(), place: place.clone() };
         let first = match function_of(call) {
             None => return Err(StepError::Unknown { function: name(), place }),
             Some(Function::Reduce(..)) if profile == Profile::Exact => {
                 return Err(StepError::Inexact { function: name(), place });
             }
-            Some(&Function::Reduce(reduction, axes)) => {
-                let (axis, result) = axes.apply(&shape).map_err(no_axis)?;
+            Some(&Function::Reduce(reduction, ref axes)) => {
+                let (runs, result) = axes.apply(&shape).map_err(no_axis)?;
                 if matches!(reduction, Reduction::Min | Reduction::Max)
-                    && axis.map_or(shape.contains(&0), |axis| shape[axis] == 0)
+                    && runs.iter().any(|run| shape[run.clone()].contains(&0))
                 {
                     return Err(StepError::Operands { function: name(), shapes: vec![shape.to_vec()], place });
                 }
-                self.add(Kind::Reduce(reduction, axis), &inputs, &result, node, kind)?
+                let (mut tensor, mut so_far) = (inputs[0], shape.clone());
+                for (run, number) in runs.iter().zip(1..) {
+                    so_far[run.clone()].fill(1);
+                    // A mean divides once, at the end.
+                    let (reduction, shape) = match reduction {
+                        _ if number == runs.len() => (reduction, &result),
+                        Reduction::Mean => (Reduction::Sum, &so_far),
+                        _ => (reduction, &so_far),
+                    };
+                    let axes = (run.start as u8, run.end as u8);
+                    tensor = self.add(Kind::Reduce(reduction, axes), &[tensor], shape, node, kind)?;
+                }
+                tensor
             }
             Some(Function::View(rearrangement)) => {
                 let view = self.add_tensor(rearrangement.apply(layout.clone()).map_err(no_axis)?, node, kind)?;
                 self.tensors[view].base = base;
                 // A view of an input waits for nothing.
-                if !matches!(self.tensors[base].owner, Owner::Input(_)) {
+                if !self.tensors[base].is_input() {
                     self.operations.push(Operation { kind: Kind::View, inputs, results: view..view + 1, node });
                 }
                 self.syncs.extend(matches!(rearrangement, Rearrangement::Materialize).then_some(self.operations.len()));
@@ -205,7 +254,8 @@ impl Graph {
             }
             Some(Function::Foreign(foreign)) => {
                 for input in &mut inputs {
-                    if self.tensors[*input].kind == Type::Boolean {
+                    let Tensor { kind, storage, owner, .. } = self.tensors[self.tensors[*input].base];
+                    if (kind, storage) != (Type::Number, Storage::F64) || matches!(owner, Owner::Source(_)) {
                         *input = self.copy(*input, node)?;
                     }
                 }
@@ -234,23 +284,29 @@ impl Graph {
         Ok(())
     }
 
-    /// Has the tensor made in the output's own memory, or else copied there.
-    fn publish(&mut self, tensor: usize, position: usize, node: NodeId) -> Result<(), StepError> {
-        let Tensor { base, owner, kind, node: maker, .. } = self.tensors[tensor];
-        // Reductions give truth values as numbers.
-        let wants_narrowing = kind == Type::Boolean && self.program.outer_call(maker).is_some();
-        let tensor =
-            if base == tensor && owner == Owner::Step && !wants_narrowing { tensor } else { self.copy(tensor, node)? };
-        self.tensors[tensor].owner = Owner::Output(position);
-        self.tensors[tensor].storage = if kind == Type::Boolean { Storage::Bool } else { Storage::F64 };
+    /// Has the value made in the output's own memory, or else copied there.
+    fn publish(&mut self, output: &Published, position: usize, node: NodeId) -> Result<(), StepError> {
+        let parts: SmallVec<[_; 2]> = output.parts.iter().filter_map(|part| self.of_node[part.index()]).collect();
+        let Tensor { base, owner, kind, node: maker, .. } = self.tensors[parts[0]];
+        // Reductions write `f64`s, and a foreign function may have been promised a number as one.
+        let is_storable = output.storage == Storage::F64
+            || self.program.outer_call(maker).is_none()
+                && (kind == Type::Boolean || parts[0] + 1 == self.tensors.len());
+        let tensor = match parts[..] {
+            [tensor] if output.sink.is_none() && base == tensor && owner == Owner::Step && is_storable => tensor,
+            [tensor] if output.sink.is_none() => self.copy(tensor, node)?,
+            _ => self.add(Kind::Emit, &parts, &self.broadcast(&parts, node)?, node, kind)?,
+        };
+        self.tensors[tensor].owner = output.sink.map_or(Owner::Output(position), Owner::Sink);
+        self.tensors[tensor].storage = output.storage;
         self.outputs[position] = tensor;
         Ok(())
     }
 }
 
 /// Which nodes the step needs, and which are assignments that are judged only because nothing reads them.
-fn survey(program: &Program, published: &[Option<usize>], nonfinite: Nonfinite) -> (Vec<bool>, Vec<bool>) {
-    let mut needed: Vec<_> = published.iter().map(Option::is_some).collect();
+fn survey(program: &Program, published: &[bool], nonfinite: Nonfinite) -> (Vec<bool>, Vec<bool>) {
+    let mut needed = published.to_vec();
     let mut unread = vec![false; needed.len()];
     for (id, node) in program.numbered_nodes().rev() {
         unread[id.index()] = nonfinite == Nonfinite::Refuse && matches!(node, Node::Assign(..)) && !needed[id.index()];

@@ -1,11 +1,13 @@
 //! Where the elements of a shape lie in a slice.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub(crate) shape: Shape,
     pub(crate) strides: Strides,
@@ -33,15 +35,51 @@ impl Layout {
         Self { shape: Shape::from_slice(shape), strides: (0..shape.len()).map(stride).collect(), offset: 0 }
     }
 
-    /// Whether it is what [`row_major`](Self::row_major) gives for `shape`.
+    pub(crate) fn column_major(shape: &[usize]) -> Self {
+        let mut layout = Self::row_major(&shape.iter().rev().copied().collect::<Shape>());
+        layout.shape.reverse();
+        layout.strides.reverse();
+        layout
+    }
+
+    /// Strides that never move may be anything, so they are not kept.
+    pub(crate) fn strided(offset: usize, shape: &[usize], strides: &[isize]) -> Self {
+        if shape.contains(&0) {
+            return Self::row_major(shape);
+        }
+        let strides = shape.iter().zip(strides).map(|(&extent, &stride)| if extent == 1 { 0 } else { stride });
+        Self { shape: shape.into(), strides: strides.collect(), offset }
+    }
+
+    /// The real or the imaginary parts of complex elements, among their numbers.
+    pub(crate) fn part(&self, part: usize) -> Self {
+        let strides = self.strides.iter().map(|stride| 2 * stride).collect();
+        Self { shape: self.shape.clone(), strides, offset: 2 * self.offset + part }
+    }
+
+    /// Whether both put every element in the same place.
     #[inline]
-    pub(crate) fn is_row_major(&self, shape: &[usize]) -> bool {
-        let mut axes = self.shape.iter().zip(shape).zip(&self.strides).rev();
-        let first = isize::from(!shape.contains(&0));
-        let next = |step: isize, ((own, other), &stride): ((&usize, &usize), _)| {
-            (own == other && stride == step).then(|| step * *own as isize)
-        };
-        self.offset == 0 && self.shape.len() == shape.len() && axes.try_fold(first, next).is_some()
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let axes = self.shape.iter().zip(&other.shape).zip(self.strides.iter().zip(&other.strides));
+        (self.offset, self.shape.len()) == (other.offset, other.shape.len()) && { axes }
+            .all(|((own, other), (a, b))| own == other && (a == b || *own == 1))
+    }
+
+    #[inline]
+    pub(crate) fn is_single(&self) -> bool {
+        self.shape.is_empty() && self.offset == 0
+    }
+
+    /// The first element that lies at `position`, which is one of its own.
+    pub(crate) fn element_at(&self, position: usize) -> usize {
+        let walk = self.walk(&self.shape);
+        let search = || (0..self.len()).find(|&element| walk.position(element) == position).unwrap_or(0);
+        if walk.is_contiguous() { position - self.offset } else { search() }
+    }
+
+    /// The positions of its elements, if they lie together in row-major order.
+    pub(crate) fn as_range(&self) -> Option<Range<usize>> {
+        self.walk(&self.shape).is_contiguous().then(|| self.offset..self.offset + self.len())
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -67,7 +105,7 @@ impl Layout {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Walk {
     offset: usize,
     /// Extents and strides, innermost first, merged where they can be. There is at least one.

@@ -5,12 +5,12 @@ use std::ops::{Bound, RangeBounds, RangeFull};
 
 use surestep_pointwise::{Boolean, Expression, Number};
 
-use crate::function::{Function, Rearrangement, Reduction};
+use crate::function::{AxisList, Function, Rearrangement, Reduction};
 
-/// What a reduction runs over: `..` for every axis, or one axis such as `0` or `-1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a reduction runs over: `..` for every axis, one axis such as `0` or `-1`, or several such as `[0, 2]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Axes {
-    pub(crate) axis: Option<isize>,
+    pub(crate) list: Option<AxisList>,
     pub(crate) keepdims: bool,
 }
 
@@ -21,13 +21,25 @@ pub fn keepdims(axes: impl Into<Axes>) -> Axes {
 
 impl From<isize> for Axes {
     fn from(axis: isize) -> Self {
-        Self { axis: Some(axis), keepdims: false }
+        [axis].into()
+    }
+}
+
+impl<const N: usize> From<[isize; N]> for Axes {
+    fn from(axes: [isize; N]) -> Self {
+        axes[..].into()
+    }
+}
+
+impl From<&[isize]> for Axes {
+    fn from(axes: &[isize]) -> Self {
+        Self { list: Some(axes.into()), keepdims: false }
     }
 }
 
 impl From<RangeFull> for Axes {
     fn from(_: RangeFull) -> Self {
-        Self { axis: None, keepdims: false }
+        Self { list: None, keepdims: false }
     }
 }
 
@@ -57,13 +69,19 @@ pub trait Lazy<'b, T>: Into<Expression<'b, T>> {
     /// The axes in reverse order.
     #[track_caller]
     fn transpose(self) -> Expression<'b, T> {
-        call(self.into(), "transpose", Function::View(Rearrangement::Transpose))
+        call(self.into(), "transpose", Function::View(Rearrangement::Transpose(None)))
+    }
+
+    /// Every axis, in this order.
+    #[track_caller]
+    fn permute(self, axes: &[isize]) -> Expression<'b, T> {
+        call(self.into(), "permute", Function::View(Rearrangement::Transpose(Some(axes.into()))))
     }
 
     /// One axis backward.
     #[track_caller]
     fn flip(self, axis: isize) -> Expression<'b, T> {
-        call(self.into(), "flip", Function::View(Rearrangement::Flip(Some(axis))))
+        call(self.into(), "flip", Function::View(Rearrangement::Flip(Some([axis][..].into()))))
     }
 
     /// With a new axis of extent 1.

@@ -39,10 +39,13 @@
 //! beside every stored value, so that a guard in a later kernel counts. That run gives the verdict. With several
 //! kernels it needs more memory, [`Explanation::taint_bytes`], which is admitted before it starts.
 
-#![forbid(unsafe_code)]
+// Only `ndarray` views with gaps need it.
+#![deny(unsafe_code)]
+#![cfg_attr(not(feature = "ndarray"), forbid(unsafe_code))]
 
 mod account;
 mod array;
+mod binding;
 mod error;
 mod explain;
 mod foreign;
@@ -53,11 +56,15 @@ mod layout;
 mod lazy;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod output;
 mod plan;
+mod prepared;
 mod run;
 mod runtime;
 mod state;
 mod step;
+mod stream;
+mod value;
 mod view;
 
 pub use array::Array;
@@ -66,7 +73,10 @@ pub use explain::{Explanation, PassKind, PassReport, StageReport};
 pub use foreign::{Foreign, ForeignError, ViewMut};
 pub use function::{parse, parse_with_inputs};
 pub use lazy::{Axes, Lazy, keepdims};
+pub use output::{Output, OutputForm};
 pub use runtime::Runtime;
-pub use state::{State, Value};
+pub use state::State;
 pub use step::Step;
+pub use stream::{Order, Sink, Source};
+pub use value::{Borrowed, Value};
 pub use view::View;

@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, LazyLock};
 
-use surestep_cpu::{DomainId, Input, Machine, Policy, Pool, Resolution, Topology, memory_limit, resolve};
+use surestep_cpu::{DomainId, Input, Machine, Policy, Resolution, Topology, memory_limit, resolve};
 use surestep_fusion::Statistics;
 use surestep_native::Isa;
-use surestep_pointwise::{Rules, Storage};
+use surestep_pointwise::{Element, Rules, Storage};
 
 use crate::fuse::{Plans, Target};
-use crate::{Array, StepError};
+use crate::stream::read_all;
+use crate::{Array, Order, Source, StepError};
 
 /// Threads, an instruction set, rules and a memory limit. Clones share the threads, and the store of compiled plans.
 #[derive(Clone, Debug)]
@@ -90,6 +91,7 @@ impl Runtime {
     }
 
     /// Its domains and their pools.
+    #[inline]
     pub fn machine(&self) -> &Machine {
         self.machine.as_deref().unwrap_or_else(|| Machine::global())
     }
@@ -99,23 +101,40 @@ impl Runtime {
     /// # Errors
     /// If there is not that much memory, or [`with_domain`](Self::with_domain) named an unknown domain.
     pub fn zeros(&self, shape: &[usize], storage: Storage) -> Result<Array, StepError> {
-        Array::zeroed(self.place(&[])?.0, shape, storage)
+        Array::zeroed(self.machine().pool(self.resolve(&[])?.domain)?, shape, storage)
     }
 
-    /// A copy of `numbers`, with one axis.
+    /// A copy of `elements`, with one axis.
     ///
     /// # Errors
     /// As for [`zeros`](Self::zeros).
-    pub fn array(&self, numbers: &[f64]) -> Result<Array, StepError> {
-        let mut array = self.zeros(&[numbers.len()], Storage::F64)?;
-        array.numbers_mut().into_iter().for_each(|elements| elements.copy_from_slice(numbers));
+    pub fn array<T: Element>(&self, elements: &[T]) -> Result<Array, StepError> {
+        let mut array = self.zeros(&[elements.len()], T::STORAGE)?;
+        array.elements_mut().into_iter().for_each(|own| own.copy_from_slice(elements));
         Ok(array)
     }
 
-    pub(crate) fn place(&self, inputs: &[Input]) -> Result<(&Pool, Resolution), StepError> {
-        let machine = self.machine();
-        let resolution = resolve(self.policy, inputs, machine.topology().default_domain(), self.domain)?;
-        Ok((machine.pool(resolution.domain)?, resolution))
+    /// All of an array that [`Value::streamed`](crate::Value::streamed) would read a window at a time. It keeps its
+    /// order. `name` is for an error.
+    ///
+    /// # Errors
+    /// [`StepError::Io`], or as for [`zeros`](Self::zeros).
+    pub fn load(
+        &self,
+        name: &str,
+        source: &dyn Source,
+        storage: Storage,
+        shape: &[usize],
+        order: Order,
+    ) -> Result<Array, StepError> {
+        let mut array = self.zeros(shape, storage)?;
+        read_all(source, array.write()).map_err(|source| StepError::Io { name: name.to_owned(), source })?;
+        array.layout = order.layout(shape);
+        Ok(array)
+    }
+
+    pub(crate) fn resolve(&self, inputs: &[Input]) -> Result<Resolution, StepError> {
+        Ok(resolve(self.policy, inputs, self.machine().topology().default_domain(), self.domain)?)
     }
 }
 

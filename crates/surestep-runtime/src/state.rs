@@ -1,128 +1,39 @@
 //! The named values that steps read and replace.
 
-use std::slice;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use indexmap::IndexMap;
+use surestep_pointwise::Element;
 use surestep_pointwise::syntax::normalize;
-use surestep_pointwise::{Argument, Storage};
 
-use crate::layout::Layout;
-use crate::{Array, View};
-
-/// What a name holds.
-#[derive(Debug)]
-pub enum Value<'a> {
-    /// One number for all elements.
-    Number(f64),
-    /// One truth value for all elements.
-    Boolean(bool),
-    /// An array. One without axes counts as a single value.
-    Array(Array),
-    /// Borrowed numbers. A step never writes to them: if it assigns the name, an array takes their place.
-    View(View<'a>),
-}
-
-impl Value<'_> {
-    /// The extent of each axis. A single value has none.
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Self::Number(_) | Self::Boolean(_) => &[],
-            Self::Array(array) => array.shape(),
-            Self::View(view) => view.shape(),
-        }
-    }
-
-    /// Its elements, if they are numbers in row-major order.
-    pub fn numbers(&self) -> Option<&[f64]> {
-        match self {
-            Self::Number(value) => Some(slice::from_ref(value)),
-            Self::Boolean(_) => None,
-            Self::Array(array) => array.numbers(),
-            Self::View(view) => view.as_slice(),
-        }
-    }
-
-    /// Its elements, if they are truth values.
-    pub fn booleans(&self) -> Option<&[bool]> {
-        match self {
-            Self::Number(_) | Self::View(_) => None,
-            Self::Boolean(value) => Some(slice::from_ref(value)),
-            Self::Array(array) => array.booleans(),
-        }
-    }
-
-    /// Its elements with their shape, if they are numbers.
-    pub fn view(&self) -> Option<View<'_>> {
-        let Argument::F64(numbers) = self.read() else { return None };
-        Some(View { numbers, layout: self.layout() })
-    }
-
-    pub(crate) fn as_array(&self) -> Option<&Array> {
-        if let Self::Array(array) = self { Some(array) } else { None }
-    }
-
-    pub(crate) fn storage(&self) -> Storage {
-        if self.booleans().is_some() { Storage::Bool } else { Storage::F64 }
-    }
-
-    pub(crate) fn layout(&self) -> Layout {
-        if let Self::View(view) = self { view.layout.clone() } else { Layout::row_major(self.shape()) }
-    }
-
-    #[inline]
-    pub(crate) fn has_form(&self, layout: &Layout, storage: Storage) -> bool {
-        let is_alike =
-            if let Self::View(view) = self { view.layout == *layout } else { layout.is_row_major(self.shape()) };
-        is_alike && self.storage() == storage
-    }
-
-    /// The slice that its layout refers to.
-    #[inline]
-    pub(crate) fn read(&self) -> Argument<'_> {
-        match self {
-            Self::Number(value) => slice::from_ref(value).into(),
-            Self::Boolean(value) => slice::from_ref(value).into(),
-            Self::Array(array) => array.read(),
-            Self::View(view) => view.numbers.into(),
-        }
-    }
-
-    pub(crate) fn write(&mut self) -> Argument<'_> {
-        match self {
-            Self::Number(value) => slice::from_mut(value).into(),
-            Self::Boolean(value) => slice::from_mut(value).into(),
-            Self::Array(array) => array.write(),
-            Self::View(view) => view.numbers.into(),
-        }
-    }
-}
-
-impl From<f64> for Value<'_> {
-    fn from(value: f64) -> Self {
-        Self::Number(value)
-    }
-}
-
-impl From<bool> for Value<'_> {
-    fn from(value: bool) -> Self {
-        Self::Boolean(value)
-    }
-}
-
-impl From<Array> for Value<'_> {
-    fn from(array: Array) -> Self {
-        Self::Array(array)
-    }
-}
-
-impl<'a> From<View<'a>> for Value<'a> {
-    fn from(view: View<'a>) -> Self {
-        Self::View(view)
-    }
-}
+use crate::Value;
 
 /// Values by name. Names are compared as program text compares them.
 #[derive(Debug, Default)]
-pub struct State<'a>(foldhash::HashMap<String, Value<'a>>);
+pub struct State<'a> {
+    values: IndexMap<String, Value<'a>, foldhash::fast::RandomState>,
+    /// No other state, and no other set of names in this one, has had this number. An empty one may have zero.
+    edition: u64,
+}
+
+/// A normalized name, which remembers where it was last found.
+#[derive(Clone, Debug)]
+pub(crate) struct Key {
+    pub(crate) name: String,
+    edition: u64,
+    position: usize,
+}
+
+impl Key {
+    pub(crate) fn new(name: &str) -> Self {
+        Self { name: normalize(name).into_owned(), edition: 0, position: 0 }
+    }
+}
+
+fn new_edition() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
 
 impl<'a> State<'a> {
     /// No names.
@@ -132,49 +43,64 @@ impl<'a> State<'a> {
 
     /// Gives `name` a value, and returns the one that it had.
     pub fn set(&mut self, name: &str, value: impl Into<Value<'a>>) -> Option<Value<'a>> {
-        match self.get_mut(name) {
-            Some(old) => Some(std::mem::replace(old, value.into())),
-            None => self.0.insert(normalize(name).into_owned(), value.into()),
+        if let Some(old) = self.get_mut(name) {
+            return Some(std::mem::replace(old, value.into()));
         }
+        self.edition = new_edition();
+        self.values.insert(normalize(name).into_owned(), value.into())
     }
 
     /// The value of `name`.
     pub fn get(&self, name: &str) -> Option<&Value<'a>> {
-        self.0.get(&*normalize(name))
+        self.values.get(&*normalize(name))
     }
 
     /// The value of `name`.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value<'a>> {
-        self.0.get_mut(&*normalize(name))
-    }
-
-    #[inline]
-    pub(crate) fn get_normalized(&self, name: &str) -> Option<&Value<'a>> {
-        self.0.get(name)
-    }
-
-    #[inline]
-    pub(crate) fn get_normalized_mut(&mut self, name: &str) -> Option<&mut Value<'a>> {
-        self.0.get_mut(name)
+        self.values.get_mut(&*normalize(name))
     }
 
     /// Takes `name` out.
     pub fn remove(&mut self, name: &str) -> Option<Value<'a>> {
-        self.0.remove(&*normalize(name))
+        self.edition = new_edition();
+        self.values.swap_remove(&*normalize(name))
     }
 
-    /// The elements of `name`, if it holds numbers.
+    /// The elements of `name`, if they are `T`s that lie together in memory in row-major order.
+    pub fn elements<T: Element>(&self, name: &str) -> Option<&[T]> {
+        self.get(name)?.elements()
+    }
+
+    /// The [`elements`](Self::elements) of `name`, if they are `f64`s.
     pub fn numbers(&self, name: &str) -> Option<&[f64]> {
-        self.get(name)?.numbers()
+        self.elements(name)
     }
 
-    /// The value of `name`, if it is one number.
+    /// The value of `name`, if it is one `f64`.
     pub fn number(&self, name: &str) -> Option<f64> {
         if let &[number] = self.numbers(name)? { Some(number) } else { None }
     }
 
     /// Every name and value, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value<'a>)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value))
+        self.values.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    #[inline]
+    fn position(&self, key: &mut Key) -> Option<usize> {
+        if key.edition != self.edition {
+            (key.position, key.edition) = (self.values.get_index_of(&key.name)?, self.edition);
+        }
+        Some(key.position)
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, key: &mut Key) -> Option<&Value<'a>> {
+        Some(self.values.get_index(self.position(key)?)?.1)
+    }
+
+    #[inline]
+    pub(crate) fn find_mut(&mut self, key: &mut Key) -> Option<&mut Value<'a>> {
+        Some(self.values.get_index_mut(self.position(key)?)?.1)
     }
 }

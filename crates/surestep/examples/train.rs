@@ -5,7 +5,7 @@ use std::error::Error;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, Axis, s};
 use surestep::pointwise::{Builder, Number};
-use surestep::runtime::{Foreign, Lazy, Runtime, State, StepError, View};
+use surestep::runtime::{Foreign, Lazy, Runtime, State, StepError};
 
 const HIDDEN: usize = 32;
 const BATCH: usize = 64;
@@ -72,21 +72,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     state.set("t", 0.0);
     for (name, rows, columns) in PARAMETERS {
         state.set(name, uniform((rows, columns)));
-        state.set(&format!("{name}_m"), Array2::zeros((rows, columns)));
-        state.set(&format!("{name}_v"), Array2::zeros((rows, columns)));
+        state.set(&format!("{name}_m"), Array2::<f64>::zeros((rows, columns)));
+        state.set(&format!("{name}_v"), Array2::<f64>::zeros((rows, columns)));
     }
     let batch = |index: usize| {
         [("x", &x), ("target", &target)]
             .map(|(name, all)| (name, all.slice(s![index * BATCH..(index + 1) * BATCH, ..])))
     };
     for (name, rows) in batch(0) {
-        state.set(name, View::try_from(rows)?);
+        state.set(name, rows);
     }
     let mut step = Runtime::new().step(&state, train)?;
 
     for index in 0..1000 {
         for (name, rows) in batch(index) {
-            state.set(name, View::try_from(rows)?);
+            state.set(name, rows);
         }
         let before = learned(&state);
         match step.run(&mut state) {

@@ -14,8 +14,8 @@ struct Member {
     level: usize,
     /// The shape that it loops over: a measure that broadcasting can only raise, and the class.
     space: (usize, u32),
-    /// The axis of a reduction.
-    reduces: Option<Option<usize>>,
+    /// The axes of a reduction.
+    reduces: Option<(u8, u8)>,
     /// The members whose results it reads.
     sources: [Option<usize>; 3],
 }

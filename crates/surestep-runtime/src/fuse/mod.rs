@@ -31,8 +31,10 @@ pub(crate) enum Kind {
     Copy(Term),
     /// Holds its input to the nonfinite policy.
     Judge,
-    /// Over one axis, or all.
-    Reduce(Reduction, Option<usize>),
+    /// Over the axes from the first number up to the second.
+    Reduce(Reduction, (u8, u8)),
+    /// Passes its input on to a sink, or its two inputs to a complex output.
+    Emit,
     View,
     Foreign,
 }

@@ -1,12 +1,12 @@
 //! Compiles one stage to a native kernel.
 //!
-//! The parameters are the stage's inputs, its stored elementwise results, and then values that only feed a reduction or
-//! a judgement. In a careful kernel each input and stored result is followed by its mask.
+//! The parameters are the stage's inputs, its stored elementwise results, and then values that only feed a reduction, a
+//! judgement or an emitted output. In a careful kernel each input and stored result is followed by its mask.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use surestep_fusion::{self as fusion, Extent, Operations, RelativeTensor};
+use surestep_fusion::{self as fusion, Extent, Operations, RelativeOperation, RelativeTensor};
 use surestep_native::{CompileError, Isa, Kernel};
 use surestep_pointwise::{
     Boolean, Builder, Nonfinite, Number, Op, Parameter, Plan, ProgramError, Role, Signature, Storage, Type,
@@ -26,9 +26,9 @@ const DECISIVE: f64 = 2.0;
 pub(crate) struct Recipe {
     /// `None` if the stage only reduces its inputs as they are.
     pub(crate) kernel: Option<Arc<Kernel>>,
-    /// The parameter that each reduction reads. A careful kernel adds one for its mask, and one for each judgement.
+    /// The parameter that each reduction or emitted part reads. A careful kernel adds one for each reduction's mask,
+    /// and one for each judgement.
     pub(crate) feeds: Vec<usize>,
-    pub(crate) parameters: usize,
 }
 
 #[derive(Clone)]
@@ -90,15 +90,15 @@ impl Recipe {
                 Some(&Kind::Reduce(reduction, _)) => {
                     draft.reduce(reduction, space_of(operation), target.nonfinite, &mut feeds)
                 }
+                Some(Kind::Emit) => feeds.extend(draft.emit(operation)),
                 Some(Kind::Judge) => feeds.extend(draft.judge(space_of(operation))),
                 _ => {}
             }
         }
 
         let Draft { parameters, unpublished, .. } = draft;
-        let count = parameters.len();
-        if count == inputs && unpublished == 0 {
-            return Ok(Self { kernel: None, feeds, parameters: count });
+        if parameters.len() == inputs && unpublished == 0 {
+            return Ok(Self { kernel: None, feeds });
         }
         // Its names and types are made here, so only its size can be at fault.
         let program = builder.finish().map_err(RecipeError::Program)?;
@@ -109,7 +109,7 @@ impl Recipe {
         let isa =
             if operations().all(|operation| is_single(space_of(operation))) { Isa::Interpreter } else { target.isa };
         let kernel = Kernel::compile_for(&plan, isa).map_err(|error| RecipeError::Compile(error.into()))?;
-        Ok(Self { kernel: Some(Arc::new(kernel)), feeds, parameters: count })
+        Ok(Self { kernel: Some(Arc::new(kernel)), feeds })
     }
 }
 
@@ -152,6 +152,7 @@ impl<'b> Draft<'b> {
     fn read(&mut self, tensor: RelativeTensor<Element>) {
         let (builder, Element { kind, storage, .. }) = (self.builder, tensor.element());
         let role = if is_single(tensor) { Role::Scalar } else { Role::Input };
+        let storage = if role == Role::Scalar && storage != Storage::Bool { Storage::F64 } else { storage };
         let (position, name) = self.parameter(role, storage);
         let stored = builder.read(name);
         let number =
@@ -196,7 +197,7 @@ impl<'b> Draft<'b> {
         self.computed(self.builder.apply(op, &numbers), inherited)
     }
 
-    /// A reduction's result is not the kernel's to store.
+    /// What is reduced or emitted is not the kernel's to store.
     fn store(&mut self, tensor: RelativeTensor<Element>) {
         let Some(&Some(value)) = self.values.get(tensor.index()) else { return };
         let storage = tensor.element().storage;
@@ -232,6 +233,12 @@ impl<'b> Draft<'b> {
             // An infinity can vanish in these.
             self.assign(number);
         }
+    }
+
+    fn emit(&mut self, operation: RelativeOperation<'_, Kind>) -> SmallVec<[usize; 2]> {
+        let storage = space_of(operation).element().storage;
+        let storage = if storage == Storage::Complex128 { Storage::F64 } else { storage };
+        operation.inputs().iter().map(|part| self.output(self.value(part.tensor()).number, storage)).collect()
     }
 
     fn judge(&mut self, tensor: RelativeTensor<Element>) -> Option<usize> {

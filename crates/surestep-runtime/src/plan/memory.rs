@@ -2,12 +2,12 @@
 
 use surestep_cpu::Pool;
 use surestep_liveness::{Tensor, Trace};
-use surestep_pointwise::{Node, NodeId};
+use surestep_pointwise::{Node, NodeId, Storage};
 use surestep_resource::{
     self as resource, AdmissionError, Budget, Domain, DomainId, Endpoint, EndpointId, Fact, Lease,
 };
 
-use super::{Loop, Pass, Schedule, Work};
+use super::{Loop, Pass, Schedule, Use, Work};
 use crate::StepError;
 use crate::graph::Owner;
 
@@ -17,7 +17,9 @@ const LINE: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Home {
     Input(usize),
+    Source(usize),
     Output(usize),
+    Sink(usize),
     Arena(usize),
     /// A few rows of it at a time, in this many numbers of each thread's scratch space.
     Tile(usize),
@@ -27,35 +29,34 @@ pub(crate) enum Home {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Buffer {
     pub(crate) len: usize,
+    pub(crate) storage: Storage,
     pub(crate) node: NodeId,
     pub(crate) home: Home,
 }
 
 impl Buffer {
-    pub(super) fn new(len: usize, node: NodeId, owner: Owner) -> Self {
+    pub(super) fn new(len: usize, storage: Storage, node: NodeId, owner: Owner) -> Self {
         let home = match owner {
             Owner::Input(position) => Home::Input(position),
             Owner::Output(position) => Home::Output(position),
+            Owner::Source(position) => Home::Source(position),
+            Owner::Sink(position) => Home::Sink(position),
             Owner::Step => Home::Nowhere,
         };
-        Self { len, node, home }
+        Self { len, storage, node, home }
     }
 }
 
-/// The elements that a schedule needs beside its inputs and outputs.
-#[derive(Clone, Copy, Debug, Default)]
+/// The `f64`s that a schedule needs beside its inputs and outputs.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Needs {
     pub(crate) stored: usize,
-    pub(crate) scratch_numbers: usize,
-    pub(crate) scratch_booleans: usize,
+    pub(crate) scratch: usize,
 }
 
 impl Needs {
     pub(crate) fn bytes(self) -> u64 {
-        (self.stored as u64)
-            .saturating_add(self.scratch_numbers as u64)
-            .saturating_mul(8)
-            .saturating_add(self.scratch_booleans as u64)
+        (self.stored as u64).saturating_add(self.scratch as u64).saturating_mul(8)
     }
 }
 
@@ -121,33 +122,25 @@ impl Schedule {
         Ok(())
     }
 
-    /// The numbers in the tiles of one task of a pass.
-    pub(crate) fn tile_space(&self, pass: &Pass) -> usize {
-        pass.uses.iter().map(|used| if let Home::Tile(len) = self.buffers[used.buffer].home { len } else { 0 }).sum()
+    /// The `f64`s of scratch space for one task of a pass.
+    pub(crate) fn task_words(&self, pass: &Pass, work: &Loop) -> usize {
+        let tile = |used: &Use| if let Home::Tile(len) = self.buffers[used.buffer].home { len } else { 0 };
+        pass.uses.iter().map(tile).sum::<usize>() + work.window_words() + work.block_words()
     }
 
     pub(crate) fn needs(&self, pool: &Pool) -> Needs {
-        let mut needs = Needs { stored: self.stored_len, ..Needs::default() };
-        for pass in &self.passes {
-            let Work::Loop(rows) = &pass.work else { continue };
-            let ((numbers, booleans), tasks) = (rows.block_space(), rows.tasks(pool));
-            needs.scratch_numbers = needs.scratch_numbers.max(tasks * (numbers + self.tile_space(pass)));
-            needs.scratch_booleans = needs.scratch_booleans.max(tasks * booleans);
-        }
-        needs
+        let scratch = |pass: &Pass| match &pass.work {
+            Work::Loop(work) => work.tasks(pool) * self.task_words(pass, work),
+            Work::Call(_) => 0,
+        };
+        Needs { stored: self.stored_len, scratch: self.passes.iter().map(scratch).max().unwrap_or(0) }
     }
 
-    /// The name and the bytes of each input, or of each output.
-    pub(crate) fn named_bytes(
-        &self,
-        nodes: impl Iterator<Item = (NodeId, usize)>,
-    ) -> impl Iterator<Item = (&str, u64)> {
-        nodes.map(|(node, tensor)| {
-            let tensor = &self.graph.tensors[tensor];
-            let bytes =
-                if tensor.layout.shape.is_empty() { 0 } else { (tensor.layout.len() * tensor.storage.width()) as u64 };
-            (self.name_of(node), bytes)
-        })
+    pub(crate) fn streamed_bytes(&self) -> u64 {
+        let read = |pass: &Pass| if let Work::Loop(work) = &pass.work { work.streamed_bytes() } else { 0 };
+        let sunk = self.buffers.iter().filter(|buffer| matches!(buffer.home, Home::Sink(_)));
+        let written = sunk.map(|buffer| (buffer.len as u64).saturating_mul(buffer.storage.width() as u64));
+        self.passes.iter().map(read).chain(written).fold(0, u64::saturating_add)
     }
 
     /// The name that a node reads or assigns, or else its operation.

@@ -3,18 +3,21 @@
 mod memory;
 mod pass;
 mod stage;
+mod window;
 
+use foldhash::HashMap;
 use surestep_fusion::{Ending, Execution, Kernel};
 use surestep_pointwise::{NodeId, Nonfinite, Storage};
 
 pub(crate) use memory::{Buffer, Home, Needs, admit};
 pub(crate) use pass::{Call, Loop, Pass, Passed, Use, Work};
-pub(crate) use stage::{BLOCK, LEVELS, Operand, Sink, Space, Stage};
+pub(crate) use stage::{BLOCK, Destination, Drain, Operand, Space, Stage};
+pub(crate) use window::{Outbox, Room, Window};
 
 use crate::StepError;
 use crate::function::{Function, Reduction};
 use crate::fuse::{Kind, Plans, Recipe, RecipeError, Target};
-use crate::graph::{Graph, Operation, Owner, function_of};
+use crate::graph::{Graph, Operation, Owner, Tensor, function_of};
 use crate::layout::{Layout, Shape, count};
 
 #[derive(Debug)]
@@ -26,6 +29,8 @@ pub(crate) struct Schedule {
     pub(crate) buffers: Vec<Buffer>,
     /// In a careful schedule, the buffer that holds each computed tensor's mask.
     pub(crate) masks: Vec<Option<usize>>,
+    /// In a careful schedule, how each result of a reduction is made, by the buffer of its mask.
+    pub(crate) reductions: HashMap<usize, Reduced>,
     /// In a careful schedule, the values that the policy looks at.
     pub(crate) judged: Vec<NodeId>,
     /// The numbers in the arena proper, and then with the single values that follow it.
@@ -36,16 +41,26 @@ pub(crate) struct Schedule {
     pub(crate) misses: usize,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reduced {
+    pub(crate) operand: usize,
+    pub(crate) space: Space,
+    /// The buffer with a mask for each partial result, if there are any.
+    pub(crate) partial_masks: Option<usize>,
+}
+
 impl Schedule {
-    pub(crate) fn new(graph: Graph, plans: &Plans, target: Target) -> Result<Self, StepError> {
-        let buffers =
-            graph.tensors.iter().map(|tensor| Buffer::new(tensor.layout.len(), tensor.node, tensor.owner)).collect();
+    /// The windows of one thread on streamed arrays keep to about `window_bytes`.
+    pub(crate) fn new(graph: Graph, plans: &Plans, target: Target, window_bytes: usize) -> Result<Self, StepError> {
+        let buffer = |tensor: &Tensor| Buffer::new(tensor.layout.len(), tensor.storage, tensor.node, tensor.owner);
+        let buffers = graph.tensors.iter().map(buffer).collect();
         let masks = vec![None; if target.careful { graph.tensors.len() } else { 0 }];
         let mut planner = Planner {
             graph: &graph,
             careful: target.careful,
             buffers,
             masks,
+            reductions: HashMap::default(),
             judged: vec![],
             work: vec![],
             clean: None,
@@ -65,10 +80,11 @@ impl Schedule {
             }
         })?;
         outcome?;
-        let passes = planner.passes();
-        let Planner { buffers, masks, judged, .. } = planner;
+        let passes = planner.passes(window_bytes);
+        let Planner { buffers, masks, reductions, judged, .. } = planner;
+        let (arena_len, stored_len) = (0, 0);
         let mut schedule =
-            Self { graph, target, passes, buffers, masks, judged, arena_len: 0, stored_len: 0, hits, misses };
+            Self { graph, target, passes, buffers, masks, reductions, judged, arena_len, stored_len, hits, misses };
         schedule.place_buffers()?;
         Ok(schedule)
     }
@@ -84,6 +100,7 @@ struct Planner<'g> {
     careful: bool,
     buffers: Vec<Buffer>,
     masks: Vec<Option<usize>>,
+    reductions: HashMap<usize, Reduced>,
     judged: Vec<NodeId>,
     /// A loop for each stage, as yet.
     work: Vec<Work>,
@@ -93,7 +110,7 @@ struct Planner<'g> {
 
 impl Planner<'_> {
     fn add_buffer(&mut self, len: usize, node: NodeId) -> usize {
-        self.buffers.push(Buffer::new(len, node, Owner::Step));
+        self.buffers.push(Buffer::new(len, Storage::F64, node, Owner::Step));
         self.buffers.len() - 1
     }
 
@@ -105,12 +122,13 @@ impl Planner<'_> {
     }
 
     fn add_operand(&mut self, tensor: usize, space: &[usize], operands: &mut Vec<Operand>) {
-        let crate::graph::Tensor { layout, base, node, .. } = &self.graph.tensors[tensor];
+        let Tensor { layout, base, node, .. } = &self.graph.tensors[tensor];
         let operand = |buffer, storage, layout: &Layout, single: bool| Operand {
             buffer,
             storage,
             first: layout.offset,
             walk: (!single).then(|| layout.walk(space)),
+            window: None,
         };
         let single = layout.len() == 1;
         operands.push(operand(*base, self.graph.tensors[*base].storage, layout, single));
@@ -138,38 +156,46 @@ impl Planner<'_> {
         } else {
             first.results.start
         });
-        let (mut operands, mut results, mut sinks, mut space) = (vec![], vec![], vec![], None);
+        let (mut operands, mut results, mut drains, mut space) = (vec![], vec![], vec![], None);
         for input in kernel.inputs() {
             self.add_operand(execution.id(input.tensor()).0 as usize, shape, &mut operands);
         }
-        let mut folded = vec![];
-        for &&Operation { kind, results: ref made, node, .. } in operations {
+        let (mut drained, mut feeds) = (vec![], recipe.feeds.iter().copied());
+        let mut feed = || feeds.next().expect("a recipe has a feed for each drain");
+        for &&Operation { kind, ref inputs, results: ref made, node } in operations {
+            let buffer = made.start;
             match kind {
-                Kind::Reduce(reduction, axis) => {
-                    let buffer = made.start;
-                    let reducing = *space.insert(Space::reducing(shape, axis, self.buffers[buffer].len));
-                    let divisor = (reduction == Reduction::Mean).then_some(reducing.extent as f64);
-                    sinks.push(Sink::Fold { reduction, buffer, divisor });
-                    sinks.extend(self.add_mask(buffer).map(|buffer| Sink::Fold {
-                        reduction: Reduction::Any,
-                        buffer,
-                        divisor: None,
-                    }));
-                    folded.push(buffer);
+                Kind::Reduce(reduction, axes) => {
+                    let reducing = *space.insert(Space::reducing(shape, axes, self.buffers[buffer].len));
+                    let divisor = (reduction == Reduction::Mean).then(|| graph.reduced_count(node, buffer) as f64);
+                    drains.push((feed(), Drain::Fold { reduction, buffer, divisor }));
+                    if let Some(mask) = self.add_mask(buffer) {
+                        drains.push((feed(), Drain::Fold { reduction: Reduction::Any, buffer: mask, divisor: None }));
+                        self.reductions
+                            .insert(mask, Reduced { operand: inputs[0], space: reducing, partial_masks: None });
+                    }
+                    drained.push(buffer);
+                }
+                Kind::Emit => {
+                    let first = feed();
+                    drains
+                        .push((first, Drain::Emit { buffer, imaginary: inputs.get(1).map(|_| feed()), outbox: None }));
+                    drained.push(buffer);
                 }
                 Kind::Judge if self.careful => {
-                    sinks.push(Sink::Judge(self.judged.len()));
+                    drains.push((feed(), Drain::Judge(self.judged.len())));
                     self.judged.push(node);
                 }
                 _ => {}
             }
         }
         for tensor in kernel.outputs().iter().map(|&output| execution.id(output).0 as usize) {
-            if folded.binary_search(&tensor).is_err() {
-                results.extend([tensor].into_iter().chain(self.add_mask(tensor)).map(Some));
+            if drained.binary_search(&tensor).is_err() {
+                results.extend([tensor].into_iter().chain(self.add_mask(tensor)).map(Destination::Buffer));
             }
         }
-        results.resize(recipe.parameters - operands.len(), None);
+        let parameters = recipe.kernel.iter().flat_map(|kernel| kernel.plan().parameters());
+        results.extend(parameters.skip(operands.len() + results.len()).map(|rest| Destination::Block(rest.storage)));
         self.push_stage(Stage {
             kernel: recipe.kernel.clone(),
             shape: shape.into(),
@@ -177,7 +203,7 @@ impl Planner<'_> {
             space: space.unwrap_or(Space::new(count(shape), 1, 1)),
             operands,
             results,
-            sinks: recipe.feeds.iter().copied().zip(sinks).collect(),
+            drains,
             nodes: operations.iter().map(|operation| operation.node).collect(),
             ending: match execution.ending(kernel) {
                 Ending::Fuser(reason) => reason,
@@ -191,24 +217,21 @@ impl Planner<'_> {
     fn push_stage(&mut self, mut stage: Stage) {
         let Space { outer, leaves, inner, .. } = stage.space;
         let shape = Shape::from_slice(&[outer, leaves, inner]);
-        let (mut operands, mut sinks) = (vec![], vec![]);
-        for (_, sink) in stage.sinks.iter_mut().filter(|_| leaves > 1) {
-            let Sink::Fold { reduction, buffer, .. } = *sink else { continue };
+        let (mut operands, mut drains) = (vec![], vec![]);
+        for (_, drain) in stage.drains.iter_mut().filter(|_| leaves > 1) {
+            let Drain::Fold { reduction, buffer, .. } = *drain else { continue };
             let partial = self.add_buffer(count(&shape), self.buffers[buffer].node);
-            sinks.push((
-                operands.len(),
-                std::mem::replace(sink, Sink::Fold { reduction, buffer: partial, divisor: None }),
-            ));
-            operands.push(Operand {
-                buffer: partial,
-                storage: Storage::F64,
-                first: 0,
-                walk: Some(Layout::row_major(&shape).walk(&shape)),
-            });
+            if let Some(reduced) = self.reductions.get_mut(&buffer) {
+                reduced.partial_masks.get_or_insert(partial);
+            }
+            let last = std::mem::replace(drain, Drain::Fold { reduction, buffer: partial, divisor: None });
+            drains.push((operands.len(), last));
+            let walk = Some(Layout::row_major(&shape).walk(&shape));
+            operands.push(Operand { buffer: partial, storage: Storage::F64, first: 0, walk, window: None });
         }
         let ending = stage.ending;
         self.work.push(Work::Loop(Loop::new(stage)));
-        if !sinks.is_empty() {
+        if !drains.is_empty() {
             let space = Space::new(outer, leaves, inner);
             self.push_stage(Stage {
                 kernel: None,
@@ -217,7 +240,7 @@ impl Planner<'_> {
                 reduces: true,
                 operands,
                 results: vec![],
-                sinks,
+                drains,
                 nodes: vec![],
                 ending,
             });
@@ -231,14 +254,14 @@ impl Planner<'_> {
         results.clone().for_each(|result| _ = self.add_mask(result));
         let pass = |tensor: usize| {
             let (buffer, layout) = (graph.tensors[tensor].base, graph.tensors[tensor].layout.clone());
-            let is_input = matches!(graph.tensors[buffer].owner, Owner::Input(_));
+            let is_input = graph.tensors[buffer].is_input();
             Passed { buffer, mask: self.masks.get(buffer).copied().flatten(), layout, is_input }
         };
         let (operands, results) = (inputs.iter().copied().map(pass).collect(), results.clone().map(pass).collect());
         self.work.push(Work::Call(Call { foreign: foreign.clone(), node: *node, operands, results }));
     }
 
-    fn passes(&mut self) -> Vec<Pass> {
+    fn passes(&mut self, window_bytes: usize) -> Vec<Pass> {
         let mut passes: Vec<Work> = vec![];
         // The account of a refusal reads what a careful run stored, so that has no tiles.
         if self.careful {
@@ -269,6 +292,11 @@ impl Planner<'_> {
                 None => passes.push(Work::Loop(next)),
             }
         }
+        for work in &mut passes {
+            if let Work::Loop(work) = work {
+                work.open_windows(&self.buffers, window_bytes);
+            }
+        }
         passes.into_iter().map(Pass::new).collect()
     }
 
@@ -283,9 +311,9 @@ impl Planner<'_> {
                 Work::Loop(Loop { stages, .. }) => {
                     let Stage { operands, results, .. } = &mut stages[0];
                     operands.iter().for_each(|operand| read[operand.buffer] = true);
-                    results
-                        .iter_mut()
-                        .for_each(|result| _ = result.take_if(|mask| *mask >= self.masks.len() && !read[*mask]));
+                    let is_unread = |mask: usize| mask >= self.masks.len() && !read[mask];
+                    let unread = results.iter_mut().filter(|result| result.buffer().is_some_and(is_unread));
+                    unread.for_each(|result| *result = Destination::Block(Storage::F64));
                 }
             }
         }

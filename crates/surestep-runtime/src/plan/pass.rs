@@ -1,9 +1,9 @@
 //! Passes: stages that run together on a few rows at a time, or one foreign call.
 
 use num_integer::gcd;
-use surestep_pointwise::{NodeId, Storage};
+use surestep_pointwise::NodeId;
 
-use super::Stage;
+use super::{Outbox, Stage, Window};
 use crate::Foreign;
 use crate::layout::Layout;
 
@@ -37,6 +37,10 @@ pub(crate) enum Work {
 pub(crate) struct Loop {
     pub(crate) stages: Vec<Stage>,
     pub(crate) rows: usize,
+    pub(crate) windows: Vec<Window>,
+    pub(crate) outboxes: Vec<Outbox>,
+    /// Whether it is one kernel call on whole arrays.
+    pub(crate) is_whole: bool,
 }
 
 #[derive(Debug)]
@@ -58,7 +62,7 @@ pub(crate) struct Passed {
 
 impl Loop {
     pub(crate) fn new(stage: Stage) -> Self {
-        Self { rows: stage.space.units(), stages: vec![stage] }
+        Self { rows: stage.space.units(), stages: vec![stage], windows: vec![], outboxes: vec![], is_whole: false }
     }
 
     /// The rows that there would be if `next` joined, where it can and that saves a trip to memory.
@@ -106,15 +110,12 @@ impl Loop {
         self.stages.iter().map(Stage::work_ns).fold(0, u64::saturating_add)
     }
 
-    /// The numbers and the truth values in the blocks of one thread.
-    pub(crate) fn block_space(&self) -> (usize, usize) {
-        self.stages.iter().fold((0, 0), |(numbers, booleans), stage| {
-            let room = |blocks: usize| blocks * stage.block_stride();
-            (
-                numbers.max(room(stage.blocks() + stage.accumulators())),
-                booleans.max(room(stage.gathered(Storage::Bool))),
-            )
-        })
+    /// The `f64`s in the blocks of one thread.
+    pub(crate) fn block_words(&self) -> usize {
+        self.stages
+            .iter()
+            .map(|stage| (stage.blocks() + stage.accumulators()) * stage.block_stride())
+            .fold(0, usize::max)
     }
 }
 

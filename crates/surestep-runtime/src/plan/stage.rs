@@ -11,8 +11,11 @@ use crate::layout::{Shape, Walk, count};
 /// The most elements that a kernel is given at once where it cannot take whole arrays. A few such blocks fit in L1.
 /// The order of every reduction depends on it.
 pub(crate) const BLOCK: usize = 1024;
-/// A reduction down columns adds up to `2^(LEVELS - 1)` blocks before it stores a partial result.
-pub(crate) const LEVELS: usize = 7;
+/// A reduction down columns adds up at least this many blocks before it stores a partial result.
+const LEAST_LEAF_BLOCKS: usize = 64;
+/// It adds up more where that keeps it to this many partial results, or else to [`FEWEST_LEAVES`] rows of them.
+const MOST_PARTIALS: usize = 1 << 18;
+const FEWEST_LEAVES: usize = 32;
 
 /// A shape as `[outer, extent, inner]`, with the middle axis reduced. An elementwise loop has only `outer`.
 ///
@@ -30,17 +33,34 @@ impl Space {
     pub(crate) fn new(outer: usize, extent: usize, inner: usize) -> Self {
         let leaf = match inner {
             _ if extent * inner <= BLOCK => extent.max(1),
-            1 => BLOCK,
-            _ => (BLOCK / inner).max(1) << (LEVELS - 1),
+            1 if extent <= BLOCK * MOST_PARTIALS => BLOCK,
+            _ => {
+                let (rows, leaves) = ((BLOCK / inner).max(1), (MOST_PARTIALS / inner).max(FEWEST_LEAVES));
+                rows * extent.div_ceil(rows * leaves).next_power_of_two().max(LEAST_LEAF_BLOCKS)
+            }
         };
         Self { outer, extent, inner, leaf, leaves: extent.div_ceil(leaf).max(1) }
     }
 
-    pub(crate) fn reducing(shape: &[usize], axis: Option<usize>, results: usize) -> Self {
-        match axis {
-            _ if shape.contains(&0) => Self::new(results, 0, 1),
-            Some(axis) => Self::new(count(&shape[..axis]), shape[axis], count(&shape[axis + 1..])),
-            None => Self::new(1, count(shape), 1),
+    pub(crate) fn reducing(shape: &[usize], (first, end): (u8, u8), results: usize) -> Self {
+        let (first, end) = (first.into(), end.into());
+        if shape.contains(&0) {
+            return Self::new(results, 0, 1);
+        }
+        Self::new(count(&shape[..first]), count(&shape[first..end]), count(&shape[end..]))
+    }
+
+    /// Whether a unit takes more than one block.
+    pub(crate) fn has_large_units(self) -> bool {
+        self.leaf * self.inner > BLOCK
+    }
+
+    /// The blocks that one reduction keeps while it works through a unit.
+    pub(crate) fn levels(self) -> usize {
+        match self.inner {
+            _ if self.has_large_units() => self.leaf.div_ceil((BLOCK / self.inner).max(1)).ilog2() as usize + 1,
+            1 => 0,
+            _ => 1,
         }
     }
 
@@ -70,14 +90,43 @@ pub(crate) struct Operand {
     pub(crate) first: usize,
     /// `None` for a single value.
     pub(crate) walk: Option<Walk>,
+    /// The window of the loop that it is read through, if it is not read where it lies.
+    pub(crate) window: Option<usize>,
 }
 
+/// Where a kernel writes one of its outputs.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Sink {
+pub(crate) enum Destination {
+    Buffer(usize),
+    Block(Storage),
+}
+
+impl Destination {
+    pub(crate) fn buffer(self) -> Option<usize> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
+}
+
+/// Where a block goes that the kernel has made.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Drain {
     /// `divisor` turns the last sums of a mean into the mean.
     Fold { reduction: Reduction, buffer: usize, divisor: Option<f64> },
     /// Notes the first offending elements of the judged value with this number.
     Judge(usize),
+    /// Into a complex or streamed output, in turns with the parameter that holds any imaginary parts.
+    Emit { buffer: usize, imaginary: Option<usize>, outbox: Option<usize> },
+}
+
+impl Drain {
+    /// The buffer that it writes, and whether by a reduction.
+    pub(crate) fn written(&self) -> Option<(usize, bool)> {
+        match *self {
+            Self::Fold { buffer, .. } => Some((buffer, true)),
+            Self::Emit { buffer, .. } => Some((buffer, false)),
+            Self::Judge(_) => None,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -87,10 +136,9 @@ pub(crate) struct Stage {
     pub(crate) space: Space,
     pub(crate) reduces: bool,
     pub(crate) operands: Vec<Operand>,
-    /// The buffer of each kernel output. One without goes to a block.
-    pub(crate) results: Vec<Option<usize>>,
+    pub(crate) results: Vec<Destination>,
     /// With the position of the kernel parameter that each reads.
-    pub(crate) sinks: Vec<(usize, Sink)>,
+    pub(crate) drains: Vec<(usize, Drain)>,
     pub(crate) nodes: Vec<NodeId>,
     pub(crate) ending: &'static str,
 }
@@ -100,19 +148,15 @@ impl Stage {
         self.operands.iter().filter_map(|operand| Some((operand, operand.walk.as_ref()?)))
     }
 
-    /// How many of its operands of this storage may have to be gathered.
-    pub(crate) fn gathered(&self, storage: Storage) -> usize {
-        self.walks().filter(|(operand, walk)| operand.storage == storage && !walk.is_contiguous()).count()
-    }
-
-    /// The blocks of numbers that one kernel call needs.
+    /// The blocks that one kernel call needs: for operands that may have to be gathered, and for results to drain.
     pub(crate) fn blocks(&self) -> usize {
-        self.gathered(Storage::F64) + self.results.iter().filter(|result| result.is_none()).count()
+        let gathered = self.walks().filter(|(operand, walk)| operand.window.is_none() && !walk.is_contiguous());
+        gathered.count() + self.results.iter().filter(|result| result.buffer().is_none()).count()
     }
 
-    /// The blocks of numbers that hold unfinished reductions.
+    /// The blocks that hold unfinished reductions.
     pub(crate) fn accumulators(&self) -> usize {
-        if self.space.inner > 1 { LEVELS * self.sinks.len() } else { 0 }
+        self.space.levels() * self.drains.len()
     }
 
     /// From one block to the next. The extra lines keep blocks from lying a whole number of pages apart.
@@ -122,28 +166,29 @@ impl Stage {
 
     /// Whether the kernel can be given whole arrays.
     pub(crate) fn is_direct(&self) -> bool {
-        self.sinks.is_empty() && self.blocks() + self.gathered(Storage::Bool) == 0
+        self.drains.is_empty() && self.blocks() == 0 && self.operands.iter().all(|operand| operand.window.is_none())
     }
 
     /// Each buffer that it writes, and whether a reduction does.
     pub(crate) fn written(&self) -> impl Iterator<Item = (usize, bool)> {
-        let folded = self
-            .sinks
-            .iter()
-            .filter_map(|sink| if let Sink::Fold { buffer, .. } = sink.1 { Some((buffer, true)) } else { None });
-        self.results.iter().flatten().map(|&buffer| (buffer, false)).chain(folded)
+        let drained = self.drains.iter().filter_map(|drain| drain.1.written());
+        self.results.iter().filter_map(|result| Some((result.buffer()?, false))).chain(drained)
     }
 
     pub(crate) fn buffers_mut(&mut self) -> impl Iterator<Item = &mut usize> {
-        let folded = self
-            .sinks
-            .iter_mut()
-            .filter_map(|sink| if let Sink::Fold { buffer, .. } = &mut sink.1 { Some(buffer) } else { None });
+        let drained = self.drains.iter_mut().filter_map(|drain| match &mut drain.1 {
+            Drain::Fold { buffer, .. } | Drain::Emit { buffer, .. } => Some(buffer),
+            Drain::Judge(_) => None,
+        });
         self.operands
             .iter_mut()
             .map(|operand| &mut operand.buffer)
-            .chain(self.results.iter_mut().flatten())
-            .chain(folded)
+            .chain(
+                self.results
+                    .iter_mut()
+                    .filter_map(|result| if let Destination::Buffer(buffer) = result { Some(buffer) } else { None }),
+            )
+            .chain(drained)
     }
 
     /// A rough time on one thread.

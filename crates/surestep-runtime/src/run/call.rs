@@ -7,14 +7,14 @@ use smallvec::SmallVec;
 use surestep_pointwise::{Argument, Nonfinite};
 
 use super::fold::all_finite;
-use super::{Alarm, Held};
+use super::{Halt, Held};
 use crate::fuse::TAINTED;
 use crate::plan::{Call, Passed, Schedule};
 use crate::{ForeignError, StepError, View, ViewMut};
 
 fn is_finite(view: &View<'_>) -> bool {
     // A view that has as many elements as its slice, and only finite ones there, needs no walk.
-    view.layout.len() == view.numbers.len() && all_finite(view.numbers) || view.iter().all(f64::is_finite)
+    view.layout.len() == view.elements.len() && all_finite(view.elements) || view.iter().all(f64::is_finite)
 }
 
 fn panic_message(payload: Box<dyn Any + Send>) -> ForeignError {
@@ -22,10 +22,12 @@ fn panic_message(payload: Box<dyn Any + Send>) -> ForeignError {
     format!("it panicked: {}", text.unwrap_or("no message")).into()
 }
 
-pub(super) fn run(schedule: &Schedule, call: &Call, held: &mut [Held<'_>]) -> Result<Result<(), Alarm>, StepError> {
+pub(super) fn run(schedule: &Schedule, call: &Call, held: &mut [Held<'_>]) -> Result<(), Halt> {
     let view = |buffer: usize, passed: &Passed| {
-        let Argument::F64(numbers) = held[buffer].elements else { unreachable!("foreign operands are numbers") };
-        View { numbers, layout: passed.layout.clone() }
+        let Argument::Read(elements) = held[buffer].elements else {
+            unreachable!("a call does not write what it reads")
+        };
+        View::typed(elements, passed.layout.clone()).expect("foreign operands are numbers")
     };
     let operands: SmallVec<[_; 4]> = call.operands.iter().map(|operand| view(operand.buffer, operand)).collect();
     let mut pairs = call.operands.iter().zip(&operands);
@@ -39,14 +41,15 @@ pub(super) fn run(schedule: &Schedule, call: &Call, held: &mut [Held<'_>]) -> Re
     } else if schedule.target.nonfinite == Nonfinite::Refuse
         && pairs.any(|(operand, view)| operand.is_input && !is_finite(view))
     {
-        return Ok(Err(Alarm));
+        return Err(Halt::Alarm);
     }
 
     let mut results = SmallVec::<[_; 4]>::new();
     for Passed { buffer, layout, .. } in &call.results {
-        let Argument::F64Mut(numbers) = std::mem::take(&mut held[*buffer]).elements else {
-            unreachable!("and so are results")
+        let Argument::Write(elements) = std::mem::take(&mut held[*buffer]).elements else {
+            unreachable!("a pass holds what it writes mutably")
         };
+        let numbers = elements.typed().expect("foreign results are numbers");
         numbers.fill(0.0);
         results.push((&layout.shape[..], numbers));
     }
@@ -55,10 +58,9 @@ pub(super) fn run(schedule: &Schedule, call: &Call, held: &mut [Held<'_>]) -> Re
     // Nothing that it could leave half done is ever published.
     let outcome = catch_unwind(AssertUnwindSafe(|| (call.foreign.body)(&operands, &mut lent)));
     drop(lent);
-    outcome.unwrap_or_else(|payload| Err(panic_message(payload))).map_err(|cause| StepError::Foreign {
-        function: call.foreign.name.to_string(),
-        cause,
-        place: schedule.graph.program.place(call.node),
+    outcome.unwrap_or_else(|payload| Err(panic_message(payload))).map_err(|cause| {
+        let (function, place) = (call.foreign.name.to_string(), schedule.graph.program.place(call.node));
+        Halt::Foreign(Box::new(StepError::Foreign { function, cause, place }))
     })?;
-    Ok(if schedule.is_wary() && !results.iter().all(|result| all_finite(result.1)) { Err(Alarm) } else { Ok(()) })
+    if schedule.is_wary() && !results.iter().all(|result| all_finite(result.1)) { Err(Halt::Alarm) } else { Ok(()) }
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use surestep_cpu::{Buffer, DomainId, Pool};
-use surestep_pointwise::Argument;
+use surestep_cpu::{Buffer, Pool};
+use surestep_pointwise::{Argument, Slice, SliceMut, Storage};
 
 use crate::plan::{Home, Needs, Pass, Schedule};
+use crate::value::Elements;
 use crate::{StepError, Value};
 
 pub(crate) type List<T> = SmallVec<[T; 12]>;
@@ -14,30 +15,24 @@ pub(crate) type List<T> = SmallVec<[T; 12]>;
 #[derive(Debug)]
 pub(crate) struct Workspace {
     pub(crate) stored: Buffer<f64>,
-    pub(super) numbers: Buffer<f64>,
-    pub(super) booleans: Buffer<bool>,
+    pub(super) scratch: Buffer<f64>,
 }
 
 impl Workspace {
     pub(crate) fn new(pool: &Pool, needs: Needs) -> Result<Self, StepError> {
-        let (stored, numbers) = (Buffer::zeroed(pool, needs.stored)?, Buffer::zeroed(pool, needs.scratch_numbers)?);
-        Ok(Self { stored, numbers, booleans: Buffer::zeroed(pool, needs.scratch_booleans)? })
-    }
-
-    pub(crate) fn domain(&self) -> DomainId {
-        self.stored.domain()
+        Ok(Self { stored: Buffer::zeroed(pool, needs.stored)?, scratch: Buffer::zeroed(pool, needs.scratch)? })
     }
 }
 
-/// A buffer from position `start` on.
-pub(crate) struct Held<'a> {
+/// A buffer from position `start` on. One that is not in memory has no elements.
+pub(super) struct Held<'a> {
     pub(super) elements: Argument<'a>,
     pub(super) start: usize,
 }
 
 impl Default for Held<'_> {
     fn default() -> Self {
-        Self { elements: Argument::F64(&[]), start: 0 }
+        Argument::Scalar(0.0).into()
     }
 }
 
@@ -47,43 +42,26 @@ impl<'a> From<Argument<'a>> for Held<'a> {
     }
 }
 
+#[inline]
 pub(super) fn numbers<'a>(elements: &'a Argument<'_>) -> &'a [f64] {
-    match elements {
-        Argument::F64(numbers) => numbers,
-        Argument::F64Mut(numbers) => numbers,
-        _ => &[],
-    }
+    elements.as_slice().and_then(Slice::typed).expect("the plan has numbers here")
 }
 
 impl<'a> Held<'a> {
-    pub(super) fn booleans(&self) -> &[bool] {
-        match &self.elements {
-            Argument::Bool(booleans) => booleans,
-            Argument::BoolMut(booleans) => booleans,
-            _ => &[],
-        }
+    #[inline]
+    pub(super) fn read(&self) -> Slice<'_> {
+        self.elements.as_slice().expect("a pass holds what it reads from memory")
     }
 
     #[inline]
-    pub(crate) fn get(&self, position: usize) -> f64 {
-        let at = position - self.start;
-        numbers(&self.elements).get(at).copied().unwrap_or_else(|| self.booleans()[at].into())
-    }
-
-    #[inline]
-    pub(super) fn write(&mut self, Range { start, end }: Range<usize>) -> Argument<'_> {
-        let range = start - self.start..end - self.start;
-        match &mut self.elements {
-            Argument::F64Mut(numbers) => Argument::F64Mut(&mut numbers[range]),
-            Argument::BoolMut(booleans) => Argument::BoolMut(&mut booleans[range]),
-            _ => unreachable!("a pass holds what it writes mutably"),
-        }
+    pub(super) fn write(&mut self, Range { start, end }: Range<usize>) -> SliceMut<'_> {
+        let Argument::Write(elements) = &mut self.elements else { unreachable!("a pass holds what it writes mutably") };
+        elements.part(start - self.start..end - self.start)
     }
 
     #[inline]
     pub(super) fn write_numbers(&mut self, range: Range<usize>) -> &mut [f64] {
-        let Argument::F64Mut(numbers) = self.write(range) else { unreachable!("only kernels write truth values") };
-        numbers
+        self.write(range).typed().expect("only kernels write anything else")
     }
 
     /// Takes what lies before `position` if it is written, and shares all of it if it is read.
@@ -91,10 +69,8 @@ impl<'a> Held<'a> {
         let (start, len) = (self.start, position.map_or(0, |position| position - self.start));
         self.start += len;
         let elements = match &mut self.elements {
-            Argument::F64Mut(rest) => Argument::F64Mut(take(rest, len)),
-            Argument::BoolMut(rest) => Argument::BoolMut(take(rest, len)),
-            Argument::F64(all) => Argument::F64(all),
-            Argument::Bool(all) => Argument::Bool(all),
+            Argument::Write(rest) => Argument::Write(rest.split_off(len).expect("the plan left room")),
+            Argument::Read(all) => Argument::Read(*all),
             Argument::Scalar(value) => Argument::Scalar(*value),
         };
         Self { elements, start }
@@ -106,12 +82,18 @@ pub(super) fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
     rest.split_off_mut(..len).expect("the plan left room")
 }
 
+/// The start of some scratch space, as room for `len` elements.
+#[inline]
+pub(super) fn room_for(words: &mut [f64], storage: Storage, len: usize) -> &mut [u8] {
+    &mut bytemuck::cast_slice_mut(words)[..len * storage.width()]
+}
+
 /// Takes hold of each buffer that the pass uses. Tiles come later, from each task's scratch space.
 #[inline]
 pub(super) fn hold<'a>(
     schedule: &Schedule,
     pass: &Pass,
-    inputs: &[&'a Value<'_>],
+    inputs: &[Elements<'a>],
     outputs: &'a mut [Value<'static>],
     mut stored: &'a mut [f64],
     held: &mut List<Held<'a>>,
@@ -119,19 +101,27 @@ pub(super) fn hold<'a>(
     let (mut outputs, mut stored_start) = (outputs.iter_mut().enumerate(), 0);
     for used in &pass.uses {
         let (buffer, written) = (&schedule.buffers[used.buffer], used.writer.is_some());
-        held.push(match buffer.home {
-            Home::Input(position) => inputs[position].read().into(),
+        let in_memory = |elements: Elements<'a>| match elements {
+            Elements::Memory(elements) => Argument::Read(Slice::from_bytes(buffer.storage, elements.bytes())),
+            Elements::Source(..) => unreachable!("the plan has it in memory"),
+        };
+        held.push(Held::from(match buffer.home {
+            Home::Input(position) => in_memory(inputs[position]),
             Home::Output(position) => {
                 let (_, output) = outputs.find(|output| output.0 == position).expect("uses are sorted by home");
-                if written { output.write() } else { Value::read(output) }.into()
+                match written {
+                    // An array that was taken over may have memory to spare.
+                    true => Argument::Write(output.write().split_off(buffer.len).expect("it has the shape")),
+                    false => in_memory(Value::read(output)),
+                }
             }
             Home::Arena(offset) => {
                 take(&mut stored, offset - stored_start);
                 stored_start = offset + buffer.len;
                 let numbers = take(&mut stored, buffer.len);
-                if written { Argument::F64Mut(numbers) } else { Argument::F64(numbers) }.into()
+                if written { numbers.into() } else { (&*numbers).into() }
             }
-            Home::Tile(_) | Home::Nowhere => Held::default(),
-        });
+            Home::Source(_) | Home::Sink(_) | Home::Tile(_) | Home::Nowhere => Argument::Scalar(0.0),
+        }));
     }
 }

@@ -3,30 +3,58 @@
 mod call;
 mod fold;
 mod gather;
+mod halt;
 mod held;
+mod region;
 mod stage;
+mod task;
+mod window;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 use surestep_cpu::Pool;
 use surestep_native::Threads;
-use surestep_pointwise::Argument;
 
-pub(crate) use held::{Held, List, Workspace};
-pub(crate) use stage::Offenders;
+pub(crate) use held::{List, Workspace};
 
-use crate::plan::{Home, Loop, Pass, Schedule, Use, Work};
-use crate::{StepError, Value};
-use held::take;
+use crate::plan::{Loop, Pass, Schedule, Use, Work};
+use crate::value::Elements;
+use crate::{Sink, StepError, Value};
+use halt::Halt;
+use held::{Held, take};
 
-/// A wary run met a value that may refuse the step. Only a careful run can tell.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Alarm;
+/// How a run ended, other than in an error.
+pub(crate) enum Verdict {
+    Finished,
+    /// A wary run met a value that may refuse the step. Only a careful run can tell.
+    Alarm,
+}
 
-struct Context<'a> {
-    is_wary: bool,
+/// The lowest elements of a judged value that are tainted, and that are themselves nonfinite.
+#[derive(Debug)]
+pub(crate) struct Offenders {
+    pub(crate) tainted: AtomicUsize,
+    pub(crate) nonfinite: AtomicUsize,
+}
+
+impl Default for Offenders {
+    fn default() -> Self {
+        Self { tainted: usize::MAX.into(), nonfinite: usize::MAX.into() }
+    }
+}
+
+/// What all the threads of one run share.
+pub(crate) struct Context<'a> {
+    schedule: &'a Schedule,
+    pool: &'a Pool,
+    inputs: &'a [Elements<'a>],
+    /// For each streamed output, in order.
+    sinks: &'a [&'a dyn Sink],
+    /// For each value that a careful schedule judges.
     offenders: &'a [Offenders],
+    halted: AtomicBool,
 }
 
 struct InPool<'a>(&'a Pool);
@@ -37,90 +65,64 @@ impl Threads for InPool<'_> {
     }
 }
 
-impl Schedule {
-    /// Fills `outputs`. A careful schedule needs `offenders` for each judged value.
-    pub(crate) fn run(
-        &self,
-        pool: &Pool,
-        inputs: &[&Value<'_>],
-        outputs: &mut [Value<'static>],
-        Workspace { stored, numbers, booleans }: &mut Workspace,
-        offenders: &[Offenders],
-    ) -> Result<Result<(), Alarm>, StepError> {
-        let context = Context { is_wary: self.is_wary(), offenders };
-        for pass in &self.passes {
-            let mut held = List::new();
-            held::hold(self, pass, inputs, outputs, stored, &mut held);
-            let outcome = match &pass.work {
-                Work::Call(foreign) => call::run(self, foreign, &mut held)?,
-                Work::Loop(rows) => match &rows.stages[..] {
-                    [stage] if stage.is_direct() => stage::run_whole(stage, &InPool(pool), &mut held),
-                    _ => self.run_loop(pass, rows, &context, pool, &mut held, (numbers, booleans)),
-                },
-            };
-            if outcome.is_err() {
-                return Ok(outcome);
-            }
-        }
-        Ok(Ok(()))
+impl<'a> Context<'a> {
+    #[inline]
+    pub(crate) fn new(
+        schedule: &'a Schedule,
+        pool: &'a Pool,
+        (inputs, sinks): (&'a [Elements<'a>], &'a [&'a dyn Sink]),
+        offenders: &'a [Offenders],
+    ) -> Self {
+        Self { schedule, pool, inputs, sinks, offenders, halted: false.into() }
     }
 
-    fn run_loop<'a>(
+    /// Fills `outputs` and the sinks.
+    #[inline]
+    pub(crate) fn run(&self, outputs: &mut [Value<'static>], workspace: &mut Workspace) -> Result<Verdict, StepError> {
+        for pass in &self.schedule.passes {
+            let mut held = List::new();
+            held::hold(self.schedule, pass, self.inputs, outputs, &mut workspace.stored, &mut held);
+            let outcome = match &pass.work {
+                Work::Call(foreign) => call::run(self.schedule, foreign, &mut held),
+                Work::Loop(work) if work.is_whole => stage::run_whole(&work.stages[0], &InPool(self.pool), &mut held),
+                Work::Loop(work) => self.run_loop(pass, work, &mut held, &mut workspace.scratch),
+            };
+            if let Err(halt) = outcome {
+                return halt.conclude(self.schedule, pass);
+            }
+        }
+        Ok(Verdict::Finished)
+    }
+
+    #[inline(never)]
+    fn run_loop<'h>(
         &self,
         pass: &Pass,
         work: &Loop,
-        context: &Context<'_>,
-        pool: &Pool,
-        held: &mut [Held<'a>],
-        (mut numbers, mut booleans): (&'a mut [f64], &'a mut [bool]),
-    ) -> Result<(), Alarm> {
-        let count = work.tasks(pool);
+        held: &mut [Held<'h>],
+        mut scratch: &'h mut [f64],
+    ) -> Result<(), Halt> {
+        let count = work.tasks(self.pool);
         if count == 1 {
-            return self.run_rows(pass, work, context, 0..work.rows, held, (numbers, booleans));
+            return task::run(self, (pass, work), 0..work.rows, held, scratch);
         }
-        let (block_numbers, block_booleans) = work.block_space();
+        let words = self.schedule.task_words(pass, work);
         let boundary = |task: usize| if task == count { work.rows } else { work.rows / count * task };
         let mut tasks = SmallVec::<[_; 8]>::new();
         for rows in (0..count).map(|task| boundary(task)..boundary(task + 1)) {
             let end = |used: &Use| used.writer.map(|writer| work.offset_at(writer, rows.end));
             let own: List<_> = held.iter_mut().zip(&pass.uses).map(|(held, used)| held.split_off(end(used))).collect();
-            let scratch =
-                (take(&mut numbers, block_numbers + self.tile_space(pass)), take(&mut booleans, block_booleans));
-            tasks.push((rows, own, Some(scratch), Ok(())));
+            tasks.push((rows, own, take(&mut scratch, words), Ok(())));
         }
-        pool.for_each_chunk(&mut tasks, (work.work_ns() / count as u64) as f64, |_, tasks| {
+        self.pool.for_each_chunk(&mut tasks, (work.work_ns() / count as u64) as f64, |_, tasks| {
             for (rows, held, scratch, outcome) in tasks {
-                *outcome = self.run_rows(pass, work, context, rows.clone(), held, scratch.take().unwrap_or_default());
+                *outcome = task::run(self, (pass, work), rows.clone(), held, std::mem::take(scratch));
+                // The lowest inexact integer is yet to be found.
+                if !matches!(outcome, Ok(()) | Err(Halt::Inexact { .. })) {
+                    self.halted.store(true, Relaxed);
+                }
             }
         });
-        tasks.iter().try_for_each(|task| task.3)
-    }
-
-    fn run_rows<'a>(
-        &self,
-        pass: &Pass,
-        work: &Loop,
-        context: &Context<'_>,
-        rows: Range<usize>,
-        held: &mut [Held<'a>],
-        (mut numbers, booleans): (&'a mut [f64], &'a mut [bool]),
-    ) -> Result<(), Alarm> {
-        let first_tile = pass.uses.partition_point(|used| self.buffers[used.buffer].home < Home::Tile(0));
-        for (held, used) in held.iter_mut().zip(&pass.uses) {
-            if let Home::Tile(len) = self.buffers[used.buffer].home {
-                *held = Argument::F64Mut(take(&mut numbers, len)).into();
-            }
-        }
-        let tile_rows = work.tile_rows();
-        for first in rows.clone().step_by(tile_rows) {
-            for (held, used) in held.iter_mut().zip(&pass.uses).skip(first_tile) {
-                held.start = used.writer.map_or(0, |writer| work.offset_at(writer, first));
-            }
-            for stage in &work.stages {
-                let units = work.unit_at(stage, first)..work.unit_at(stage, rows.end.min(first + tile_rows));
-                stage::run_units(stage, context, units, held, numbers, booleans)?;
-            }
-        }
-        Ok(())
+        tasks.into_iter().filter_map(|task| task.3.err()).min_by_key(Halt::rank).map_or(Ok(()), Err)
     }
 }

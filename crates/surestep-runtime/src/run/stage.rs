@@ -1,177 +1,207 @@
 //! Runs part of one stage, block by block.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
-use surestep_native::Threads;
-use surestep_pointwise::{Argument, RunError, Storage};
+use surestep_native::{Kernel, OneThread, Threads};
+use surestep_pointwise::{Argument, RunError, Slice, SliceMut};
 
 use super::fold::all_finite;
-use super::gather::gather;
-use super::held::{Held, List, numbers, take};
-use super::{Alarm, Context};
+use super::gather::{gather, interleave};
+use super::held::{Held, List, numbers, room_for, take};
+use super::task::Task;
+use super::{Halt, Offenders};
+use crate::function::Reduction;
 use crate::fuse::{NONFINITE, TAINTED};
 use crate::layout::Walk;
-use crate::plan::{BLOCK, LEVELS, Operand, Sink, Space, Stage};
+use crate::plan::{BLOCK, Destination, Drain, Operand, Space, Stage};
 
-/// The lowest elements of a judged value that are tainted, and that are themselves nonfinite.
-#[derive(Debug)]
-pub(crate) struct Offenders {
-    pub(crate) tainted: AtomicUsize,
-    pub(crate) nonfinite: AtomicUsize,
+/// Runs the kernel on arguments that begin at element `first` of the stage.
+#[inline]
+fn call(stage: &Stage, threads: &impl Threads, first: usize, arguments: &mut [Argument<'_>]) -> Result<(), Halt> {
+    let Some(kernel) = &stage.kernel else { return Ok(()) };
+    kernel.run_aside_on(threads, arguments).map_err(|error| halt_for(error, stage, kernel, first))
 }
 
-impl Default for Offenders {
-    fn default() -> Self {
-        Self { tainted: usize::MAX.into(), nonfinite: usize::MAX.into() }
-    }
-}
-
-fn call(stage: &Stage, threads: &impl Threads, arguments: &mut [Argument<'_>]) -> Result<(), Alarm> {
-    match stage.kernel.as_ref().map(|kernel| kernel.run_aside_on(threads, arguments)) {
-        Some(Err(RunError::Refused(_))) => Err(Alarm),
-        Some(Err(error)) => unreachable!("a stage's arguments are planned with its kernel: {error}"),
-        _ => Ok(()),
+#[cold]
+fn halt_for(error: RunError, stage: &Stage, kernel: &Kernel, first: usize) -> Halt {
+    match error {
+        RunError::Refused(_) => Halt::Alarm,
+        RunError::Inexact { name, element, value } => {
+            let mut operands = stage.operands.iter().zip(kernel.plan().parameters());
+            let (operand, _) = operands.find(|(_, parameter)| parameter.name == name).expect("an input has the name");
+            let position = operand.walk.as_ref().map_or(operand.first, |walk| walk.position(first + element));
+            Halt::Inexact { buffer: operand.buffer, position, value: value.into() }
+        }
+        _ => unreachable!("a stage's arguments are planned with its kernel: {error}"),
     }
 }
 
 /// Runs a [direct](Stage::is_direct) stage as one kernel call on whole arrays.
 #[inline]
-pub(super) fn run_whole(stage: &Stage, threads: &impl Threads, held: &mut [Held<'_>]) -> Result<(), Alarm> {
+pub(super) fn run_whole(stage: &Stage, threads: &impl Threads, held: &mut [Held<'_>]) -> Result<(), Halt> {
     let (len, mut arguments) = (stage.space.len(), List::new());
     if len == 0 {
         return Ok(());
     }
     for &Operand { buffer, first, ref walk, .. } in &stage.operands {
-        arguments.push(match held[buffer].elements {
-            _ if walk.is_none() => Argument::Scalar(held[buffer].get(first)),
-            Argument::F64(all) => Argument::F64(&all[first..first + len]),
-            Argument::Bool(all) => Argument::Bool(&all[first..first + len]),
-            _ => unreachable!("a stage does not write what it reads"),
+        let Argument::Read(all) = held[buffer].elements else { unreachable!("a stage does not write what it reads") };
+        arguments.push(match walk {
+            None => Argument::Scalar(all.get(first).map_err(|value| Halt::Inexact {
+                buffer,
+                position: first,
+                value: value.into(),
+            })?),
+            Some(_) => Argument::Read(all.part(first..first + len)),
         });
     }
-    for &buffer in stage.results.iter().flatten() {
+    for buffer in stage.results.iter().filter_map(|result| result.buffer()) {
         arguments.push(std::mem::take(&mut held[buffer]).elements);
     }
-    call(stage, threads, &mut arguments)
+    call(stage, threads, 0, &mut arguments)
+}
+
+/// What is known of an operand from one block to the next.
+#[derive(Clone, Copy)]
+enum Known {
+    Single(f64),
+    /// The phase and length of what its block holds.
+    Gathered(usize, usize),
 }
 
 /// What a kernel call needs.
-struct Blocks<'s, 'a> {
+struct Blocks<'s, 't, 'a> {
     stage: &'s Stage,
-    context: &'s Context<'s>,
+    task: &'s mut Task<'t, 'a>,
     held: &'s [Held<'a>],
-    results: &'s mut [Held<'a>],
-    numbers: &'s mut [f64],
-    booleans: &'s mut [bool],
-    /// For each operand that repeats, the phase and length of what its block holds.
-    filled: List<(usize, usize)>,
+    /// The buffer of each result, and then of each drain.
+    written: &'s mut [Held<'a>],
+    words: &'s mut [f64],
+    known: List<Known>,
+    /// Where the elements end that the task goes on to in order.
+    horizon: usize,
 }
 
-/// The elements as they lie in `source`, or else gathered into `block`.
+/// The elements as they lie in `held`, or else gathered into the next of `blocks`.
 #[inline]
-fn fetch<'a, T: Copy>(
-    (source, start): (&'a [T], usize),
+fn fetch<'a>(
+    held: &'a Held<'_>,
     walk: &Walk,
     elements: &Range<usize>,
-    (blocks, stride): (&mut &'a mut [T], usize),
-    filled: &mut (usize, usize),
-) -> &'a [T] {
-    let (first, len) = (elements.start, elements.len());
+    (blocks, stride): (&mut &'a mut [f64], usize),
+    known: &mut Known,
+) -> Slice<'a> {
+    let (source, first, len) = (held.read(), elements.start, elements.len());
+    let in_place = || {
+        let position = walk.position(first) - held.start;
+        source.part(position..position + len)
+    };
     if walk.is_contiguous() {
-        return &source[walk.position(first) - start..][..len];
+        return in_place();
     }
-    let block = &mut take(blocks, stride)[..len];
+    let block = room_for(take(blocks, stride), source.storage(), len);
     if walk.is_contiguous_over(first, len) {
-        return &source[walk.position(first) - start..][..len];
+        return in_place();
     }
     let phase = walk.period().map_or(first, |period| first % period);
-    if phase != filled.0 || len > filled.1 {
-        gather(source, start, walk, first, block);
-        *filled = (phase, len);
+    if !matches!(*known, Known::Gathered(from, filled) if from == phase && len <= filled) {
+        gather(source, held.start, walk, first, block);
+        *known = Known::Gathered(phase, len);
     }
-    block
+    Slice::from_bytes(source.storage(), block)
 }
 
-impl Blocks<'_, '_> {
-    /// Runs the kernel on `elements`, and shows `fold` what each reduction is to take in.
+fn emit(parts: (&Argument<'_>, Option<&Argument<'_>>), bytes: &mut [u8]) {
+    match parts {
+        (real, Some(imaginary)) => interleave(numbers(real), numbers(imaginary), bytemuck::cast_slice_mut(bytes)),
+        (only, None) => bytes.copy_from_slice(only.as_slice().map_or(&[], Slice::bytes)),
+    }
+}
+
+impl Blocks<'_, '_, '_> {
+    /// Runs the kernel on `elements`, and shows `fold` what each reduction is to take in, with its buffer.
     #[inline]
     fn evaluate(
         &mut self,
         elements: Range<usize>,
-        mut fold: impl FnMut(usize, crate::function::Reduction, &[f64]),
-    ) -> Result<(), Alarm> {
-        let (stage, stride) = (self.stage, self.stage.block_stride());
-        let (mut spare_numbers, mut spare_booleans) = (&mut *self.numbers, &mut *self.booleans);
+        mut fold: impl FnMut(usize, Reduction, &[f64], &mut Held<'_>),
+    ) -> Result<(), Halt> {
+        let (stage, stride, mut blocks) = (self.stage, self.stage.block_stride(), &mut *self.words);
+        if !self.task.windows.is_empty() {
+            stage
+                .operands
+                .iter()
+                .try_for_each(|operand| self.task.bring(operand, self.held, &elements, self.horizon))?;
+        }
         let mut arguments = List::new();
-        for (operand, filled) in stage.operands.iter().zip(&mut self.filled) {
-            let held = &self.held[operand.buffer];
-            arguments.push(match (&operand.walk, operand.storage) {
-                (None, _) => Argument::Scalar(held.get(operand.first)),
-                (Some(walk), Storage::F64) => Argument::F64(fetch(
-                    (numbers(&held.elements), held.start),
-                    walk,
-                    &elements,
-                    (&mut spare_numbers, stride),
-                    filled,
-                )),
-                (Some(walk), Storage::Bool) => Argument::Bool(fetch(
-                    (held.booleans(), held.start),
-                    walk,
-                    &elements,
-                    (&mut spare_booleans, stride),
-                    filled,
-                )),
+        for (operand, known) in stage.operands.iter().zip(&mut self.known) {
+            arguments.push(match (*known, operand.window, &operand.walk) {
+                (Known::Single(value), ..) => Argument::Scalar(value),
+                (_, Some(window), _) => Argument::Read(self.task.windows[window].read(elements.clone())),
+                (.., walk) => {
+                    let (held, walk) = (&self.held[operand.buffer], walk.as_ref().expect("it is not single"));
+                    Argument::Read(fetch(held, walk, &elements, (&mut blocks, stride), known))
+                }
             });
         }
-        for (buffer, held) in stage.results.iter().zip(self.results.iter_mut()) {
-            arguments.push(match buffer {
-                Some(_) => held.write(elements.clone()),
-                None => Argument::F64Mut(&mut take(&mut spare_numbers, stride)[..elements.len()]),
-            });
+        let (results, drained) = self.written.split_at_mut(stage.results.len());
+        for (result, held) in stage.results.iter().zip(results) {
+            arguments.push(Argument::Write(match *result {
+                Destination::Buffer(_) => held.write(elements.clone()),
+                Destination::Block(storage) => {
+                    SliceMut::from_bytes(storage, room_for(take(&mut blocks, stride), storage, elements.len()))
+                }
+            }));
         }
-        call(stage, &surestep_native::OneThread, &mut arguments)?;
-        for (position, &(parameter, sink)) in stage.sinks.iter().enumerate() {
-            let values = numbers(&arguments[parameter]);
-            match sink {
-                Sink::Fold { reduction, .. } => fold(position, reduction, values),
-                Sink::Judge(judged) => {
-                    let Offenders { tainted, nonfinite } = &self.context.offenders[judged];
+        call(stage, &OneThread, elements.start, &mut arguments)?;
+        for (position, (&(parameter, drain), held)) in stage.drains.iter().zip(drained).enumerate() {
+            let values = &arguments[parameter];
+            match drain {
+                Drain::Fold { reduction, .. } => fold(position, reduction, numbers(values), held),
+                Drain::Judge(judged) => {
+                    let Offenders { tainted, nonfinite } = &self.task.context.offenders[judged];
                     for (lowest, mark) in [(tainted, TAINTED), (nonfinite, NONFINITE)] {
-                        values
-                            .iter()
-                            .position(|&value| value >= mark)
-                            .map(|at| lowest.fetch_min(elements.start + at, Relaxed));
+                        let first = numbers(values).iter().position(|&value| value >= mark);
+                        first.map(|at| lowest.fetch_min(elements.start + at, Relaxed));
                     }
+                }
+                Drain::Emit { imaginary, outbox, .. } => {
+                    let bytes = match outbox.map(|outbox| (outbox, self.task.work.outboxes[outbox].sink)) {
+                        Some((outbox, sink)) => self.task.outboxes[outbox]
+                            .append(elements.clone(), self.task.context.sinks[sink])
+                            .map_err(|error| Halt::Sink { sink, error })?,
+                        None => held.write(elements.clone()).into_bytes().expect("it is complex"),
+                    };
+                    emit((values, imaginary.map(|parameter| &arguments[parameter])), bytes);
                 }
             }
         }
         Ok(())
     }
 
-    fn elementwise(&mut self, Range { mut start, end }: Range<usize>) -> Result<(), Alarm> {
+    fn elementwise(&mut self, Range { mut start, end }: Range<usize>) -> Result<(), Halt> {
         if self.stage.is_direct() {
-            return self.evaluate(start..end, |_, _, _| {});
+            return self.evaluate(start..end, |_, _, _, _| {});
         }
         // Blocks that end with rows find long rows in place, and short ones as the last block left them.
         let row = self.stage.walks().map(|(_, walk)| walk.axes[0].0).min().unwrap_or(BLOCK);
         while start < end {
             let len = if row >= BLOCK / 2 { (row - start % row).min(BLOCK) } else { BLOCK / row * row };
-            self.evaluate(start..end.min(start + len), |_, _, _| {})?;
+            self.evaluate(start..end.min(start + len), |_, _, _, _| {})?;
             start += len;
         }
         Ok(())
     }
 
     /// Each unit is at most a block, so several may share one.
-    fn small_units(&mut self, units: Range<usize>, folded: &mut [Held<'_>], spare: &mut [f64]) -> Result<(), Alarm> {
+    fn small_units(&mut self, units: Range<usize>, spare: &mut [f64]) -> Result<(), Halt> {
         let space @ Space { extent, inner, .. } = self.stage.space;
         let together = (BLOCK / (extent * inner)).max(1);
         for first in units.clone().step_by(together) {
             let last = units.end.min(first + together);
-            self.evaluate(space.element_at(first)..space.element_at(last), |sink, reduction, values| {
-                let results = folded[sink].write_numbers(first * inner..last * inner);
+            self.evaluate(space.element_at(first)..space.element_at(last), |_, reduction, values, held| {
+                let results = held.write_numbers(first * inner..last * inner);
                 if inner == 1 {
                     return reduction.rows(values, results);
                 }
@@ -184,23 +214,31 @@ impl Blocks<'_, '_> {
     }
 
     /// One unit of several blocks, each of whole rows or of part of one.
-    fn large_unit(&mut self, unit: usize, folded: &mut [Held<'_>], accumulators: &mut [f64]) -> Result<(), Alarm> {
+    fn large_unit(&mut self, unit: usize, accumulators: &mut [f64]) -> Result<(), Halt> {
         let (stage, stride) = (self.stage, self.stage.block_stride());
         let (inner, elements) = (stage.space.inner, stage.space.element_at(unit)..stage.space.element_at(unit + 1));
-        let rows = (BLOCK / inner).max(1);
+        let (rows, room) = ((BLOCK / inner).max(1), stage.space.levels() * stride);
+        if inner > BLOCK {
+            // This goes down the columns, so a window is of use only if it takes the whole unit.
+            self.horizon = 0;
+            for operand in &stage.operands {
+                if operand.window.is_some_and(|window| self.task.windows[window].capacity() >= elements.len()) {
+                    self.task.bring(operand, self.held, &elements, 0)?;
+                }
+            }
+        }
         for column in (0..inner).step_by(BLOCK) {
             let columns = BLOCK.min(inner - column);
             let (width, mut count) = (rows * columns, 0);
             for start in elements.clone().step_by(rows * inner).map(|start| start + column) {
-                self.evaluate(start..elements.end.min(start + width), |sink, reduction, values| {
-                    reduction.push(&mut accumulators[sink * LEVELS * stride..], stride, width, count, values);
+                self.evaluate(start..elements.end.min(start + width), |drain, reduction, values, _| {
+                    reduction.push(&mut accumulators[drain * room..], stride, width, count, values);
                 })?;
                 count += 1;
             }
-            for ((sink, held), levels) in
-                stage.sinks.iter().zip(&mut *folded).zip(accumulators.chunks_mut(LEVELS * stride))
-            {
-                let Sink::Fold { reduction, .. } = sink.1 else { continue };
+            let drained = stage.drains.iter().zip(&mut self.written[stage.results.len()..]);
+            for ((drain, held), levels) in drained.zip(accumulators.chunks_mut(room)) {
+                let Drain::Fold { reduction, .. } = drain.1 else { continue };
                 let first = unit * inner + column;
                 reduction.columns(
                     reduction.collapse(levels, stride, width, count),
@@ -212,34 +250,40 @@ impl Blocks<'_, '_> {
     }
 }
 
-pub(super) fn run_units(
+/// `horizon` is where the task's share of the stage ends.
+pub(super) fn run_units<'a>(
     stage: &Stage,
-    context: &Context<'_>,
+    task: &mut Task<'_, 'a>,
     units: Range<usize>,
-    held: &mut [Held<'_>],
-    numbers: &mut [f64],
-    booleans: &mut [bool],
-) -> Result<(), Alarm> {
-    let buffer_of = |sink: &(usize, Sink)| if let Sink::Fold { buffer, .. } = sink.1 { Some(buffer) } else { None };
-    let written = || stage.results.iter().copied().chain(stage.sinks.iter().map(buffer_of));
+    horizon: usize,
+    held: &mut [Held<'a>],
+    scratch: &mut [f64],
+) -> Result<(), Halt> {
+    let drained = || stage.drains.iter().map(|drain| drain.1.written().map(|written| written.0));
+    let written = || stage.results.iter().map(|result| result.buffer()).chain(drained());
     // These are lent out while the rest are read.
     let mut lent = SmallVec::<[Held<'_>; 6]>::new();
     written().for_each(|buffer| lent.push(buffer.map(|buffer| std::mem::take(&mut held[buffer])).unwrap_or_default()));
-    let (results, folded) = lent.split_at_mut(stage.results.len());
-    let (accumulators, numbers) = numbers.split_at_mut(stage.accumulators() * stage.block_stride());
-    let filled = List::from_elem((0, 0), stage.operands.len());
-    let mut blocks = Blocks { stage, context, held, results, numbers, booleans, filled };
-    let Space { extent, inner, .. } = stage.space;
-    match extent * inner {
-        _ if units.is_empty() => {}
-        0 => {}
-        _ if !stage.reduces => blocks.elementwise(units.clone())?,
-        len if len <= BLOCK || inner == 1 => blocks.small_units(units.clone(), folded, accumulators)?,
-        _ => units.clone().try_for_each(|unit| blocks.large_unit(unit, folded, accumulators))?,
+    let (accumulators, words) = scratch.split_at_mut(stage.accumulators() * stage.block_stride());
+    let (Space { extent, inner, .. }, is_wary) = (stage.space, task.context.schedule.is_wary());
+    if !units.is_empty() && extent > 0 {
+        let mut known = List::new();
+        for operand in &stage.operands {
+            known.push(if operand.walk.is_none() {
+                Known::Single(task.single(operand, held)?)
+            } else {
+                Known::Gathered(0, 0)
+            });
+        }
+        let mut blocks = Blocks { stage, task, held, written: &mut lent, words, known, horizon };
+        match stage.space.has_large_units() {
+            _ if !stage.reduces => blocks.elementwise(units.clone()),
+            false => blocks.small_units(units.clone(), accumulators),
+            true => units.clone().try_for_each(|unit| blocks.large_unit(unit, accumulators)),
+        }?;
     }
-    drop(blocks);
-    for (sink, held) in stage.sinks.iter().zip(folded) {
-        let Sink::Fold { reduction, divisor, .. } = sink.1 else { continue };
+    for (drain, held) in stage.drains.iter().zip(&mut lent[stage.results.len()..]) {
+        let Drain::Fold { reduction, divisor, .. } = drain.1 else { continue };
         let results = held.write_numbers(units.start * inner..units.end * inner);
         if extent == 0 {
             results.fill(reduction.of_nothing());
@@ -247,8 +291,8 @@ pub(super) fn run_units(
         if let Some(divisor) = divisor {
             results.iter_mut().for_each(|result| *result /= divisor);
         }
-        if context.is_wary && !all_finite(results) {
-            return Err(Alarm);
+        if is_wary && !all_finite(results) {
+            return Err(Halt::Alarm);
         }
     }
     for (buffer, lent) in written().zip(&mut lent) {

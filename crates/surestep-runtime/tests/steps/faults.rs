@@ -1,40 +1,55 @@
 //! Faults that users of similar tools have met, and the ways that a step can fail.
 
-use std::num::NonZeroUsize;
-
 use ndarray::{Array2, s};
-use surestep_cpu::Topology;
 use surestep_pointwise::{Nonfinite, Origin};
-use surestep_runtime::{Foreign, Lazy, Runtime, State, StepError, View};
+use surestep_runtime::{Foreign, Lazy, Runtime, State, StepError, View, parse};
 
-use crate::{compile, filled};
+use crate::{compile, filled, on_threads};
 
-/// `y`, where `x` is `[[0, 1, 2], [3, 4, 5]]`.
-fn evaluate(text: &str) -> Result<Vec<f64>, StepError> {
+/// `x` is `[[0, 1, 2], [3, 4, 5]]`.
+fn example() -> State<'static> {
     let mut state = State::new();
     state.set("x", filled(&[2, 3], |index| index));
     state.set("empty", filled(&[0, 3], |index| index));
+    state.set("ones", filled(&[2, 1], |_| 1.0));
     state.set("a", 10.0);
     state.set("b", 100.0);
+    state
+}
+
+fn evaluate(text: &str) -> Result<Vec<f64>, StepError> {
+    let mut state = example();
     compile(&Runtime::new(), text, &state, &["y"]).run(&mut state)?;
     Ok(state.numbers("y").unwrap().to_vec())
 }
 
 #[test]
 fn cases_that_have_caught_other_tools() {
-    let cases: [(&str, &[f64]); 9] = [
+    let cases: [(&str, &[f64]); 13] = [
         ("y = transpose(x + 1)*2 + transpose(x)", &[2.0, 11.0, 5.0, 14.0, 8.0, 17.0]),
         ("y = sum(x*a, axis=1)*b + a", &[3010.0, 12010.0]),
         ("y = sum(x, axis=1, keepdims=True) + 1", &[4.0, 13.0]),
         ("r = sum(x, axis=0); y = r + sum(r)", &[18.0, 20.0, 22.0]),
         ("u = x + 1; v = flip(u)*2; w = flip(v) + 1; y = max(flip(w) - u, axis=0)", &[12.0, 9.0, 6.0]),
         ("y = sum(empty, axis=0) + prod(empty) + all(empty) + any(empty)", &[2.0; 3]),
+        ("y = mean(expand_dims(x, 1)*ones, axis=(-1, 0))", &[2.5; 2]),
+        ("y = sum(x, axis=None) + sum(max(x, axis=()), axis=(0, 1))", &[30.0]),
+        ("y = transpose(expand_dims(flip(x, (0, 1)), 0), (2, 0, 1))", &[5.0, 2.0, 4.0, 1.0, 3.0, 0.0]),
+        ("y = sum(expand_dims(empty, 1), axis=[0, 2])", &[0.0]),
         ("y = sum(empty + 1, axis=1)", &[]),
         ("r = sum(1/x, axis=1); y = where(isfinite(r), 1, 2)", &[2.0, 1.0]),
         ("y = where(any(1/x > 0.9), a, b)", &[10.0]),
     ];
     for (text, expected) in cases {
         assert_eq!(evaluate(text).unwrap(), expected, "{text}");
+    }
+}
+
+#[test]
+fn axes_that_do_not_suit_are_named() {
+    for (text, axes) in [("y = sum(x, axis=(0, -2))", "[0, -2]"), ("y = transpose(x, (1, 0, 2))", "[1, 0, 2]")] {
+        let message = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();
+        assert!(message.starts_with(&format!("axes {axes} are not valid for shape [2, 3]")), "{message}");
     }
 }
 
@@ -101,7 +116,7 @@ fn threads_share_a_runtime_and_read_one_array_while_each_replaces_it() {
         for factor in (1..5).map(f64::from) {
             scope.spawn(move || {
                 let mut state = State::new();
-                state.set("x", View::try_from(shared.slice(s![..;-1, ..]).reversed_axes()).unwrap());
+                state.set("x", shared.slice(s![..;-1, ..]).reversed_axes());
                 state.set("a", factor);
                 compile(runtime, "x = sum(a*x, axis=0)", &state, &["x"]).run(&mut state).unwrap();
                 assert_eq!(state.numbers("x").unwrap(), [50.0 * factor; 40]);
@@ -112,7 +127,7 @@ fn threads_share_a_runtime_and_read_one_array_while_each_replaces_it() {
 
 #[test]
 fn memory_is_as_explained_and_stays_flat() {
-    let runtime = Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::MIN));
+    let runtime = on_threads(1);
     let text = "d = x - mean(x, axis=0); e = exp(d/sum(d*d)); y = e/sum(e, axis=1, keepdims=True)";
     let (mut state, mut outputs) = (State::new(), State::new());
     state.set("x", filled(&[2000, 100], f64::sin));

@@ -3,12 +3,54 @@
 mod faults;
 mod random;
 mod scenarios;
+mod stored;
+mod streams;
 
+use std::io;
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 
 use surestep_cpu::{DomainId, Policy, Reason, Topology};
-use surestep_pointwise::{Nonfinite, Storage};
-use surestep_runtime::{Array, Runtime, State, Step, StepError, Value, parse};
+use surestep_pointwise::{Element, Nonfinite, Storage};
+use surestep_runtime::{Array, Order, Runtime, Sink, Source, State, Step, StepError, Value, parse};
+
+/// Stands in for a file.
+#[derive(Default)]
+struct Tape(Mutex<Vec<u8>>);
+
+impl Tape {
+    fn of<T: Element>(elements: &[T]) -> Self {
+        Self(bytemuck::cast_slice(elements).to_vec().into())
+    }
+
+    fn value(&self, storage: Storage, shape: &[usize], by_columns: bool) -> Value<'_> {
+        Value::streamed(self, storage, shape, if by_columns { Order::ColumnMajor } else { Order::RowMajor }).unwrap()
+    }
+
+    fn elements<T: bytemuck::Pod>(&self) -> Vec<T> {
+        self.0.lock().unwrap().chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    }
+}
+
+impl Source for Tape {
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        bytes.copy_from_slice(&self.0.lock().unwrap()[offset as usize..][..bytes.len()]);
+        Ok(())
+    }
+}
+
+impl Sink for Tape {
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let mut all = self.0.lock().unwrap();
+        let mut cursor = io::Cursor::new(&mut *all);
+        cursor.set_position(offset);
+        io::Write::write_all(&mut cursor, bytes)
+    }
+}
+
+fn on_threads(threads: usize) -> Runtime {
+    Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::new(threads).unwrap()))
+}
 
 fn state(runtime: &Runtime, arrays: &[(&str, &[f64])]) -> State<'static> {
     let mut state = State::new();
@@ -52,15 +94,14 @@ fn an_output_of_no_array_is_one_value_and_is_judged() {
         state.set("a", 0.0);
         assert!(matches!(step.run(&mut state), Err(StepError::Refused(_))));
         assert!(matches!((state.get("y"), state.get("big")), (Some(Value::Number(2.5)), Some(Value::Boolean(true)))));
-        assert_eq!(state.get("z").unwrap().booleans().unwrap(), &[false, true, true][..x.len()]);
+        assert_eq!(state.get("z").unwrap().elements::<bool>().unwrap(), &[false, true, true][..x.len()]);
     }
 }
 
 #[test]
 fn results_and_refusals_are_the_same_on_any_number_of_threads() {
     let outcome = |threads| {
-        let runtime =
-            Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::new(threads).unwrap()));
+        let runtime = on_threads(threads);
         let mut state = state(&runtime, &[("x", &Vec::from_iter((1..2_000_000).map(f64::from)))]);
         compile(&runtime, "y = sin(x)*log(x)", &state, &["y"]).run(&mut state).unwrap();
         let refusal = compile(&runtime, "y = 1/(x % 700001)", &state, &["y"]).run(&mut state).unwrap_err();

@@ -5,12 +5,11 @@ use std::num::NonZeroUsize;
 use ndarray::{ArrayD, Axis, Zip};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use surestep_cpu::Topology;
 use surestep_native::Isa;
-use surestep_pointwise::{Builder, Number};
-use surestep_runtime::{Lazy, Runtime, State, StepError, keepdims};
+use surestep_pointwise::{Builder, Number, Storage};
+use surestep_runtime::{Lazy, Output, OutputForm, Runtime, State, StepError, keepdims};
 
-use crate::filled;
+use crate::{Tape, filled, on_threads};
 
 /// Each element with its taint.
 type Naive = ArrayD<(f64, bool)>;
@@ -54,6 +53,15 @@ fn apply<'b>(
             let every_other = a.slice_axis(Axis(axis?), ndarray::Slice::new(a.shape()[axis?].min(1) as isize, None, 2));
             (x.slice_by(signed?, 1.., NonZeroUsize::new(2)?), every_other.to_owned())
         }
+        12 if a.ndim() > 1 => {
+            let add =
+                |a: &Naive, axis| a.fold_axis(Axis(axis), (0.0, false), |all, next| (all.0 + next.0, all.1 | next.1));
+            (x.sum([-1, 0]), add(&add(a, a.ndim() - 1), 0))
+        }
+        13 => {
+            let order: Vec<_> = (0..a.ndim()).map(|at| (at + pick) % a.ndim()).collect();
+            (x.permute(&Vec::from_iter(order.iter().map(|&at| at as isize))), a.clone().permuted_axes(order))
+        }
         _ => {
             let any = a.map_axis(Axis(axis?), |lane| {
                 let is_settled = lane.iter().any(|a| a.0 != 0.0 && !a.1);
@@ -65,42 +73,61 @@ fn apply<'b>(
     Some((lazy, naive.mapv(|(value, tainted): (f64, bool)| (value, tainted || !value.is_finite()))))
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Way {
+    Fused,
+    Synced,
+    Streamed { by_columns: bool },
+}
+
 /// The two outputs' bits or the refusal's message, and the naive outputs.
 fn run(
     runtime: &Runtime,
     shape: &[usize],
     choices: &[Choice],
-    syncs: bool,
+    way: Way,
     scale: f64,
 ) -> (Result<Vec<Vec<u64>>, String>, Vec<Naive>) {
-    let (mut state, builder, mut values) = (State::new(), Builder::new(), vec![]);
     let column: Vec<_> = shape.iter().enumerate().map(|(axis, &extent)| if axis == 0 { extent } else { 1 }).collect();
-    for (name, shape) in [("a", shape), ("b", &shape[shape.len().min(1)..]), ("c", &column)] {
-        state.set(name, filled(shape, |index| ((index * index + 3.0) % 23.0 - 7.0) * scale));
-        values.push((
-            builder.read(name),
-            state.get(name).unwrap().view().unwrap().to_ndarray().mapv(|value| (value, false)),
-        ));
+    let inputs = [("a", shape), ("b", &shape[shape.len().min(1)..]), ("c", &column)].map(|(name, shape)| {
+        let array = filled(shape, |index| ((index * index + 3.0) % 23.0 - 7.0) * scale).into_ndarray::<f64>().unwrap();
+        let in_order = if way == (Way::Streamed { by_columns: true }) { array.t() } else { array.view() };
+        (name, Tape::of(&Vec::from_iter(in_order.iter().copied())), array)
+    });
+    let (mut state, builder, mut values) = (State::new(), Builder::new(), vec![]);
+    for (name, tape, array) in &inputs {
+        match way {
+            Way::Streamed { by_columns } => state.set(name, tape.value(Storage::F64, array.shape(), by_columns)),
+            _ => state.set(name, array.view()),
+        };
+        values.push((builder.read(name), array.mapv(|value| (value, false))));
     }
     for &(op, first, second, sync) in choices {
         let recent = |pick: usize| &values[values.len() - 1 - pick % values.len().min(4)];
         let Some((lazy, naive)) = apply(op, second, recent(first), recent(second)) else { continue };
-        values.push((if sync && syncs { lazy.materialize() } else { lazy }, naive));
+        values.push((if sync && way == Way::Synced { lazy.materialize() } else { lazy }, naive));
     }
     let published = values.split_off(values.len() - 2);
     ["y", "z"].iter().zip(&published).for_each(|(name, value)| builder.assign(name, value.0));
     let naive: Vec<_> = published.into_iter().map(|value| value.1).collect();
-    let outcome = match runtime.compile(&builder.finish().unwrap(), &state, &["y", "z"]).unwrap().run(&mut state) {
+    let (tapes, is_streamed) = ([Tape::default(), Tape::default()], matches!(way, Way::Streamed { .. }));
+    let wanted = ["y", "z"].map(|name| if is_streamed { Output::new(name).streamed() } else { name.into() });
+    let (mut step, mut outputs) = (runtime.compile(&builder.finish().unwrap(), &state, &wanted).unwrap(), State::new());
+    let sinks: Vec<_> = tapes.iter().filter(|_| is_streamed).map(|tape| tape as _).collect();
+    let outcome = match step.stream(&state, &mut outputs, &sinks) {
         Err(StepError::Refused(refusal)) => Err(format!("element {} {refusal}", refusal.element)),
         other => other.map_err(|error| panic!("{error}")),
     };
-    let bits = |(name, naive): (&str, &Naive)| {
-        let value = state.get(name).unwrap();
-        assert_eq!(value.shape(), naive.shape());
-        let truths = value.booleans().unwrap_or_default().iter().map(|&truth| f64::from(truth));
-        value.numbers().unwrap_or_default().iter().copied().chain(truths).map(f64::to_bits).collect()
+    let bits = |((form, naive), tape): ((OutputForm<'_>, &Naive), &Tape)| {
+        assert_eq!(form.shape, naive.shape());
+        let kept = outputs
+            .get(form.name)
+            .map(|value| value.elements::<f64>().map_or_else(|| Tape::of(value.elements::<bool>().unwrap()), Tape::of));
+        let tape = kept.as_ref().unwrap_or(tape);
+        let truths = || tape.elements::<u8>().into_iter().map(|truth| f64::from(truth).to_bits()).collect();
+        if form.storage == Storage::Bool { truths() } else { tape.elements() }
     };
-    (outcome.map(|()| ["y", "z"].into_iter().zip(&naive).map(bits).collect()), naive)
+    (outcome.map(|()| step.outputs().zip(&naive).zip(&tapes).map(bits).collect()), naive)
 }
 
 fn shapes() -> impl Strategy<Value = Vec<usize>> {
@@ -110,7 +137,7 @@ fn shapes() -> impl Strategy<Value = Vec<usize>> {
 }
 
 fn choices() -> impl Strategy<Value = Vec<Choice>> {
-    prop::collection::vec((prop_oneof![0..8_u8, 0..13_u8], 0..12_usize, 0..12_usize, any::<bool>()), 1..10)
+    prop::collection::vec((prop_oneof![0..8_u8, 0..15_u8], 0..12_usize, 0..12_usize, any::<bool>()), 1..10)
 }
 
 proptest! {
@@ -119,7 +146,7 @@ proptest! {
     /// The numbers are whole, so the order of a sum does not matter.
     #[test]
     fn steps_agree_with_ndarray(shape in shapes(), choices in choices()) {
-        let (outcome, naive) = run(&Runtime::new(), &shape, &choices, false, 1.0);
+        let (outcome, naive) = run(&Runtime::new(), &shape, &choices, Way::Fused, 1.0);
         match (outcome, naive.iter().filter_map(|array| array.iter().position(|element| element.1)).min()) {
             (Ok(bits), None) => {
                 prop_assert!(bits.iter().flatten().map(|&bits| f64::from_bits(bits)).eq(naive.iter().flatten().map(|element| element.0)));
@@ -131,8 +158,13 @@ proptest! {
 
     #[test]
     fn syncs_threads_and_instruction_sets_change_nothing(shape in shapes(), choices in choices()) {
-        let on = |threads| Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::new(threads).unwrap()));
-        let other = on(3).with_isa(Isa::available().filter(|&isa| isa != Isa::Interpreter).last().unwrap_or(Isa::Interpreter));
-        prop_assert!(run(&on(1), &shape, &choices, false, 0.1).0 == run(&other, &shape, &choices, true, 0.1).0);
+        let other = on_threads(3).with_isa(Isa::available().filter(|&isa| isa != Isa::Interpreter).last().unwrap_or(Isa::Interpreter));
+        prop_assert!(run(&on_threads(1), &shape, &choices, Way::Fused, 0.1).0 == run(&other, &shape, &choices, Way::Synced, 0.1).0);
+    }
+
+    #[test]
+    fn streaming_changes_nothing(shape in shapes(), choices in choices(), by_columns: bool, threads in 1..4_usize) {
+        let streamed = run(&on_threads(threads), &shape, &choices, Way::Streamed { by_columns }, 0.1).0;
+        prop_assert!(run(&on_threads(1), &shape, &choices, Way::Fused, 0.1).0 == streamed);
     }
 }

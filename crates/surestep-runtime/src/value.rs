@@ -1,0 +1,230 @@
+//! What a name can hold.
+
+use std::{fmt, io, slice};
+
+use num_complex::Complex64;
+use surestep_cpu::{DomainId, ElementType, logical_bytes};
+use surestep_pointwise::{Element, Inexact, Slice, SliceMut, Storage};
+
+use crate::layout::Layout;
+use crate::{Array, Order, Source, StepError, View};
+
+/// What a name holds. `into()` makes one from a number, an [`Array`], a [`View`], a slice or a vector.
+#[derive(Debug)]
+pub enum Value<'a> {
+    /// One number for all elements.
+    Number(f64),
+    /// One truth value for all elements.
+    Boolean(bool),
+    /// One complex number for all elements.
+    Complex(Complex64),
+    /// An array. One without axes counts as a single value.
+    Array(Array),
+    /// Someone else's array. A step never writes to it: if it assigns the name, an array takes its place.
+    Borrowed(Borrowed<'a>),
+}
+
+/// A [`View`] or a [`Source`], of any type of element.
+pub struct Borrowed<'a> {
+    layout: Layout,
+    storage: Storage,
+    lender: Lender<'a>,
+}
+
+pub(crate) enum Lender<'a> {
+    Slice(Slice<'a>),
+    Source(&'a dyn Source),
+    #[cfg(feature = "ndarray")]
+    Gapped(Box<crate::ndarray::Gapped<'a>>),
+}
+
+/// Where the elements that a layout refers to are.
+#[derive(Clone, Copy)]
+pub(crate) enum Elements<'a> {
+    Memory(Slice<'a>),
+    Source(&'a dyn Source, Storage),
+}
+
+impl Elements<'_> {
+    /// One element, or one part of a complex one if `storage` is that of a part.
+    #[inline]
+    pub(crate) fn get(self, storage: Storage, position: usize) -> io::Result<Result<f64, Inexact>> {
+        match self {
+            Self::Memory(elements) => Ok(Slice::from_bytes(storage, elements.bytes()).get(position)),
+            Self::Source(source, whole) => {
+                let (mut bytes, parts) = ([0; size_of::<Complex64>()], whole.width() / storage.width());
+                source.read_at((position / parts * whole.width()) as u64, &mut bytes[..whole.width()])?;
+                Ok(Slice::from_bytes(storage, &bytes).get(position % parts))
+            }
+        }
+    }
+}
+
+/// All that a plan depends on in a value.
+#[derive(Clone, Debug)]
+pub(crate) struct Form {
+    pub(crate) layout: Layout,
+    pub(crate) storage: Storage,
+    pub(crate) domain: Option<DomainId>,
+    pub(crate) is_streamed: bool,
+}
+
+impl Form {
+    /// The bytes that it takes in memory.
+    pub(crate) fn bytes(&self) -> usize {
+        let is_free = self.is_streamed || self.layout.shape.is_empty();
+        if is_free { 0 } else { self.layout.len().saturating_mul(self.storage.width()) }
+    }
+}
+
+impl<'a> Value<'a> {
+    /// An array that a step reads from `source` a window at a time. It takes none of the step's memory beyond that.
+    ///
+    /// # Errors
+    /// [`StepError::Size`] if its size overflows.
+    pub fn streamed(
+        source: &'a dyn Source,
+        storage: Storage,
+        shape: &[usize],
+        order: Order,
+    ) -> Result<Self, StepError> {
+        logical_bytes(shape.iter().copied(), ElementType::Complex64)?;
+        Ok(Self::borrowed(order.layout(shape), storage, Lender::Source(source)))
+    }
+
+    pub(crate) fn borrowed(layout: Layout, storage: Storage, lender: Lender<'a>) -> Self {
+        Self::Borrowed(Borrowed { layout, storage, lender })
+    }
+
+    /// The extent of each axis. A single value has none.
+    pub fn shape(&self) -> &[usize] {
+        self.layout().map_or(&[], |layout| &layout.shape)
+    }
+
+    /// How its elements are stored.
+    #[inline]
+    pub fn storage(&self) -> Storage {
+        match self {
+            Self::Number(_) => Storage::F64,
+            Self::Boolean(_) => Storage::Bool,
+            Self::Complex(_) => Storage::Complex128,
+            Self::Array(array) => array.storage(),
+            Self::Borrowed(borrowed) => borrowed.storage,
+        }
+    }
+
+    /// Its elements, if they are `T`s that lie together in memory in row-major order.
+    pub fn elements<T: Element>(&self) -> Option<&[T]> {
+        self.view()?.as_slice()
+    }
+
+    /// Its elements with their shape, if they are `T`s in one slice of memory.
+    pub fn view<T: Element>(&self) -> Option<View<'_, T>> {
+        let Elements::Memory(elements) = self.read() else { return None };
+        View::typed(elements, self.form().layout)
+    }
+
+    /// The array, if it is one that the library owns.
+    pub fn into_array(self) -> Option<Array> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    #[inline]
+    fn layout(&self) -> Option<&Layout> {
+        match self {
+            Self::Number(_) | Self::Boolean(_) | Self::Complex(_) => None,
+            Self::Array(array) => Some(&array.layout),
+            Self::Borrowed(borrowed) => Some(&borrowed.layout),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn domain(&self) -> Option<DomainId> {
+        if let Self::Array(array) = self { array.domain() } else { None }
+    }
+
+    #[inline]
+    fn is_streamed(&self) -> bool {
+        matches!(self, Self::Borrowed(borrowed) if !matches!(borrowed.lender, Lender::Slice(_)))
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        let layout = self.layout().cloned().unwrap_or_default();
+        Form { layout, storage: self.storage(), domain: self.domain(), is_streamed: self.is_streamed() }
+    }
+
+    /// Whether it has the form, apart from the domain.
+    #[inline]
+    pub(crate) fn is_shaped_as(&self, form: &Form) -> bool {
+        self.layout().map_or(form.layout.is_single(), |layout| layout.is_same(&form.layout))
+            && (self.storage(), self.is_streamed()) == (form.storage, form.is_streamed)
+    }
+
+    #[inline]
+    pub(crate) fn read(&self) -> Elements<'_> {
+        Elements::Memory(match self {
+            Self::Number(value) => Slice::new(slice::from_ref(value)),
+            Self::Boolean(value) => Slice::new(slice::from_ref(value)),
+            Self::Complex(value) => Slice::new(slice::from_ref(value)),
+            Self::Array(array) => array.read(),
+            Self::Borrowed(Borrowed { lender, storage, .. }) => match lender {
+                Lender::Slice(elements) => *elements,
+                Lender::Source(source) => return Elements::Source(*source, *storage),
+                #[cfg(feature = "ndarray")]
+                Lender::Gapped(view) => return Elements::Source(&**view, *storage),
+            },
+        })
+    }
+
+    /// The elements of an output.
+    #[inline]
+    pub(crate) fn write(&mut self) -> SliceMut<'_> {
+        match self {
+            Self::Number(value) => SliceMut::new(slice::from_mut(value)),
+            Self::Boolean(value) => SliceMut::new(slice::from_mut(value)),
+            Self::Complex(value) => SliceMut::new(slice::from_mut(value)),
+            Self::Array(array) => array.write(),
+            Self::Borrowed(_) => unreachable!("a step owns its outputs"),
+        }
+    }
+}
+
+impl fmt::Debug for Borrowed<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { layout, storage, .. } = self;
+        formatter.debug_struct("Borrowed").field("shape", &layout.shape).field("storage", storage).finish()
+    }
+}
+
+macro_rules! wrappers {
+    ($($variant:ident $source:ty),*) => {$(
+        impl From<$source> for Value<'_> {
+            fn from(value: $source) -> Self {
+                Self::$variant(value)
+            }
+        }
+    )*};
+}
+
+wrappers!(Number f64, Boolean bool, Complex Complex64, Array Array);
+
+impl<'a, T: Element> From<View<'a, T>> for Value<'a> {
+    fn from(View { elements, layout }: View<'a, T>) -> Self {
+        Self::borrowed(layout, T::STORAGE, Lender::Slice(Slice::new(elements)))
+    }
+}
+
+/// With one axis.
+impl<'a, T: Element> From<&'a [T]> for Value<'a> {
+    fn from(elements: &'a [T]) -> Self {
+        View::from(elements).into()
+    }
+}
+
+/// With one axis.
+impl<T: Element> From<Vec<T>> for Value<'_> {
+    fn from(elements: Vec<T>) -> Self {
+        let layout = Layout::row_major(&[elements.len()]);
+        Array::adopted(elements, layout).into()
+    }
+}

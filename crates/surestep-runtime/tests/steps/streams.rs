@@ -1,0 +1,101 @@
+//! Arrays that are not in memory.
+
+use std::io;
+
+use surestep_pointwise::Storage;
+use surestep_runtime::{Order, Output, Runtime, Sink, Source, State, StepError, Value, parse};
+
+use crate::{Tape, on_threads};
+
+/// Element `n` is `n % 1000`, apart from one NaN.
+struct Ramp(u64);
+
+impl Source for Ramp {
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        let value = |element: u64| if element == self.0 { f32::NAN } else { (element % 1000) as f32 };
+        (offset / 4..).zip(bytes.as_chunks_mut().0).for_each(|(element, to)| *to = value(element).to_ne_bytes());
+        Ok(())
+    }
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn write_at(&self, _: u64, _: &[u8]) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct Broken;
+
+impl Source for Broken {
+    fn read_at(&self, _: u64, _: &mut [u8]) -> io::Result<()> {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+}
+
+impl Sink for Broken {
+    fn write_at(&self, _: u64, _: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::StorageFull.into())
+    }
+}
+
+fn reading<'a>(source: &'a dyn Source, shape: &[usize], order: Order) -> State<'a> {
+    let mut state = State::new();
+    state.set("x", Value::streamed(source, Storage::F32, shape, order).unwrap());
+    state
+}
+
+#[test]
+fn streaming_keeps_to_the_memory_that_was_explained() {
+    const LIMIT: u64 = 2 << 20;
+    let runtime = on_threads(1).with_memory_limit(LIMIT);
+    for (text, order) in [
+        ("y = 2*x; total = sum(x)", Order::RowMajor),
+        ("y = 2*x; total = sum(x)", Order::ColumnMajor),
+        ("y = x - mean(x, axis=0); total = sum(sum(x, axis=0))", Order::RowMajor),
+        (
+            "e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True); total = sum(x)",
+            Order::RowMajor,
+        ),
+    ] {
+        let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), &[2500, 1200], order), State::new());
+        let wanted = [Output::new("y").streamed(), "total".into()];
+        let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+        let peak = step.explain(&inputs).unwrap().peak_bytes;
+        let used = allocation_counter::measure(|| step.stream(&inputs, &mut outputs, &[&Discard]).unwrap()).bytes_max;
+        assert!(peak <= LIMIT && used.abs_diff(peak) < 1 << 15, "{text}: {used} against {peak}");
+        assert_eq!(outputs.number("total"), Some(3000.0 * 499_500.0));
+    }
+}
+
+#[test]
+fn a_refusal_is_traced_to_its_element_in_a_long_source() {
+    let inputs = reading(&Ramp(2_999_000), &[3000, 1000], Order::RowMajor);
+    for (text, element) in [("y = x + 1", 2_999_000), ("y = sum(x)", 0), ("y = sum(x + 1, axis=1)", 2999)] {
+        let runtime = Runtime::new().with_memory_limit(4 << 20);
+        let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &[Output::new("y").streamed()]).unwrap();
+        let message = step.stream(&inputs, &mut State::new(), &[&Discard]).unwrap_err().to_string();
+        assert!(
+            message.starts_with(&format!("`y` is tainted at element {element}: the input `x` is NaN")),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_transfer_publishes_nothing() {
+    let (program, mut outputs) = (parse("y = x + 1; n = 1").unwrap(), State::new());
+    let inputs = reading(&Ramp(u64::MAX), &[500_000], Order::RowMajor);
+    let mut step = Runtime::new().compile(&program, &inputs, &["n".into(), Output::new("y").streamed()]).unwrap();
+    let mut fault = |inputs: &State, sinks: &[&dyn Sink]| match step.stream(inputs, &mut outputs, sinks) {
+        Err(StepError::Io { name, source }) => format!("{name}: {:?}", source.kind()),
+        other => other.unwrap_err().to_string(),
+    };
+    assert_eq!(fault(&inputs, &[&Broken]), "y: StorageFull");
+    assert_eq!(fault(&inputs, &[]), "the step streams 1 outputs, but was given 0 sinks");
+    for shape in [&[500_000][..], &[]] {
+        assert_eq!(fault(&reading(&Broken, shape, Order::RowMajor), &[&Tape::default()]), "x: UnexpectedEof");
+    }
+    assert!(outputs.get("n").is_none());
+}
