@@ -7,16 +7,17 @@ use serde_json::json;
 use surestep::runtime::State;
 
 use crate::failure::Failure;
-use crate::job::{Args, Job, step_failure};
+use crate::job::{Args, Job, Residence, step_failure};
 
 const MIN_SAMPLES: usize = 5;
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
-    let job = Job::load(args)?;
-    let compile_ns = median_ns(Duration::from_millis(30), || job.compile())?;
+    let job = Job::open(args, Residence::Memory)?;
+    let inputs = job.state()?;
+    let compile_ns = median_ns(Duration::from_millis(30), || job.compile(&job.parse_again()?, &inputs))?;
 
-    let ((_, mut step), mut outputs) = (job.compile()?, State::new());
-    let mut run = || step.run_into(&job.inputs, &mut outputs).map_err(step_failure);
+    let (mut step, mut outputs) = (job.compile(&job.program, &inputs)?, State::new());
+    let mut run = || step.run_into(&inputs, &mut outputs).map_err(step_failure);
     // The first two runs make the two buffers of each output.
     run().and_then(|()| run())?;
     let step_ns = median_ns(Duration::from_millis(150), run)?;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::anyhow;
 
 use crate::failure::Failure;
-use crate::job::{self, Job, step_failure};
+use crate::job::{self, Job, Residence, step_failure};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -18,8 +18,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
-    let job = Job::load(args.job)?;
-    let explanation = job.compile()?.1.explain(&job.inputs).map_err(step_failure)?;
+    let job = Job::open(args.job, Residence::Files)?;
+    let inputs = job.state()?;
+    let explanation = job.compile(&job.program, &inputs)?.explain(&inputs).map_err(step_failure)?;
     let report = if args.json { serde_json::to_string(&explanation)? } else { explanation.to_string() };
     writeln!(io::stdout(), "{report}")?;
     explanation.refusal.map_or(Ok(()), |reason| Err(Failure::refused(anyhow!(reason))))

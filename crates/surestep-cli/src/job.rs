@@ -1,18 +1,20 @@
-//! The arguments that `run`, `bench` and `explain` share, loaded and ready to compile.
+//! The arguments that `run`, `bench` and `explain` share, opened and ready to compile.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::ProgressBar;
 use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
-use surestep::pointwise::Program;
 use surestep::pointwise::syntax::{is_name, normalize};
-use surestep::runtime::{Runtime, State, Step, StepError, Value, parse_with_inputs};
+use surestep::pointwise::{Program, Storage};
+use surestep::runtime::{Output, Runtime, State, Step, StepError, parse_with_inputs};
 
 use crate::failure::Failure;
-use crate::npy;
+use crate::inputs::Inputs;
 use crate::source::{Source, admission_failure};
 
 #[derive(clap::Args)]
@@ -26,6 +28,9 @@ pub(crate) struct Args {
     /// Write the last value of NAME to a file, which may be an input. Without this, the last assignment is summarised.
     #[arg(long, value_name = "NAME=FILE.npy")]
     out: Vec<String>,
+    /// Round numbers once to float32 or bfloat16 as they are stored: those of every output, or of the one named.
+    #[arg(long, visible_alias = "dtype", value_name = "[NAME=]TYPE", value_parser = narrowing)]
+    narrow: Vec<(Option<String>, Storage)>,
     #[command(flatten)]
     source: Source,
     /// The instruction set. All give the same bits.
@@ -37,7 +42,7 @@ pub(crate) struct Args {
     /// The CPU domain to work in, as `surestep topology` numbers them.
     #[arg(long, value_name = "ID")]
     domain: Option<u32>,
-    /// The most memory for inputs, outputs and intermediates [default: that of the machine or cgroup].
+    /// The most memory to take. Files are streamed, so they may be larger [default: that of the machine or cgroup].
     #[arg(long, value_name = "BYTES")]
     memory: Option<u64>,
 }
@@ -47,41 +52,87 @@ fn isa_parser() -> impl TypedValueParser<Value = Isa> {
     names.map(|name| Isa::ALL.into_iter().find(|isa| isa.name() == name).unwrap_or_else(Isa::best))
 }
 
+fn narrowing(text: &str) -> anyhow::Result<(Option<String>, Storage)> {
+    let (name, kind) = text.split_once('=').map_or((None, text), |(name, kind)| (Some(normalize(name).into()), kind));
+    let storage = [Storage::F32, Storage::Bf16, Storage::F64].into_iter().find(|storage| storage.name() == kind);
+    Ok((name, storage.context("the types are float32, bfloat16 and float64")?))
+}
+
+/// Where arrays are while a step runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Residence {
+    Memory,
+    /// Apart from small inputs, and an output that goes to no file.
+    Files,
+}
+
 pub(crate) struct Job {
     text: String,
+    pub(crate) program: Program,
     runtime: Runtime,
-    pub(crate) inputs: State<'static>,
-    /// Each output's name and file. With none, the last assignment is the output.
+    residence: Residence,
+    inputs: Inputs,
+    /// Each output's normalized name and its file. With none, the last assignment is the output.
     pub(crate) files: Vec<(String, PathBuf)>,
+    narrowings: Vec<(Option<String>, Storage)>,
+    /// Counts the bytes that are streamed. It starts hidden.
+    pub(crate) progress: ProgressBar,
 }
 
 impl Job {
-    pub(crate) fn load(args: Args) -> Result<Self, Failure> {
+    pub(crate) fn open(args: Args, residence: Residence) -> Result<Self, Failure> {
         let (file, bindings) = match args.arguments.split_first() {
             Some((file, bindings)) if !args.source.is_inline() => (Some(Path::new(file)), bindings),
             _ => (None, &args.arguments[..]),
         };
         let text = args.source.text(file)?;
         let bindings = bindings.iter().map(|binding| split(binding)).collect::<Result<Vec<_>, _>>()?;
-        let files = args.out.iter().map(|out| split(out).map(|(name, file)| (name.to_owned(), file.into())));
+        let files = args.out.iter().map(|out| split(out).map(|(name, file)| (normalize(name).into(), file.into())));
         let files = files.collect::<Result<_, _>>()?;
-        // Faults in the text should not wait for large files to load.
         let program = parse_with_inputs(&text, bindings.iter().map(|&(name, _)| name))?;
-        let runtime = runtime(&args)?;
-        let inputs = load_inputs(&runtime, &program, &bindings)?;
-        Ok(Self { text, runtime, inputs, files })
+        // Every input and output is open at once. If that is too many, opening one says so.
+        _ = rlimit::increase_nofile_limit(u64::MAX);
+        let progress = ProgressBar::hidden();
+        let (runtime, inputs) = (runtime(&args)?, Inputs::open(&program, &bindings, &progress)?);
+        let job = Self { text, program, runtime, residence, inputs, files, narrowings: args.narrow, progress };
+        job.check_narrowings()?;
+        Ok(job)
     }
 
-    /// Goes all the way from the text.
-    pub(crate) fn compile(&self) -> Result<(Program, Step), Failure> {
-        let program = parse_with_inputs(&self.text, self.inputs.iter().map(|(name, _)| name))?;
-        let mut outputs: Vec<_> = self.files.iter().map(|(name, _)| name.as_str()).collect();
-        if outputs.is_empty() {
-            outputs.push(program.last_assigned());
+    fn output_names(&self) -> impl Iterator<Item = &str> {
+        let last = self.files.is_empty().then(|| self.program.last_assigned());
+        self.files.iter().map(|(name, _)| name.as_str()).chain(last)
+    }
+
+    fn check_narrowings(&self) -> anyhow::Result<()> {
+        let (outputs, mut seen) = (self.output_names().collect::<HashSet<_>>(), HashSet::new());
+        for (name, _) in &self.narrowings {
+            ensure!(seen.insert(name), "--narrow is given twice for one output");
+            if let Some(name) = name {
+                ensure!(outputs.contains(name.as_str()), "--narrow names `{name}`, which is not an output");
+            }
         }
-        let step =
-            self.runtime.clone().with_new_store().compile(&program, &self.inputs, &outputs).map_err(step_failure)?;
-        Ok((program, step))
+        Ok(())
+    }
+
+    pub(crate) fn state(&self) -> Result<State<'_>, Failure> {
+        self.inputs.state(&self.runtime, self.residence)
+    }
+
+    pub(crate) fn parse_again(&self) -> Result<Program, Failure> {
+        Ok(parse_with_inputs(&self.text, self.inputs.names())?)
+    }
+
+    /// Uses no plan from an earlier call.
+    pub(crate) fn compile(&self, program: &Program, state: &State<'_>) -> Result<Step, Failure> {
+        let output = |name| {
+            let applies = self.narrowings.iter().filter(|(only, _)| only.as_ref().is_none_or(|only| only == name));
+            let narrowing = applies.max_by_key(|(only, _)| only.is_some());
+            let output = narrowing.map_or(Output::new(name), |&(_, storage)| Output::new(name).narrowed(storage));
+            if self.residence == Residence::Files && !self.files.is_empty() { output.streamed() } else { output }
+        };
+        let outputs: Vec<_> = self.output_names().map(output).collect();
+        self.runtime.clone().with_new_store().compile(program, state, &outputs).map_err(step_failure)
     }
 }
 
@@ -104,41 +155,11 @@ fn split(binding: &str) -> anyhow::Result<(&str, &str)> {
     parts.with_context(|| format!("expected NAME=FILE.npy or NAME=NUMBER, not {binding:?}"))
 }
 
-fn load_inputs(runtime: &Runtime, program: &Program, bindings: &[(&str, &str)]) -> Result<State<'static>, Failure> {
-    let (mut state, mut read) = (State::new(), vec![]);
-    let unreadable = |name, path| move || format!("cannot read `{name}` from {path}");
-    for &(name, text) in bindings {
-        let value = match text {
-            "True" | "False" => Value::Boolean(text == "True"),
-            _ if let Ok(number) = text.parse() => Value::Number(number),
-            _ => {
-                let header = npy::Header::read(Path::new(text)).with_context(unreadable(name, text))?;
-                // A name that the program does not read needs no data.
-                read.extend(program.slot(name).is_some_and(|slot| slot.is_input()).then_some((name, text, header)));
-                Value::Number(0.0)
-            }
-        };
-        if state.set(name, value).is_some() {
-            return Err(anyhow!("`{name}` is given twice").into());
-        }
-    }
-    let (bytes, limit) =
-        (read.iter().fold(0_u64, |sum, (.., header)| sum.saturating_add(header.bytes)), runtime.memory_limit());
-    if bytes > limit {
-        return Err(Failure::refused(anyhow!("the inputs take {bytes} bytes, but the memory limit is {limit}")));
-    }
-    for (name, path, header) in read {
-        let mut array = runtime.zeros(&header.shape, header.storage).map_err(step_failure)?;
-        header.read_elements(Path::new(path), &mut array).with_context(unreadable(name, path))?;
-        state.set(name, array);
-    }
-    Ok(state)
-}
-
 pub(crate) fn step_failure(error: StepError) -> Failure {
     match error {
         StepError::Admission(error) => admission_failure(error),
         StepError::Refused(_)
+        | StepError::Integer { .. }
         | StepError::OverLimit { .. }
         | StepError::Allocation(_)
         | StepError::Inexact { .. }

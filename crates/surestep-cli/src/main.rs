@@ -7,12 +7,14 @@ mod bench;
 mod emit;
 mod explain;
 mod failure;
+mod inputs;
 mod job;
 mod npy;
 mod pack;
 mod publish;
 mod run;
 mod source;
+mod summary;
 mod text;
 mod topology;
 

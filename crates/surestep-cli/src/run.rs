@@ -1,60 +1,47 @@
 //! `surestep run`: one step, from files to files.
 
-use std::fmt::Debug;
 use std::io::{self, Write};
 
-use surestep::runtime::{State, Value};
+use indicatif::{ProgressDrawTarget, ProgressStyle};
+use surestep::runtime::{Sink, State};
 
 use crate::failure::Failure;
-use crate::job::{Args, Job, step_failure};
-use crate::npy;
-use crate::publish::Destinations;
+use crate::job::{Args, Job, Residence, step_failure};
+use crate::publish::{self, Destinations};
+use crate::{npy, summary};
 
-/// How many elements a summary shows from each end of a long array.
-const SHOWN: usize = 5;
+/// Streaming less than this is over before a bar could be read.
+const SHOWS_PROGRESS_FROM: u64 = 32 << 20;
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
-    let job = Job::load(args)?;
+    let job = Job::open(args, Residence::Files)?;
     let destinations = Destinations::check(job.files.iter().map(|(_, path)| path.as_path()))?;
-    let (program, mut step) = job.compile()?;
+    let inputs = job.state()?;
+    let mut step = job.compile(&job.program, &inputs)?;
+
+    let streamed: Vec<_> = step.outputs().filter(|_| !job.files.is_empty()).collect();
+    let headers = streamed.iter().map(|&output| npy::header(output)).collect::<io::Result<Vec<_>>>()?;
+    let output_of = |name: &str| streamed.iter().position(|output| output.name == name).expect("it was asked for");
+    let owners: Vec<_> = job.files.iter().map(|(name, _)| output_of(name)).collect();
+    destinations.admit(owners.iter().map(|&output| headers[output].len() as u64 + streamed[output].bytes()))?;
+    let files = destinations.open()?;
+    let sinks = headers.iter().enumerate().map(|(output, header)| {
+        let own = files.iter().zip(&owners).filter(|(_, owner)| **owner == output).map(|(file, _)| file);
+        npy::Output::begin(header, own.collect(), &job.progress)
+    });
+    let sinks = sinks.collect::<io::Result<Vec<_>>>()?;
+
+    if step.streamed_bytes() >= SHOWS_PROGRESS_FROM {
+        job.progress.reset();
+        job.progress.set_length(step.streamed_bytes());
+        job.progress
+            .set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {binary_bytes_per_sec}, {eta} left")?);
+        job.progress.set_draw_target(ProgressDrawTarget::stderr());
+    }
     let mut outputs = State::new();
-    step.run_into(&job.inputs, &mut outputs).map_err(step_failure)?;
-
-    let output = |name| outputs.get(name).expect("a step that passes publishes every output");
-    if job.files.is_empty() {
-        let name = program.last_assigned();
-        writeln!(io::stdout(), "{name} = {}", summary(output(name)))?;
-    }
-    Ok(destinations.publish(|position, out| npy::write(out, output(&job.files[position].0)))?)
-}
-
-fn summary(value: &Value) -> String {
-    let shape = value.shape();
-    let Some(numbers) = value.numbers() else {
-        let booleans = value.booleans().unwrap_or_default();
-        let count = booleans.iter().filter(|&&truth| truth).count();
-        let shown = elements(booleans, shape).replace("true", "True").replace("false", "False");
-        return if shape.is_empty() { shown } else { format!("{shown}\nbool, shape {shape:?}, {count} true") };
-    };
-    let finite = || numbers.iter().copied().filter(|number| number.is_finite());
-    let mut text = elements(numbers, shape);
-    if !shape.is_empty() {
-        text += &format!("\nfloat64, shape {shape:?}");
-        if let (Some(low), Some(high)) = (finite().reduce(f64::min), finite().reduce(f64::max)) {
-            text += &format!(", from {low:?} to {high:?}");
-        }
-        if let nonfinite @ 1.. = numbers.len() - finite().count() {
-            text += &format!(", {nonfinite} nonfinite");
-        }
-    }
-    text
-}
-
-fn elements<T: Debug>(elements: &[T], shape: &[usize]) -> String {
-    let list = |elements: &[T]| elements.iter().map(|element| format!("{element:?}")).collect::<Vec<_>>().join(", ");
-    match elements.len() {
-        _ if shape.is_empty() => list(elements),
-        len if len <= 2 * SHOWN => format!("[{}]", list(elements)),
-        len => format!("[{}, ..., {}]", list(&elements[..SHOWN]), list(&elements[len - SHOWN..])),
-    }
+    let outcome = step.stream(&inputs, &mut outputs, &Vec::from_iter(sinks.iter().map(|sink| sink as &dyn Sink)));
+    let outcome = outcome.map_err(step_failure).and_then(|()| Ok(publish::commit(files)?));
+    job.progress.finish_and_clear();
+    outcome?;
+    outputs.iter().try_for_each(|(name, value)| Ok(writeln!(io::stdout(), "{name} = {}", summary::of(value))?))
 }

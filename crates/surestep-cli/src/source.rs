@@ -78,5 +78,9 @@ fn read(path: &Path) -> Result<String> {
 
 /// A profile says no to a program that was understood. Any other fault is in the input.
 pub(crate) fn admission_failure(error: AdmissionError) -> Failure {
-    if matches!(error, AdmissionError::Profile { .. }) { Failure::refused(error) } else { error.into() }
+    if matches!(error, AdmissionError::Profile { .. } | AdmissionError::ComplexInexact { .. }) {
+        Failure::refused(error)
+    } else {
+        error.into()
+    }
 }
