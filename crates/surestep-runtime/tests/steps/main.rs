@@ -5,6 +5,7 @@ mod random;
 mod scenarios;
 mod stored;
 mod streams;
+mod text;
 
 use std::io;
 use std::num::NonZeroUsize;

@@ -1,0 +1,101 @@
+//! From random text and complex programs to results.
+
+use ndarray::{ArrayD, IxDyn};
+use proptest::prelude::*;
+use surestep_native::Isa;
+use surestep_pointwise::arbitrary::{complex_programs, numbers, seeded, texts};
+use surestep_pointwise::{Complex64, Interpreter, Node, Nonfinite, Plan, Program, Signature, SplitProgram};
+use surestep_runtime::{Array, Runtime, State, StepError, parse};
+
+fn array<T: surestep_pointwise::Element>(shape: &[usize], element: impl Fn(usize) -> T) -> Array {
+    Array::from_vec((0..shape.iter().product()).map(element).collect(), shape).unwrap()
+}
+
+/// The elements of any value, as pairs of parts.
+fn parts(state: &State<'_>, name: &str) -> ArrayD<[f64; 2]> {
+    let value = state.get(name).unwrap();
+    let complex = value.elements::<Complex64>().unwrap_or_default().iter().map(|z| [z.re, z.im]);
+    let real = value.elements::<f64>().unwrap_or_default().iter().map(|&x| [x, 0.0]);
+    let truths = value.elements::<bool>().unwrap_or_default().iter().map(|&truth| [truth.into(), 0.0]);
+    ArrayD::from_shape_vec(value.shape(), complex.chain(real).chain(truths).collect()).unwrap()
+}
+
+/// Debug text tells the zeros apart, and takes all NaNs as one.
+fn outcome(runtime: &Runtime, program: &Program, rows: usize) -> Result<String, String> {
+    let mut state = State::new();
+    state.set("x", array(&[rows, 3], |at| at as f64 * 0.25 - 1.0));
+    state.set("y", array(&[3], |at| at as f64 + 0.5));
+    state.set("z", array(&[rows, 1], |at| Complex64::new(at as f64, -2.0)));
+    state.set("b", array(&[3], |at| at == 1));
+    state.set("_1", array(&[1, 1, 3], |at| at as f32));
+    state.set("λ", 0.75);
+    let name = program.last_assigned();
+    let run = runtime.compile(program, &state, &[name]).and_then(|mut step| step.run(&mut state));
+    run.map(|()| format!("{:#?}", parts(&state, name))).map_err(|error| error.to_string())
+}
+
+fn policies() -> impl Strategy<Value = Nonfinite> {
+    prop::sample::select(&[Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow][..])
+}
+
+/// The names that `y` is computed from.
+fn sources(program: &Program) -> Vec<&str> {
+    let mut needed = vec![program.slot("y").unwrap().last_value().unwrap()];
+    let mut names = vec![];
+    for (id, node) in program.numbered_nodes().rev() {
+        if needed.contains(&id) {
+            needed.extend(node.operands());
+            names.extend(if let Node::Input(slot) = node { Some(program.slots()[slot.index()].name()) } else { None });
+        }
+    }
+    names
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn any_text_gives_the_interpreters_result_or_message(text in texts(), rows in 0..20_usize, policy in policies()) {
+        if let Ok(program) = parse(&text) {
+            let runtime = Runtime::new().with_rules(policy);
+            let expected = outcome(&runtime.clone().with_isa(Isa::Interpreter), &program, rows);
+            prop_assert_eq!(outcome(&runtime, &program, rows), expected);
+        }
+    }
+
+    /// Each input has an axis of its own.
+    #[test]
+    fn complex_steps_broadcast_and_refuse_as_single_elements_do(
+        program in complex_programs(6),
+        data in prop::array::uniform32(prop_oneof![12 => -3.0..3.0, 1 => numbers()]),
+        policy in policies(),
+    ) {
+        let mut state = State::new();
+        state.set("z", array(&[2, 1, 1], |at| Complex64::new(data[at], data[2 + at])));
+        state.set("w", array(&[1, 9, 1], |at| Complex64::new(data[4 + at], data[13 + at])));
+        state.set("x", array(&[1, 1, 3], |at| data[22 + at]));
+
+        let split = program.split_complex(|name| name != "x").unwrap().unwrap();
+        let outputs = if split.ends_complex("y") { SplitProgram::part_names("y").into() } else { vec!["y".into()] };
+        let inputs = ["z.real", "z.imag", "w.real", "w.imag", "x"].into_iter().fold(Signature::new(), Signature::input);
+        let signature = outputs.iter().fold(inputs, |signature, name| signature.output(name));
+        let plan = Plan::admit(&program, signature, policy.into()).unwrap();
+        let (mut interpreter, mut passes) = (Interpreter::new(&plan), true);
+        let expected = ArrayD::from_shape_fn(IxDyn(&[2, 9, 3]), |at| {
+            passes &= interpreter.evaluate(|input| Ok(data[[at[0], 2 + at[0], 4 + at[1], 13 + at[1], 22 + at[2]][input]]));
+            [0, 1].map(|part| interpreter.results().nth(part).map_or(0.0, |result| result.1))
+        });
+
+        match Runtime::new().with_rules(policy).compile(&program, &state, &["y"]).unwrap().run(&mut state) {
+            Ok(()) => {
+                let (found, sources) = (parts(&state, "y"), sources(&program));
+                let shape = [("z", 2), ("w", 9), ("x", 3)].map(|(name, n)| if sources.contains(&name) { n } else { 1 });
+                prop_assert!(passes, "{}", program);
+                prop_assert_eq!(found.shape(), if sources.is_empty() { &[][..] } else { &shape }, "{}", program);
+                let found = found.broadcast(expected.shape()).unwrap();
+                prop_assert_eq!(format!("{:?}", Vec::from_iter(found)), format!("{:?}", Vec::from_iter(&expected)), "{}", program);
+            }
+            Err(error) => prop_assert!(!passes && matches!(error, StepError::Refused(_)), "{}{}", program, error),
+        }
+    }
+}
