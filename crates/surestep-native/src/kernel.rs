@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use surestep_pointwise::{Argument, Nonfinite, Plan, RegionPlan, Role, RunError};
 
 use crate::codegen::Stores;
-use crate::run::{Arrays, Sweep, WORTH_ALIGNING, WORTH_SHARING_NS, run_short};
+use crate::run::{Arrays, Sweep, WORTH_ALIGNING, WORTH_SHARING_NS};
 use crate::variants::Variants;
 use crate::{CompileError, Isa, OneThread, Staging, Threads};
 
@@ -16,6 +16,8 @@ const OUTGROWS_INNER_CACHE: usize = 640 << 10;
 const CYCLES_PER_NS: f64 = 3.0;
 const CACHE_BYTES_PER_NS: f64 = 100.0;
 const MEMORY_BYTES_PER_NS: f64 = 30.0;
+/// Less work than this is quicker to do twice than to set up an undo log for.
+const LOGGING_NS: f64 = 15.0;
 const INTERPRETED_NS: f64 = 100.0;
 
 /// A plan as native code. Threads can share it, and dropping it frees the code.
@@ -112,6 +114,9 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
         staging: &mut Staging,
     ) -> Result<(), RunError> {
+        if self.ran_short_in_place(arguments)? {
+            return Ok(());
+        }
         Arrays::with(self.plan(), arguments, |arrays| {
             if !self.plan().can_refuse() {
                 return self.write(&arrays, threads);
@@ -151,18 +156,25 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
         let len = self.plan().check(arguments)?;
-        if (1..self.short_below).contains(&len)
-            && let Some(routine) = self.variants.routine(0, Stores::Plain, len)
-            // SAFETY: the routine is this plan's for this length, the arguments suit the plan, and none is updated.
-            && unsafe { run_short(routine, arguments, len) }
-        {
+        // SAFETY: the arguments have been checked, and no run that updates counts as short.
+        if (1..self.short_below).contains(&len) && unsafe { self.variants.run_short_aside(arguments, len) }.is_some() {
             return Ok(());
         }
         self.sweep_aside(arguments, threads)
     }
 
+    fn ran_short_in_place(&self, arguments: &mut [Argument<'_>]) -> Result<bool, RunError> {
+        let len = self.plan().check(arguments)?;
+        let is_short = self.variants.short_lanes(len).is_some_and(|lanes| lanes as f64 * self.compute_ns < LOGGING_NS);
+        // SAFETY: the arguments have been checked, and the run is short.
+        Ok(is_short && unsafe { self.variants.run_short_in_place(arguments, len) }.is_some())
+    }
+
     #[inline(never)]
     fn sweep_aside(&self, arguments: &mut [Argument<'_>], threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+        if self.updates && self.ran_short_in_place(arguments)? {
+            return Ok(());
+        }
         let protects = self.updates && self.plan().can_refuse();
         Arrays::with(self.plan(), arguments, |arrays| {
             if protects { self.judge_then_write(&arrays, threads) } else { self.write(&arrays, threads) }

@@ -17,8 +17,8 @@ pub(crate) struct Variants {
     pub(crate) plan: Plan,
     pub(crate) isa: Isa,
     passes: &'static [Pass],
-    /// The elements in an iteration of the usual loop, and in a vector.
-    strides: [usize; 2],
+    /// The shortest runs at the first two paces.
+    shortest: [usize; 2],
     /// By pace, level and kind of store.
     routines: [[[Lazy; 5]; 3]; 3],
 }
@@ -29,14 +29,14 @@ impl Variants {
         if isa != Isa::Interpreter {
             let (dataflow, routine) = Routine::compile(plan, isa, Variant::usual(Pass::Screen))?;
             (variants.isa, variants.passes) = (isa, plan.passes(&dataflow));
-            variants.strides = [routine.layout.stride, routine.layout.lanes];
+            variants.shortest = [2 * routine.layout.stride, routine.layout.lanes];
             variants.routines[Pace::Interleaved as usize][0][Stores::Plain as usize] = Some(Box::new(routine)).into();
         }
         Ok(variants)
     }
 
     pub(crate) fn interpreted(plan: &Plan) -> Self {
-        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], strides: [0; 2], routines: Default::default() }
+        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], shortest: [0; 2], routines: Default::default() }
     }
 
     /// The levels of native code. Elements that raise the alarm in all of them go to the interpreter.
@@ -45,16 +45,30 @@ impl Variants {
         self.passes.len()
     }
 
-    /// The loop for a run of `len` elements. At the first level, its stride is no longer than a run that has any.
     #[inline]
-    pub(crate) fn routine(&self, level: usize, stores: Stores, len: usize) -> Option<&Routine> {
-        let pace = match self.strides {
+    fn pace(&self, len: usize) -> Pace {
+        match self.shortest {
             [interleaved, _] if len >= interleaved => Pace::Interleaved,
             [_, vector] if len >= vector => Pace::Vector,
             _ => Pace::Element,
+        }
+    }
+
+    /// The lanes that a run computes in whole vectors and then single elements, unless it is empty or interleaved.
+    #[inline]
+    pub(crate) fn short_lanes(&self, len: usize) -> Option<usize> {
+        let [interleaved, lanes] = self.shortest;
+        (1..interleaved).contains(&len).then(|| len + (len & (lanes - 1)) * (lanes - 1))
+    }
+
+    /// The loop for a run of `len` elements. If there are any, its stride at the first level is at most `len`.
+    #[inline]
+    pub(crate) fn routine(&self, level: usize, stores: Stores, len: usize) -> Option<&Routine> {
+        let pace = self.pace(len);
+        let compile = || {
+            let variant = Variant { pass: *self.passes.get(level)?, stores, pace };
+            Routine::compile(&self.plan, self.isa, variant).ok().map(|(_, routine)| Box::new(routine))
         };
-        let variant = Variant { pass: *self.passes.get(level)?, stores, pace };
-        let compile = || Routine::compile(&self.plan, self.isa, variant).ok().map(|(_, routine)| Box::new(routine));
         self.routines[pace as usize][level][stores as usize].get_or_init(compile).as_deref()
     }
 }

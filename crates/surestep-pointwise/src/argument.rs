@@ -123,7 +123,7 @@ impl Plan {
     ///
     /// # Errors
     /// [`RunError::Count`], [`RunError::Kind`] or [`RunError::Lengths`].
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, arguments: &[Argument<'_>]) -> Result<usize, RunError> {
         let parameters = self.parameters();
         if arguments.len() != parameters.len() {

@@ -118,6 +118,9 @@ impl<T: Target> Builder<'_, T> {
             }
             Definition::Word(bits) => self.body.constant(bits, false),
             Definition::Mask(set) => self.body.constant(u64::from(set).wrapping_neg(), true),
+            Definition::Scalar(parameter) if T::COPIES == 1 => {
+                self.body.value(false, Some(Address::Uniform(8 * parameter)))
+            }
             uniform => self.body.uniform(id, uniform.is_mask()),
         };
         self.virtuals[first..first + self.vectors].fill(Some(shared));

@@ -11,5 +11,4 @@ pub(crate) use parts::WORTH_SHARING_NS;
 pub use parts::{OneThread, Threads};
 pub use scratch::Staging;
 use scratch::with_words;
-pub(crate) use short::run_short;
 pub(crate) use sweep::{Sweep, WORTH_ALIGNING};

@@ -70,12 +70,12 @@ proptest! {
     #![proptest_config(seeded(1000))]
 
     #[test]
-    fn on_short_arrays(case in cases(60, 0..=130)) {
+    fn on_short_arrays(case in prop_oneof![cases(60, 0..=20), cases(60, 0..=130), cases(60, 128..=260)]) {
         agrees(&case);
     }
 
     #[test]
-    fn on_every_storage(case in prop_oneof![stored_cases(40, 0..=12), stored_cases(40, 0..=130)]) {
+    fn on_every_storage(case in prop_oneof![stored_cases(40, 0..=12), stored_cases(40, 0..=260)]) {
         agrees(&case);
     }
 
@@ -101,7 +101,7 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn on_programs_that_spill(case in prop_oneof![cases(1500, 1..=70), stored_cases(1500, 1..=70)]) {
+    fn on_programs_that_spill(case in prop_oneof![cases(1500, 1..=140), stored_cases(1500, 1..=140)]) {
         agrees(&case);
     }
 

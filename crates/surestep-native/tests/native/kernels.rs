@@ -31,7 +31,7 @@ fn an_instruction_set_that_the_cpu_lacks_is_an_error() {
 #[test]
 fn two_thousand_inputs() {
     let terms: Vec<_> = (0..2000).map(|i| format!("x{i}")).collect();
-    agrees_on_ramps(plan(&terms.join(" + "), &[], Rules::default()), 70);
+    agrees_on_ramps(plan(&terms.join(" + "), &[], Rules::default()), 140);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn many_values_stay_live_across_a_sine() {
     for live in [40, 5000] {
         let values: String = (0..live).map(|i| format!("v{i} = x*{i}.5\n")).collect();
         let uses: String = (0..live).map(|i| format!("y = y*0.5 + v{i}\n")).collect();
-        agrees_on_ramps(plan(&format!("{values}y = sin(x)\n{uses}"), &[], Rules::default()), 70);
+        agrees_on_ramps(plan(&format!("{values}y = sin(x)\n{uses}"), &[], Rules::default()), 140);
     }
 }
 
