@@ -41,7 +41,9 @@ macro_rules! storages {
             /// The bytes in one element, a power of two.
             #[inline]
             pub const fn width(self) -> usize {
-                match self { $(Self::$storage => size_of::<$element>(),)* }
+                // A `match` would become a jump, on the path of every run.
+                const WIDTHS: &[u8] = &[$(size_of::<$element>() as u8),*];
+                WIDTHS[self as usize] as usize
             }
 
             /// Its name in NumPy.

@@ -1,6 +1,7 @@
 //! Register allocation in one pass. The body has no branches, so the value to evict is known: the one used last.
 
 use std::cmp::Reverse;
+use std::iter::successors;
 
 use super::body::{Action, Shape};
 use super::{Address, Body, Class, Location, Register, Target, Virtual};
@@ -19,7 +20,7 @@ pub(super) fn emit<T: Target>(
 ) -> usize {
     let states = body.values.iter().map(|value| State {
         class: value.class,
-        register: None,
+        register: 0,
         memory: value.home,
         next_use: NEVER,
         uses: 0,
@@ -28,11 +29,9 @@ pub(super) fn emit<T: Target>(
     let mut allocator = Allocator {
         target,
         states: states.collect(),
-        files: T::REGISTERS.map(|count| File {
-            free: (1 << count) - 1,
-            evictable: 0,
-            holders: [Virtual::default(); 32],
-        }),
+        free: Allocator::<T>::all(Class::Vector) | Allocator::<T>::all(Class::Mask),
+        evictable: 0,
+        holders: [Virtual::default(); 64],
         now: 0,
         soon: 4 * vectors as u32,
         first_spill,
@@ -52,7 +51,8 @@ pub(super) fn emit<T: Target>(
 #[derive(Clone, Copy)]
 struct State {
     class: Class,
-    register: Option<u8>,
+    /// Empty unless it is in one.
+    register: Registers,
     /// Its home, or the slot that it was spilled to.
     memory: Option<Address>,
     next_use: u32,
@@ -61,18 +61,21 @@ struct State {
     pinned: bool,
 }
 
-/// The registers of one class, as sets of bits.
-struct File {
-    free: u64,
-    /// Taken, and neither pinned nor an operand of the present step.
-    evictable: u64,
-    holders: [Virtual; 32],
+/// A set, with a bit for each vector register in the low half and for each mask register in the high half.
+type Registers = u64;
+
+fn first_of(set: Registers) -> Register {
+    let position = set.trailing_zeros() as u8;
+    Register { class: if position < 32 { Class::Vector } else { Class::Mask }, index: position % 32 }
 }
 
 struct Allocator<'a, T> {
     target: &'a mut T,
     states: Vec<State>,
-    files: [File; 2],
+    free: Registers,
+    /// Taken, and neither pinned nor an operand of the present step.
+    evictable: Registers,
+    holders: [Virtual; 64],
     now: u32,
     /// A value in memory that is used again within this many steps is worth a register.
     soon: u32,
@@ -82,6 +85,10 @@ struct Allocator<'a, T> {
 }
 
 impl<T: Target> Allocator<'_, T> {
+    fn all(class: Class) -> Registers {
+        ((1 << T::REGISTERS[class as usize]) - 1) << (32 * class as u32)
+    }
+
     /// For each step, when each operand is next used after it. Leaves each value's first use in its state.
     fn find_uses(&mut self, body: &Body<T>) -> Vec<[u32; 4]> {
         let mut next_uses = vec![[NEVER; 4]; body.steps.len()];
@@ -110,27 +117,26 @@ impl<T: Target> Allocator<'_, T> {
 
     fn step(&mut self, action: Action<T::Opcode>, operands: &[Virtual], next_uses: [u32; 4]) {
         let shape = if let Action::Compute(_, shape, _) = action { shape } else { Shape::default() };
+        let mut held = 0;
         for (operand, next_use) in operands.iter().zip(next_uses) {
             let state = &mut self.states[operand.index()];
-            state.next_use = next_use;
-            if let Some(index) = state.register {
-                self.files[state.class as usize].evictable &= !(1 << index);
-            }
+            (state.next_use, held) = (next_use, held | state.register);
         }
+        self.evictable &= !held;
         let in_memory =
             (0..operands.len()).rev().find(|&i| shape.memory >> i & 1 == 1 && self.may_stay_in_memory(operands, i));
         let mut locations = [Location::Memory(Address::Spill(0)); 4];
         for (position, &operand) in operands.iter().enumerate() {
             locations[position] = match self.states[operand.index()].memory {
                 Some(address) if in_memory == Some(position) => Location::Memory(address),
-                _ => Location::Register(self.fetch(operand)),
+                _ => Location::Register(first_of(self.fetch(operand))),
             };
         }
         match (action, locations[0]) {
             (Action::Compute(opcode, _, result), _) => {
                 let class = self.states[result.index()].class;
                 let register = self.result_register(class, shape.tied, operands, &mut locations);
-                self.target.compute(opcode, register, &locations[..operands.len()]);
+                self.target.compute(opcode, first_of(register), &locations[..operands.len()]);
                 self.occupy(register, result);
                 self.release(result);
             }
@@ -146,7 +152,7 @@ impl<T: Target> Allocator<'_, T> {
 
     fn may_stay_in_memory(&self, operands: &[Virtual], position: usize) -> bool {
         let state = &self.states[operands[position].index()];
-        state.register.is_none()
+        state.register == 0
             && state.next_use - self.now > self.soon
             && !matches!(state.memory, Some(Address::Elements { array, .. }) if array.bytes() != 8 * T::LANES as u32)
             && operands.iter().filter(|&&operand| operand == operands[position]).count() == 1
@@ -159,87 +165,92 @@ impl<T: Target> Allocator<'_, T> {
         tied: u8,
         operands: &[Virtual],
         locations: &mut [Location],
-    ) -> Register {
+    ) -> Registers {
         let candidates = || (0..operands.len()).filter(move |&i| tied == 0 || tied >> i & 1 == 1);
         for operand in candidates().map(|i| operands[i]) {
             let state = &mut self.states[operand.index()];
             let can_reload = tied != 0 && state.memory.is_some() && state.next_use - self.now > self.soon;
-            if state.class == class
-                && !state.pinned
-                && (state.next_use == NEVER || can_reload)
-                && let Some(index) = state.register.take()
-            {
-                return Register { class, index };
+            if state.class == class && !state.pinned && (state.next_use == NEVER || can_reload) && state.register != 0 {
+                return std::mem::take(&mut state.register);
             }
         }
         let register = self.take_register(class);
         let copied = candidates().max_by_key(|&i| matches!(locations[i], Location::Memory(_))).filter(|_| tied != 0);
         if let Some(position) = copied {
-            self.target.load(register, locations[position]);
-            locations[position] = Location::Register(register);
+            self.target.load(first_of(register), locations[position]);
+            locations[position] = Location::Register(first_of(register));
         }
         register
     }
 
     /// The value's register, which stays its own until [`release`](Self::release).
-    fn fetch(&mut self, value: Virtual) -> Register {
-        let State { class, register, memory, .. } = self.states[value.index()];
-        register.map(|index| Register { class, index }).unwrap_or_else(|| {
-            let register = self.take_register(class);
-            self.target.load(register, Location::Memory(memory.expect("a value is in a register or in memory")));
-            self.occupy(register, value);
-            register
-        })
+    #[inline(always)]
+    fn fetch(&mut self, value: Virtual) -> Registers {
+        match self.states[value.index()].register {
+            0 => self.load(value),
+            register => register,
+        }
     }
 
-    fn occupy(&mut self, register: Register, value: Virtual) {
-        self.files[register.class as usize].holders[usize::from(register.index)] = value;
-        self.states[value.index()].register = Some(register.index);
+    fn load(&mut self, value: Virtual) -> Registers {
+        let State { class, memory, .. } = self.states[value.index()];
+        let register = self.take_register(class);
+        self.target.load(first_of(register), Location::Memory(memory.expect("a value is in a register or in memory")));
+        self.occupy(register, value);
+        register
+    }
+
+    fn occupy(&mut self, register: Registers, value: Virtual) {
+        self.holders[register.trailing_zeros() as usize] = value;
+        self.states[value.index()].register = register;
     }
 
     /// Frees what a dead value holds, and lets a live one be evicted.
+    #[inline(always)]
     fn release(&mut self, value: Virtual) {
         let state = &mut self.states[value.index()];
-        let (file, bit) = (&mut self.files[state.class as usize], state.register.map_or(0, |index| 1 << index));
         if state.pinned {
         } else if state.next_use != NEVER {
-            file.evictable |= bit;
+            self.evictable |= state.register;
         } else {
-            (file.free, state.register) = (file.free | bit, None);
-            self.free_slots.extend(state.memory.take_if(|address| matches!(address, Address::Spill(_))));
+            self.free |= std::mem::take(&mut state.register);
+            if let Some(slot @ Address::Spill(_)) = state.memory {
+                self.free_slots.push(slot);
+                state.memory = None;
+            }
         }
     }
 
-    fn take_register(&mut self, class: Class) -> Register {
-        if self.files[class as usize].free == 0 {
+    #[inline(always)]
+    fn take_register(&mut self, class: Class) -> Registers {
+        if self.free & Self::all(class) == 0 {
             self.evict(class);
         }
-        let file = &mut self.files[class as usize];
-        let index = file.free.trailing_zeros() as u8;
-        file.free &= file.free - 1;
-        Register { class, index }
+        let free = self.free & Self::all(class);
+        let register = free & free.wrapping_neg();
+        self.free ^= register;
+        register
     }
 
     fn evict(&mut self, class: Class) {
-        let file = &mut self.files[class as usize];
         // A value that is already in memory leaves without a store.
-        let gain = |index: &u8| {
-            let state = &self.states[file.holders[usize::from(*index)].index()];
-            u64::from(state.next_use - self.now) * if state.memory.is_some() { 2 } else { 1 }
+        let gain = |position: u32| {
+            let state = &self.states[self.holders[position as usize].index()];
+            u64::from(state.next_use - self.now) << u8::from(state.memory.is_some())
         };
-        let remaining = std::iter::successors(Some(file.evictable), |&set| Some(set & set.wrapping_sub(1)));
-        let evictable = remaining.take_while(|&set| set != 0).map(|set| set.trailing_zeros() as u8);
-        let index = evictable.max_by_key(gain).expect("no step holds every register");
-        (file.free, file.evictable) = (1 << index, file.evictable & !(1 << index));
-        let state = &mut self.states[file.holders[usize::from(index)].index()];
-        state.register = None;
+        let remaining = successors(Some(self.evictable & Self::all(class)), |&set| Some(set & set.wrapping_sub(1)));
+        let positions = remaining.take_while(|&set| set != 0).map(u64::trailing_zeros);
+        let best = positions.map(|position| gain(position) << 6 | u64::from(position)).max();
+        let state = &mut self.states[self.holders[best.expect("no step holds every register") as usize % 64].index()];
+        let register = std::mem::take(&mut state.register);
+        (self.free, self.evictable) = (self.free | register, self.evictable ^ register);
         if state.memory.is_none() {
             let slot = self.free_slots.pop().unwrap_or_else(|| {
                 self.slots += 1;
                 Address::Spill(8 * (self.first_spill + (self.slots - 1) * T::LANES) as u32)
             });
             state.memory = Some(slot);
-            self.target.store(slot, Register { class, index }, false);
+            self.target.store(slot, first_of(register), false);
         }
     }
 }

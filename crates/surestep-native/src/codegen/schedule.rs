@@ -128,8 +128,14 @@ impl Scheduler<'_> {
     }
 
     /// Lower is better: a task that would spill comes last, then one that would stall, then a younger one.
-    fn rank(&self, candidate: &Candidate) -> u64 {
+    /// Only ranks below `to_beat` are exact.
+    #[inline(always)]
+    fn rank(&self, candidate: &Candidate, to_beat: u64) -> u64 {
         let (task, group) = (candidate.task as usize, usize::from(candidate.group));
+        let unless_spilling = u64::from(self.start(candidate)) << 32 | (task as u64) << 4 | group as u64;
+        if unless_spilling >= to_beat {
+            return unless_spilling;
+        }
         let (class, is_front) = (self.class(task), task == self.fronts[group]);
         let frees_a_register = || {
             let is_last_use = |operand: usize| self.instances[group * self.work.tasks.len() + operand].users_left == 1;
@@ -142,12 +148,16 @@ impl Scheduler<'_> {
             (true, false, _) => u64::MAX,
             // A spilled mask is slow, so the group that is furthest on goes first and frees its own.
             (true, true, 1) => u64::MAX - 1 - task as u64,
-            _ => u64::from(self.start(candidate)) << 32 | (task as u64) << 4 | group as u64,
+            _ => unless_spilling,
         }
     }
 
     fn issue(&mut self) -> Option<Candidate> {
-        let best = (0..self.candidates.len()).min_by_key(|&index| self.rank(&self.candidates[index]))?;
+        let (mut best, mut lowest) = (0, self.rank(self.candidates.first()?, u64::MAX));
+        for (index, candidate) in self.candidates.iter().enumerate().skip(1) {
+            let rank = self.rank(candidate, lowest);
+            (best, lowest) = if rank < lowest { (index, rank) } else { (best, lowest) };
+        }
         let candidate = self.candidates.swap_remove(best);
         let (work, task, group, width) = (self.work, candidate.task as usize, usize::from(candidate.group), self.width);
         let (start, (unit, busy, latency)) = (self.start(&candidate), cost(work.tasks[task].primitive));

@@ -82,7 +82,9 @@ impl<E: Extension> X86<E> {
     const BYTES: u32 = 8 * E::LANES as u32;
 
     pub(super) fn emit(&mut self, code: Code, operands: &[Operand]) {
-        self.encode(&instruction(code, operands));
+        let mut instruction = bare(code);
+        (0..).zip(operands).for_each(|(position, &operand)| set_operand(&mut instruction, position, operand));
+        self.encode(&instruction);
     }
 
     fn encode(&mut self, instruction: &Instruction) {
@@ -106,8 +108,9 @@ impl<E: Extension> X86<E> {
         self.len
     }
 
+    #[inline(always)]
     fn machine(register: Register) -> Machine {
-        if register.class == Class::Mask { u32::from(register.index) + K1 } else { low_part(register, Self::BYTES) }
+        if register.class == Class::Mask { numbered(K1, register) } else { low_part(register, Self::BYTES) }
     }
 
     /// Loads `bytes` into the low end of a vector, with zeros above.
@@ -139,17 +142,20 @@ impl<E: Extension> X86<E> {
         self.emit(Code::And_EAX_imm32, &[SCRATCH, Operand::Word(1)]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, location: Location, may_broadcast: bool) -> Operand {
-        let broadcast = may_broadcast && E::COPIES < E::LANES;
         match location {
             Location::Register(register) => Operand::Register(Self::machine(register)),
-            Location::Memory(Address::Constant(offset)) => {
-                Operand::Memory { base: CONSTANTS, scale: 0, offset, broadcast }
-            }
-            Location::Memory(Address::Uniform(offset)) => Operand::Memory { base: FRAME, scale: 0, offset, broadcast },
-            Location::Memory(Address::Spill(offset)) => in_frame(offset),
-            Location::Memory(Address::Elements { array, vector } | Address::Packed { array, vector }) => {
+            Location::Memory(address) => self.memory(address, may_broadcast && E::COPIES < E::LANES),
+        }
+    }
+
+    fn memory(&mut self, address: Address, broadcast: bool) -> Operand {
+        match address {
+            Address::Constant(offset) => Operand::Memory { base: CONSTANTS, scale: 0, offset, broadcast },
+            Address::Uniform(offset) => Operand::Memory { base: FRAME, scale: 0, offset, broadcast },
+            Address::Spill(offset) => in_frame(offset),
+            Address::Elements { array, vector } | Address::Packed { array, vector } => {
                 let resident = self.arrays.iter().position(|&resident| resident == array);
                 if resident.is_none() {
                     self.emit(Code::Mov_r64_rm64, &[Operand::Register(R11), in_frame(8 * array.word)]);
@@ -165,24 +171,33 @@ impl<E: Extension> X86<E> {
         }
     }
 
-    /// Emits `code result, operands..., immediate`.
+    /// Emits `code result, operands..., immediate`, adding to what `instruction` has.
     #[inline(always)]
-    fn vector(&mut self, code: Code, result: Register, operands: &[Location], immediate: Option<u8>) -> Instruction {
-        let mut all = [Operand::Register(Self::machine(result)); 5];
-        operands.iter().zip(&mut all[1..]).for_each(|(&location, operand)| *operand = self.operand(location, true));
-        all[operands.len() + 1] = Operand::Byte(immediate.unwrap_or(0));
-        instruction(code, &all[..operands.len() + 1 + usize::from(immediate.is_some())])
+    fn vector(&mut self, mut instruction: Instruction, result: Register, operands: &[Location], immediate: Option<u8>) {
+        set_operand(&mut instruction, 0, Operand::Register(Self::machine(result)));
+        for (position, &location) in (1..).zip(operands) {
+            set_operand(&mut instruction, position, self.operand(location, true));
+        }
+        if let Some(immediate) = immediate {
+            set_operand(&mut instruction, operands.len() as u32 + 1, Operand::Byte(immediate));
+        }
+        self.encode(&instruction);
     }
 }
 
 /// The smallest name of a vector register that covers `bytes`.
 fn low_part(register: Register, bytes: u32) -> Machine {
-    u32::from(register.index)
-        + match bytes {
-            64 => ZMM0,
-            32 => YMM0,
-            _ => XMM0,
-        }
+    let first = match bytes {
+        64 => ZMM0,
+        32 => YMM0,
+        _ => XMM0,
+    };
+    numbered(first, register)
+}
+
+#[inline(always)]
+fn numbered(first: Machine, register: Register) -> Machine {
+    Machine::try_from(first as usize + usize::from(register.index)).expect("the allocator keeps to the file")
 }
 
 fn in_frame(offset: u32) -> Operand {
@@ -190,36 +205,38 @@ fn in_frame(offset: u32) -> Operand {
 }
 
 #[inline(always)]
-fn instruction(code: Code, operands: &[Operand]) -> Instruction {
+fn bare(code: Code) -> Instruction {
     let mut instruction = Instruction::default();
     instruction.set_code(code);
-    for (position, &operand) in (0..).zip(operands) {
-        let kind = match operand {
-            Operand::Register(register) => {
-                instruction.set_op_register(position, register);
-                OpKind::Register
-            }
-            Operand::Memory { base, scale, offset, broadcast } => {
-                instruction.set_memory_base(base);
-                instruction.set_memory_index(if scale == 0 { Machine::None } else { ELEMENT });
-                instruction.set_memory_index_scale(scale.max(1).into());
-                instruction.set_memory_displacement64(offset.into());
-                instruction.set_memory_displ_size((offset != 0).into());
-                instruction.set_is_broadcast(broadcast);
-                OpKind::Memory
-            }
-            Operand::Byte(byte) => {
-                instruction.set_immediate8(byte);
-                OpKind::Immediate8
-            }
-            Operand::Word(word) | Operand::WidenedWord(word) => {
-                instruction.set_immediate32(word);
-                if matches!(operand, Operand::Word(_)) { OpKind::Immediate32 } else { OpKind::Immediate32to64 }
-            }
-        };
-        instruction.set_op_kind(position, kind);
-    }
     instruction
+}
+
+#[inline(always)]
+fn set_operand(instruction: &mut Instruction, position: u32, operand: Operand) {
+    let kind = match operand {
+        Operand::Register(register) => {
+            instruction.set_op_register(position, register);
+            OpKind::Register
+        }
+        Operand::Memory { base, scale, offset, broadcast } => {
+            instruction.set_memory_base(base);
+            instruction.set_memory_index(if scale == 0 { Machine::None } else { ELEMENT });
+            instruction.set_memory_index_scale(scale.max(1).into());
+            instruction.set_memory_displacement64(offset.into());
+            instruction.set_memory_displ_size((offset != 0).into());
+            instruction.set_is_broadcast(broadcast);
+            OpKind::Memory
+        }
+        Operand::Byte(byte) => {
+            instruction.set_immediate8(byte);
+            OpKind::Immediate8
+        }
+        Operand::Word(word) | Operand::WidenedWord(word) => {
+            instruction.set_immediate32(word);
+            if matches!(operand, Operand::Word(_)) { OpKind::Immediate32 } else { OpKind::Immediate32to64 }
+        }
+    };
+    instruction.set_op_kind(position, kind);
 }
 
 fn formatter() -> IntelFormatter {
@@ -242,6 +259,7 @@ impl<E: Extension> Target for X86<E> {
     const FEATURES: Features =
         Features { scale: E::HAS_SCALE, float32: true, cheap_select: E::REGISTERS[1] > 0, calls: true };
 
+    #[inline(always)]
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
         if primitive != Primitive::RoundF32 {
             return E::select(body, primitive, operands);
@@ -291,19 +309,20 @@ impl<E: Extension> Target for X86<E> {
             if in_memory(first) { [tied, second, first] } else { [tied, first, second] }
         };
         let in_order: &[Location] = if mirrored { &[operands[1], operands[0]] } else { operands };
-        let instruction = match opcode {
-            Opcode::Plain(code) => self.vector(code, result, in_order, None),
-            Opcode::Immediate(code, immediate) => self.vector(code, result, operands, Some(immediate)),
+        match opcode {
+            Opcode::Plain(code) => self.vector(bare(code), result, in_order, None),
+            Opcode::Immediate(code, immediate) => self.vector(bare(code), result, operands, Some(immediate)),
             Opcode::Narrowing(code) => {
                 let half = Operand::Register(low_part(result, Self::BYTES / 2));
-                instruction(code, &[half, self.operand(operands[0], false)])
+                let whole = self.operand(operands[0], false);
+                self.emit(code, &[half, whole]);
             }
             Opcode::Widening(code) => {
                 let Location::Register(packed) = operands[0] else { unreachable!("its shape asks for a register") };
-                instruction(code, &[Self::machine(result), low_part(packed, Self::BYTES / 2)].map(Operand::Register))
+                self.emit(code, &[Self::machine(result), low_part(packed, Self::BYTES / 2)].map(Operand::Register));
             }
             Opcode::Compare(code, predicate) => {
-                self.vector(code, result, in_order, Some(comparison(predicate, mirrored)))
+                self.vector(bare(code), result, in_order, Some(comparison(predicate, mirrored)))
             }
             Opcode::Fused([addend_second, addend_third, addend_first]) => {
                 let order = tied_order();
@@ -314,13 +333,13 @@ impl<E: Extension> Target for X86<E> {
                 } else {
                     addend_third
                 };
-                self.vector(code, result, &[operands[order[1]], operands[order[2]]], None)
+                self.vector(bare(code), result, &[operands[order[1]], operands[order[2]]], None)
             }
             Opcode::Ternary(function) => {
                 let (order, mut columns) = (tied_order(), [0; 3]);
                 order.into_iter().zip([0xf0, 0xcc, 0xaa]).for_each(|(position, column)| columns[position] = column);
                 let code = Code::EVEX_Vpternlogq_zmm_k1z_zmm_zmmm512b64_imm8;
-                self.vector(code, result, &[operands[order[1]], operands[order[2]]], Some(function(columns)))
+                self.vector(bare(code), result, &[operands[order[1]], operands[order[2]]], Some(function(columns)))
             }
             Opcode::Masked(code, zeroing) => {
                 let Location::Register(mask) = operands[0] else { unreachable!("a write mask is in a register") };
@@ -330,13 +349,12 @@ impl<E: Extension> Target for X86<E> {
                 } else {
                     operands[1]
                 };
-                let mut instruction = self.vector(code, result, &[first, operands[operands.len() - 1]], None);
+                let mut instruction = bare(code);
                 instruction.set_op_mask(Self::machine(mask));
                 instruction.set_zeroing_masking(zeroing);
-                instruction
+                self.vector(instruction, result, &[first, operands[operands.len() - 1]], None);
             }
-        };
-        self.encode(&instruction);
+        }
     }
 
     fn load(&mut self, result: Register, source: Location) {
@@ -362,7 +380,7 @@ impl<E: Extension> Target for X86<E> {
     }
 
     fn store(&mut self, address: Address, value: Register, streaming: bool) {
-        let destination = self.operand(Location::Memory(address), false);
+        let destination = self.memory(address, false);
         match address {
             Address::Elements { array: Array { lanes: 1, .. }, .. } => {
                 self.first_lane(value);
@@ -378,7 +396,7 @@ impl<E: Extension> Target for X86<E> {
     }
 
     fn prefetch(&mut self, address: Address, ahead: u32) {
-        let mut line = self.operand(Location::Memory(address), false);
+        let mut line = self.memory(address, false);
         if let Operand::Memory { offset, .. } = &mut line {
             *offset += ahead;
         }

@@ -36,6 +36,7 @@ impl Extension for Avx512 {
     const MASK_BITS: iced_x86::Code = VEX_Kmovb_r32_kr;
     const TEST: iced_x86::Code = VEX_Kortestb_kr_kr;
 
+    #[inline(always)]
     fn select(body: &mut Body<X86<Self>>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
         let (mut operands, mut arity) = ([a, b, c], primitive.arity());
         let opcode = match primitive {
