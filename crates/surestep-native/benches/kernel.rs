@@ -1,4 +1,4 @@
-//! Kernels beside the same loop from rustc, the cost of checks and rollback, and the time to compile.
+//! Kernels beside the same loop from rustc, the cost of checks, rollback and a call, and the time to compile.
 //!
 //! Build with `RUSTFLAGS="-C target-cpu=native"`, so that rustc's loop is its best for this CPU.
 
@@ -8,7 +8,7 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use surestep_native::{Kernel, Staging};
-use surestep_pointwise::{Nonfinite, Plan, Program, Signature};
+use surestep_pointwise::{Element, Nonfinite, Plan, Program, Role, Signature, Storage};
 
 const CUBIC: &str = "y = ((0.25*x + 0.75)*x - 1.5)*x - 2";
 const GELU: &str = "y = 0.5*x*(1 + tanh(sqrt(2/pi)*(x + 0.044715*x**3)))";
@@ -26,8 +26,10 @@ fn ramp(len: usize) -> Vec<f64> {
 }
 
 #[inline(never)]
-fn rustc_cubic(xs: &[f64], ys: &mut [f64]) {
-    ys.iter_mut().zip(xs).for_each(|(y, x)| *y = ((0.25 * x + 0.75) * x - 1.5) * x - 2.0);
+fn rustc_cubic<T: Copy + Into<f64>, U>(xs: &[T], ys: &mut [U], narrow: impl Fn(f64) -> U) {
+    for (y, x) in ys.iter_mut().zip(xs.iter().map(|&x| x.into())) {
+        *y = narrow(((0.25 * x + 0.75) * x - 1.5) * x - 2.0);
+    }
 }
 
 fn checks(criterion: &mut Criterion) {
@@ -38,7 +40,7 @@ fn checks(criterion: &mut Criterion) {
             let mut group = criterion.benchmark_group(format!("{name}/{len}"));
             group.throughput(Throughput::Elements(len as u64));
             if text == CUBIC {
-                group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y)));
+                group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y, |y| y)));
             }
             for (way, kernel) in [("allow", &unchecked), ("aside", &checked)] {
                 group.bench_function(way, |bencher| {
@@ -64,6 +66,40 @@ fn updates(criterion: &mut Criterion) {
     }
 }
 
+fn to_float32<T: Element + Into<f64>>(criterion: &mut Criterion, element: T) {
+    let signature = Signature::new().with("x", Role::Input, T::STORAGE).with("y", Role::Output, Storage::F32);
+    let kernel = compile(CUBIC, signature, Nonfinite::Refuse);
+    for len in [1 << 10, 1 << 16, 1 << 23] {
+        let (x, mut y) = (vec![element; len], vec![1_f32; len]);
+        let mut group = criterion.benchmark_group(format!("{}_to_float32/{len}", T::STORAGE));
+        group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y, |y| y as f32)));
+        group.bench_function("aside", |bencher| {
+            bencher.iter(|| kernel.run_aside(&mut [(&x).into(), (&mut y).into()]).unwrap())
+        });
+    }
+}
+
+fn storages(criterion: &mut Criterion) {
+    to_float32(criterion, 0.5_f32);
+    to_float32(criterion, 3_u16);
+}
+
+fn short_runs(criterion: &mut Criterion) {
+    let text = "y = (x*w + x)*(x - w) + (x*2 + 1)*(w - 3) + x";
+    let kernel = compile(text, Signature::new().input("x").input("w").output("y"), Nonfinite::Refuse);
+    for len in [1, 7, 8, 31, 64] {
+        let (x, w, mut y, mut staging) = (ramp(len), ramp(len), ramp(len), Staging::new());
+        let mut group = criterion.benchmark_group(format!("short/{len}"));
+        group.bench_function("aside", |bencher| {
+            bencher.iter(|| kernel.run_aside(black_box(&mut [(&x).into(), (&w).into(), (&mut y).into()])).unwrap())
+        });
+        group.bench_function("in_place", |bencher| {
+            bencher
+                .iter(|| kernel.run(black_box(&mut [(&x).into(), (&w).into(), (&mut y).into()]), &mut staging).unwrap())
+        });
+    }
+}
+
 fn compiling(criterion: &mut Criterion) {
     let chain = |operations: usize| format!("y = x\n{}", "y = y*x + 0.5\n".repeat(operations / 2));
     let texts = [
@@ -79,5 +115,5 @@ fn compiling(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, checks, updates, compiling);
+criterion_group!(benches, checks, updates, storages, short_runs, compiling);
 criterion_main!(benches);
