@@ -25,12 +25,13 @@ const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::Log, 2.6999818348627045, 0.0),
     (Op::Log2, 0.7030151115233041, 0.0),
     (Op::Power, 0.7078746949907961, 2050.4970661775283),
+    (Op::LiteralPower, -1.2736207717126775e-8, 39.0),
     (Op::Expm1, -0.3469096366789071, 0.0),
     (Op::Log10, 0.6653858229937997, 0.0),
     (Op::Log1p, 0.49999999999996564, 0.0),
     (Op::Sin, -90420172911332.88, 0.0),
     (Op::Cos, -8.106236878630257, 0.0),
-    (Op::Tan, 355.77945933675056, 0.0),
+    (Op::Tan, 14.93894864122883, 0.0),
     (Op::Arcsin, -0.8483042232263773, 0.0),
     (Op::Arccos, 0.5573982320350883, 0.0),
     (Op::Arctan, 0.5500000000073731, 0.0),
@@ -38,9 +39,9 @@ const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::Sinh, 0.34723022804586057, 0.0),
     (Op::Cosh, -18.369497911390354, 0.0),
     (Op::Tanh, -18.25687496976439, 0.0),
-    (Op::Arcsinh, -1.1731425358906256, 0.0),
-    (Op::Arccosh, 1.5413624832515511, 0.0),
-    (Op::Arctanh, 0.46024092842013875, 0.0),
+    (Op::Arcsinh, 1.1383923134720142, 0.0),
+    (Op::Arccosh, 1.5215759486496232, 0.0),
+    (Op::Arctanh, -0.23761000421227102, 0.0),
     (Op::Hypot, 6.217387351028098e-272, -6.11674827340475e-272),
     (Op::Cbrt, 549754916529.4699, 0.0),
     (Op::Rsqrt, 1.0023087227716838, 0.0),
@@ -55,7 +56,12 @@ const WORST_FOUND: &[(Op, f64, f64)] = &[
 pub(crate) fn hard_cases(op: Op) -> Vec<(f64, f64)> {
     let near = LANDMARKS.iter().flat_map(|&x| [x.next_down(), x, x.next_up()]);
     let values: Vec<_> = near.flat_map(|x| [x, -x]).collect();
-    let seconds = if op.arity() == 2 { &values[..] } else { &[0.0] };
+    let literals = (-128..=128).map(|halves| f64::from(halves) / 2.0).chain([-7.9, -0.3, 1e-300, 0.3, 2.4, 7.9]);
+    let seconds = match op {
+        Op::LiteralPower => literals.collect(),
+        _ if op.arity() == 2 => values.clone(),
+        _ => vec![0.0],
+    };
     let found = WORST_FOUND.iter().filter(|found| found.0 == op).map(|&(_, a, b)| (a, b));
     values.iter().flat_map(|&a| seconds.iter().map(move |&b| (a, b))).chain(found).collect()
 }
@@ -70,6 +76,10 @@ pub(crate) fn random_case(op: Op, random: &mut Rng) -> (f64, f64) {
             let base = within(random, 0.68..1.45);
             (base, within(random, -746.0..710.0) / base.ln())
         }
+        (Op::LiteralPower, 0) => (a, f64::from(random.i16(-128..=128)) / 2.0),
+        (Op::LiteralPower, 1) => (a, f64::from(random.i16(-12..=12)) / 2.0),
+        (Op::LiteralPower, 2) => (a.abs(), within(random, -8.0..8.0)),
+        (Op::LiteralPower, _) => (within(random, 0.68..1.45), within(random, 7.0..8.0).copysign(a)),
         (_, 0 | 1) if op.arity() == 2 => (a, a * within(random, -4.0..4.0)),
         (Op::Sin | Op::Cos | Op::Tan, 0) => ((a / FRAC_PI_2).round() * FRAC_PI_2, 0.0),
         (Op::Exp | Op::Expm1 | Op::Sinh | Op::Cosh, 0) => {

@@ -20,7 +20,7 @@ pub(crate) fn true_value(op: Op, a: f64, b: f64) -> Float {
         Op::Log2 => x.log2(),
         Op::Log10 => x.log10(),
         Op::Log1p => x.ln_1p(),
-        Op::Power => x.pow(y),
+        Op::Power | Op::LiteralPower => x.pow(y),
         Op::Cube => x.pow(3),
         Op::FourthPower => x.pow(4),
         Op::Sin => x.sin(),

@@ -10,7 +10,7 @@ use crate::oracle::{error_in_ulps, true_value};
 #[rustfmt::skip]
 pub const BOUNDS: &[(f64, &[Op])] = &[
     (0.5, &[Op::Fmod, Op::Remainder]),
-    (1.0, &[Op::Exp, Op::Exp2, Op::Log, Op::Log2, Op::Power]),
+    (1.0, &[Op::Exp, Op::Exp2, Op::Log, Op::Log2, Op::Power, Op::LiteralPower]),
     (2.0, &[
         Op::Expm1, Op::Log10, Op::Log1p, Op::Sin, Op::Cos, Op::Tan, Op::Arcsin, Op::Arccos, Op::Arctan, Op::Arctan2,
         Op::Sinh, Op::Cosh, Op::Tanh, Op::Arcsinh, Op::Arccosh, Op::Arctanh, Op::Hypot, Op::Cbrt, Op::Rsqrt, Op::Erf,

@@ -146,6 +146,10 @@ def circular() -> Iterator[str]:
         "COS", "`(cos(r) - 1 + r²/2) / r⁴` in `r²`.", 6, (0, reach**2),
         lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, lambda z: z**2 / mp.cos(mp.sqrt(z)),
     )  # fmt: skip
+    tangent = sample(lambda z: mp.tan(mp.sqrt(z)) / mp.sqrt(z), lambda _: 1, 0, reach**2, 8)
+    numerator, denominator, error = fit(tangent, 4, 4)
+    yield array("TAN_NUMERATOR", f"Of `tan(r) / r` in `r²`. Error 2^{float(mp.log(error, 2)):.1f}.", numerator)
+    yield array("TAN_DENOMINATOR", "Its denominator.", denominator)
     yield odd("ARCTAN", "arctan", 13, mp.mpf(0.55) + 1e-9, mp.atan)
     yield odd("ARCSIN", "arcsin", 12, mp.mpf(0.5), mp.asin)
 

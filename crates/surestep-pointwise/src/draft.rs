@@ -73,10 +73,15 @@ impl Draft {
         {
             return self.number(-value, site);
         }
-        if op == Op::Power
-            && let Some(op) = self.literal(operands[1]).and_then(Op::for_literal_power)
-        {
-            return self.apply(op, &operands[..1], site);
+        if let (Op::Power | Op::LiteralPower, &[base, exponent]) = (op, operands) {
+            if let Some(fraction) = self.fraction(exponent) {
+                let exponent = self.number(fraction, site)?;
+                return self.apply(op, &[base, exponent], site);
+            }
+            let suited = self.literal(exponent).map_or(Op::Power, Op::for_literal_power);
+            if suited != op {
+                return self.apply(suited, &operands[..suited.arity()], site);
+            }
         }
         let assuming =
             |open: Type| op.result_type(&types.iter().map(|t| t.unwrap_or(open)).collect::<SmallVec<[_; 3]>>());
@@ -171,6 +176,13 @@ impl Draft {
             Node::Number(bits) => Some(f64::from_bits(bits)),
             _ => None,
         }
+    }
+
+    /// The value of an untainted quotient of literals, such as the exponent in `x**(1/3)`.
+    fn fraction(&self, node: NodeId) -> Option<f64> {
+        let Node::Apply(Op::Divide, [above, below, _]) = self.body.nodes[node.index()] else { return None };
+        let (above, below) = (self.literal(above)?, self.literal(below)?);
+        Some(above / below).filter(|quotient| quotient.is_finite() && below.is_finite())
     }
 
     fn type_of(&self, node: NodeId) -> Result<Option<Type>> {

@@ -104,6 +104,7 @@ operations! {
     Log10 "log10" [Survives] "The logarithm to base 10.",
     Log1p "log1p" [Survives] "`log(1 + x)`, accurate near 0.",
     Power "power" [Vanishes, Vanishes] "`a**b`.",
+    LiteralPower "literal_power" [Vanishes, Vanishes] "`a**b` by a shorter method, which programs take for a small literal `b`.",
     Sin "sin" [Survives] "The sine of an angle in radians.",
     Cos "cos" [Survives] "The cosine of an angle in radians.",
     Tan "tan" [Survives] "The tangent of an angle in radians.",
@@ -197,11 +198,12 @@ impl Op {
         matches!(self, Op::IsNan | Op::IsInf | Op::IsFinite)
     }
 
-    /// The one-operand operation that stands for this literal power.
-    pub(crate) fn for_literal_power(exponent: f64) -> Option<Self> {
+    /// The operation that stands for this literal power.
+    pub(crate) fn for_literal_power(exponent: f64) -> Self {
         let powers =
             [(2.0, Op::Square), (0.5, Op::Sqrt), (-1.0, Op::Reciprocal), (3.0, Op::Cube), (4.0, Op::FourthPower)];
-        powers.into_iter().find(|&(power, _)| power == exponent).map(|(_, op)| op)
+        let general = if crate::math::literal_power::takes(exponent) { Op::LiteralPower } else { Op::Power };
+        powers.into_iter().find(|&(power, _)| power == exponent).map_or(general, |(_, op)| op)
     }
 }
 

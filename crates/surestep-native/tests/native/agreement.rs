@@ -115,6 +115,22 @@ proptest! {
     #![proptest_config(seeded(2))]
 
     #[test]
+    fn for_literal_powers(x in proptest::collection::vec(prop_oneof![numbers(), 0.0..9.0], 600)) {
+        for exponent in [1.0, 5.0, 12.0, 63.0, -2.0, -7.0, 1.5, 2.5, 7.5, -0.5, -3.5, 2.4, -0.3] {
+            let plan = crate::plan(&format!("x**{exponent}"), &[], Nonfinite::Allow.into());
+            let mut expected = vec![0.0; x.len()];
+            plan.interpret(&mut [(&x).into(), (&mut expected).into()]).unwrap();
+            for (isa, len) in Isa::available().flat_map(|isa| [(isa, 1), (isa, x.len())]) {
+                let (kernel, mut found) = (Kernel::compile_for(&plan, isa).unwrap(), vec![7.0; x.len()]);
+                for (x, y) in x.chunks(len).zip(found.chunks_mut(len)) {
+                    kernel.run_aside(&mut [x.into(), y.into()]).unwrap();
+                }
+                prop_assert!(Column::F64(found) == Column::F64(expected.clone()), "x**{} on {}", exponent, isa);
+            }
+        }
+    }
+
+    #[test]
     fn for_each_operation(rows in proptest::collection::vec([numbers(), numbers(), numbers()], 1500)) {
         for &op in Op::ALL {
             agrees(&one_operation(op, Nonfinite::Allow, &rows));

@@ -108,7 +108,7 @@ fn apply<'b>(builder: &'b Builder, op: Op, operands: &[Value<'b>]) -> Option<Val
         (Op::Multiply, &[a, b]) => Complex(a.parts().times(b.parts())),
         (Op::Divide, &[Complex(z), Real(x)]) => Complex(z.over_real(x)),
         (Op::Divide, &[a, b]) => Complex(a.parts().over(b.parts())),
-        (Op::Power, &[Complex(z), Real(n)]) => {
+        (Op::Power | Op::LiteralPower, &[Complex(z), Real(n)]) => {
             let n = n.constant().filter(|n| n.fract() == 0.0 && n.abs() <= MAX_COMPLEX_POWER.into())?;
             Complex(z.power(n as i32))
         }
@@ -149,7 +149,7 @@ fn unary(op: Op, z: Parts<'_>) -> Option<Value<'_>> {
 fn refusal(program: &Program, node: NodeId, op: Op) -> AdmissionError {
     let place = program.place(node);
     match op {
-        Op::Power => AdmissionError::ComplexPower { place },
+        Op::Power | Op::LiteralPower => AdmissionError::ComplexPower { place },
         Op::Where => AdmissionError::NotComplex { operation: "where(condition, ..)".into(), place },
         _ => AdmissionError::NotComplex { operation: op.name().into(), place },
     }

@@ -98,4 +98,8 @@ impl Engine for &Recorder {
     fn features(self) -> Features {
         self.features
     }
+
+    fn known(self, value: ValueId) -> Option<u64> {
+        self.graph.borrow().constant(value)
+    }
 }

@@ -136,6 +136,13 @@ pub(super) const COS: [f64; 6] = [
     -1.1358779562914341e-11,
 ];
 
+/// Of `tan(r) / r` in `r²`. Error 2^-62.6.
+pub(super) const TAN_NUMERATOR: [f64; 4] = [1.0, -0.13338346398515297, 0.0034248835899719204, -1.7861647873163125e-05];
+
+/// Its denominator.
+pub(super) const TAN_DENOMINATOR: [f64; 5] =
+    [1.0, -0.4667167973184863, 0.025663816029467552, -0.0003118146501531042, 4.981922416261544e-07];
+
 /// `(arctan(r) - r) / r³` in `r²`. Error 2^-58.6.
 pub(super) const ARCTAN: [f64; 13] = [
     -0.3333333333333315,

@@ -51,7 +51,7 @@ pub(super) fn remainder<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
         let rest = long_division(x.abs(), divisor);
         wraps(x, y, rest).select(divisor - rest, rest)
     });
-    magnitude.with_sign_of(y)
+    magnitude.times_sign_of(y)
 }
 
 /// As Python and NumPy define it, so that it agrees with [`remainder`].

@@ -2,7 +2,7 @@
 
 use super::coefficients::EXP;
 use super::exponential::{NEAR_OVERFLOW, OVERFLOW, Reduced};
-use super::logarithm::log_of_pair;
+use super::logarithm::log_plus;
 use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::word::{Engine, Word, power_of_two};
@@ -23,7 +23,7 @@ fn by_angle_sum<E: Engine>(x: Word<E>, sign: f64) -> Word<E> {
     let reduced = Reduced::new(x.abs().at_most(OVERFLOW));
     let (half_power, r) = (reduced.power() * 0.5, reduced.high + reduced.low());
     // Past 2^-60 the smaller exponential no longer counts, and its bits would wrap.
-    let inverse = x.lift(2 * 1f64.to_bits()).integer_subtract(reduced.power().at_most(power_of_two(60)));
+    let inverse = reduced.power().at_most(power_of_two(60)).rough_reciprocal();
     let (value, slope) = (inverse.mul_add(0.5 * sign, half_power), inverse.mul_add(-0.5 * sign, half_power));
     let z = r * r;
     let every_other =
@@ -61,14 +61,21 @@ fn log_of_sum_with_root<E: Engine>(x: Word<E>, offset: f64) -> Word<E> {
     let root = Pair::ordered_sum(radicand.high, radicand.low).sqrt();
     let sum = Pair::sum(x, root.high).plus_low(root.low);
     let (huge, zero) = (x.greater(power_of_two(500)), x.lift(0.0));
-    let [high, low, doublings] = huge.rarely([sum.high, sum.low, zero], || [x, zero, x.lift(1.0)]);
-    let result = log_of_pair(Pair { high, low }, doublings);
+    let [high, extra, doublings] = huge.rarely([sum.high, relative_low(sum), zero], || [x, zero, x.lift(1.0)]);
+    let result = log_plus(high, doublings, extra);
     result.unless(huge, || x.is_nonfinite().select(x, result))
+}
+
+/// What the low word adds to a logarithm. One Newton step is enough, since its error vanishes as `high` nears 1.
+fn relative_low<E: Engine>(Pair { high, low }: Pair<E>) -> Word<E> {
+    let rough = high.rough_reciprocal();
+    (low * rough) * high.lift(2.0).minus_product(high, rough)
 }
 
 pub(super) fn arctanh<E: Engine>(x: Word<E>) -> Word<E> {
     let (magnitude, one) = (x.abs(), x.lift(1.0));
     let ratio = Pair::ordered_sum(one, magnitude).over(Pair::ordered_sum(one, -magnitude));
-    let inside = magnitude.greater_equal(TINY).select(log_of_pair(ratio, x.lift(0.0)) * 0.5, magnitude);
+    let twice = log_plus(ratio.high, x.lift(0.0), relative_low(ratio));
+    let inside = magnitude.greater_equal(TINY).select(twice * 0.5, magnitude);
     inside.unless(magnitude.greater_equal(1.0), || magnitude.equal(1.0).select(f64::INFINITY, f64::NAN)).with_sign_of(x)
 }

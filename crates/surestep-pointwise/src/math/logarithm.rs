@@ -3,7 +3,6 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
 use super::coefficients::{LN_2_SPLIT, LOG, LOG2_E_LOW, LOG10_2_SPLIT, LOG10_E_LOW};
-use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, Word, power_of_two};
 
@@ -18,7 +17,7 @@ pub(super) struct Split<E: Engine> {
 
 impl<E: Engine> Split<E> {
     /// For a normal number.
-    fn normal(x: Word<E>) -> Self {
+    pub(super) fn normal(x: Word<E>) -> Self {
         let shifted = x.integer_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
         let k = (shifted >> 52 | power_of_two(52)) - (power_of_two(52) + 1023.0);
         Self { k, m: (shifted & MANTISSA).integer_add(FRAC_1_SQRT_2), shifted }
@@ -88,15 +87,15 @@ pub(super) fn log1p<E: Engine>(x: Word<E>) -> Word<E> {
     let sum = x + 1.0;
     let Split { k, m, shifted } = Split::normal(sum);
     // This is `m - 1` without the rounding of the sum.
-    let inverse_power = x.lift(2 * 1f64.to_bits()).integer_subtract(shifted & EXPONENT);
+    let inverse_power = (shifted & EXPONENT).rough_reciprocal();
     let f = x.mul_add(inverse_power, inverse_power - 1.0);
     let unusual = x.less_equal(-1.0) | x.greater(HUGE);
     let result = natural(k, f.unless(unusual, || m - 1.0), None);
     result.unless(unusual, || special_cases(sum, result)).with_sign_of(x)
 }
 
-/// `log(x) + doublings * ln 2`, for a pair that is at least 1 and finite.
-pub(super) fn log_of_pair<E: Engine>(x: Pair<E>, doublings: Word<E>) -> Word<E> {
-    let Split { k, m, .. } = Split::normal(x.high);
-    natural(k + doublings, m - 1.0, Some(x.low / x.high))
+/// `log(x) + doublings * ln 2 + extra`, for a finite `x` of at least 1 and a tiny `extra`.
+pub(super) fn log_plus<E: Engine>(x: Word<E>, doublings: Word<E>, extra: Word<E>) -> Word<E> {
+    let Split { k, m, .. } = Split::normal(x);
+    natural(k + doublings, m - 1.0, Some(extra))
 }

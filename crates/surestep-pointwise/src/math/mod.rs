@@ -9,6 +9,7 @@ mod exact;
 mod exponential;
 mod hyperbolic;
 mod inverse_trigonometric;
+pub(crate) mod literal_power;
 mod logarithm;
 mod pair;
 mod power;
@@ -88,6 +89,7 @@ pub(crate) fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Log10 => logarithm::log10(a),
         Op::Log1p => logarithm::log1p(a),
         Op::Power => power::power(a, b),
+        Op::LiteralPower => literal_power::literal_power(a, b),
         Op::Sin => trigonometric::sin(a),
         Op::Cos => trigonometric::cos(a),
         Op::Tan => trigonometric::tan(a),

@@ -49,11 +49,11 @@ impl<E: Engine> Pair<E> {
         Self { high, low: residual * reciprocal }
     }
 
-    /// For a pair that is not negative.
+    /// For a pair that is not negative, and to only three bits more than one word has.
     pub(super) fn sqrt(self) -> Self {
         let high = self.high.sqrt();
         let residual = self.high.minus_product(high, high) + self.low;
-        Self { high, low: residual / (high + high).at_least(f64::MIN_POSITIVE) }
+        Self { high, low: residual * (high + high).rough_reciprocal() }
     }
 
     pub(super) fn rounded(self) -> Word<E> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use super::coefficients::{COS, HALF_PI, SIN, TWO_OVER_PI_DIGITS};
+use super::coefficients::{COS, HALF_PI, SIN, TAN_DENOMINATOR, TAN_NUMERATOR, TWO_OVER_PI_DIGITS};
 use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::Rounding;
@@ -14,19 +14,25 @@ const DIGIT_BITS: i32 = 48;
 /// The digits of 2/π that matter for any one argument.
 const WINDOW: usize = 5;
 
-/// A word with `n` in its low bits, and `r`. Rounding `r` to its high word costs half a last place.
-fn reduce<E: Engine>(x: Word<E>) -> (Word<E>, Pair<E>) {
+/// A word with `n` in its low bits, and `r` as `finish` makes it from `n` and the exact `|x| - n HALF_PI[0]`.
+fn reduce<E: Engine>(x: Word<E>, finish: impl FnOnce(Word<E>, Word<E>) -> Pair<E>) -> (Word<E>, Pair<E>) {
     let magnitude = x.abs();
     let quadrant = magnitude.mul_add(FRAC_2_PI, ROUNDER);
     let n = quadrant - ROUNDER;
-    let exact = magnitude.minus_product(n, HALF_PI[0]);
-    let nearer = exact.minus_product(n, HALF_PI[1]);
-    let high = nearer.minus_product(n, HALF_PI[2]);
-    let shift = Pair::product(n, -HALF_PI[1]);
-    let sum = Pair::sum(exact, shift.high);
-    let low = (((sum.high - high) + sum.low) + shift.low).minus_product(n, HALF_PI[2]);
+    let Pair { high, low } = finish(n, magnitude.minus_product(n, HALF_PI[0]));
     let [quadrant, high, low] = magnitude.greater(LARGE).rarely([quadrant, high, low], || reduce_large(magnitude));
     (quadrant, Pair { high, low })
+}
+
+/// Rounding `r` to its high word costs half a last place.
+fn in_one_word<E: Engine>(n: Word<E>, exact: Word<E>) -> Pair<E> {
+    Pair { high: exact.minus_product(n, HALF_PI[1]).minus_product(n, HALF_PI[2]), low: n.lift(0.0) }
+}
+
+fn in_two_words<E: Engine>(n: Word<E>, exact: Word<E>) -> Pair<E> {
+    // `exact` is a multiple of the product's last place, so `exact - high` is exact whichever is larger.
+    let high = exact - n * HALF_PI[1];
+    Pair { high, low: (exact - high).minus_product(n, HALF_PI[1]).minus_product(n, HALF_PI[2]) }
 }
 
 /// Multiplies by just those digits of 2/π that decide the quadrant and the fraction (Payne and Hanek).
@@ -75,22 +81,28 @@ fn sine_or_cosine<E: Engine>(r: Word<E>, is_cosine: Mask<E>) -> Word<E> {
 }
 
 pub(super) fn sin<E: Engine>(x: Word<E>) -> Word<E> {
-    let (quadrant, r) = reduce(x);
+    let (quadrant, r) = reduce(x, in_one_word);
     sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62 ^ x)
 }
 
 pub(super) fn cos<E: Engine>(x: Word<E>) -> Word<E> {
-    let (quadrant, r) = reduce(x);
+    let (quadrant, r) = reduce(x, in_one_word);
     let quadrant = quadrant.integer_add(1);
     sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62)
 }
 
+/// A rational function of `r`, upside down in odd quadrants. Each side is an exact leading term and a tail.
 pub(super) fn tan<E: Engine>(x: Word<E>) -> Word<E> {
-    let (quadrant, Pair { high: r, low }) = reduce(x);
+    let (quadrant, Pair { high: r, low }) = reduce(x, in_two_words);
     let z = r * r;
-    let sine = Pair::ordered_sum(r, polynomial(z, &SIN).mul_add(z * r, low));
-    let cosine = Pair::ordered_sum(r.lift(1.0), (polynomial(z, &COS).mul_add(z, -0.5) * z).minus_product(r, low));
+    // `low (1 + z)` is near enough to `low` times the denominator and the slope.
+    let above = Pair { high: r, low: polynomial(z, &TAN_NUMERATOR[1..]).mul_add(r, low).mul_add(z, low) };
+    let below = Pair { high: r.lift(1.0), low: polynomial(z, &TAN_DENOMINATOR[1..]) * z };
     let odd = quadrant.has_bit(1);
     let pick = |a: Pair<E>, b: Pair<E>| Pair { high: odd.select(a.high, b.high), low: odd.select(a.low, b.low) };
-    pick(cosine, sine).over(pick(sine, cosine)).rounded().times_sign_of(quadrant << 63 ^ x)
+    let (above, below) = (pick(below, above), pick(above, below));
+    let reciprocal = 1.0 / below.rounded();
+    let quotient = above.rounded() * reciprocal;
+    let residual = above.high.minus_product(quotient, below.high).minus_product(quotient, below.low) + above.low;
+    residual.mul_add(reciprocal, quotient).times_sign_of(quadrant << 63 ^ x)
 }

@@ -92,6 +92,10 @@ impl Graph {
                 let reciprocal = self.add(Definition::Word(f64::from_bits(bits).recip().to_bits()));
                 self.apply(Multiply, [a, reciprocal, a])
             }
+            (XorAnd, Some(bits)) => {
+                let flips = self.add(Definition::Word(bits & self.constant(c)?));
+                self.apply(Xor, [a, flips, a])
+            }
             (Xor, Some(SIGN)) => self.negation_of(a)?,
             (And, Some(bits)) if bits & SIGN == 0 => self.apply(And, [self.negation_of(a)?, b, a]),
             (Multiply, Some(bits)) => {

@@ -29,6 +29,8 @@ pub(crate) trait Engine: Copy {
         special: impl FnOnce() -> [Self::Value; N],
     ) -> [Self::Value; N];
     fn features(self) -> Features;
+    /// The value's bits, if they are known by now.
+    fn known(self, value: Self::Value) -> Option<u64>;
 }
 
 /// Computes at once.
@@ -55,6 +57,10 @@ impl Engine for Direct {
 
     fn features(self) -> Features {
         Features::default()
+    }
+
+    fn known(self, value: u64) -> Option<u64> {
+        Some(value)
     }
 }
 
@@ -168,6 +174,11 @@ impl<E: Engine> Word<E> {
         let first = power.mul_add(0.5, ROUNDER + 1023.0);
         let second = (power + (ROUNDER + 2046.0)).integer_subtract(first);
         self * (first << 52) * (second << 52)
+    }
+
+    /// Without the divider: exact for a power of two, and at most an eighth too large. For a number from 0 to 2^1022.
+    pub(crate) fn rough_reciprocal(self) -> Self {
+        self.lift(2 * 1f64.to_bits()).integer_subtract(self)
     }
 
     pub(crate) fn abs(self) -> Self {

@@ -35,5 +35,6 @@ pub(super) const INFIX: &[(&str, Op, Precedence)] = &[
 ];
 
 pub(crate) fn infix_of(op: Op) -> Option<(&'static str, Precedence)> {
+    let op = if op == Op::LiteralPower { Op::Power } else { op };
     INFIX.iter().find(|entry| entry.1 == op).map(|&(symbol, _, precedence)| (symbol, precedence))
 }

@@ -1,8 +1,8 @@
 //! Operations with one right answer, against plain definitions.
 
 use proptest::prelude::*;
-use surestep_pointwise::Op;
 use surestep_pointwise::arbitrary::{numbers, seeded};
+use surestep_pointwise::{Node, Op, Program};
 
 use crate::same;
 
@@ -68,5 +68,35 @@ proptest! {
         for x in [f64::from_bits(near.to_bits().wrapping_add_signed(nudge)), other] {
             prop_assert!(same(Op::RoundBf16.evaluate([x; 3]), nearest_bf16(x)), "{:e}", x);
         }
+    }
+}
+
+#[test]
+fn a_power_takes_the_method_that_suits_its_exponent() {
+    #[rustfmt::skip]
+    let cases = [
+        ("x**5", Op::LiteralPower), ("x**-63.5", Op::LiteralPower), ("x**(1/3)", Op::LiteralPower), ("x**(1/2)", Op::Sqrt),
+        ("x**65", Op::Power), ("x**8.1", Op::Power), ("x**0", Op::Power), ("x**(1/inf)", Op::Power),
+        ("literal_power(x, y)", Op::Power),
+    ];
+    for (text, expected) in cases {
+        let program = Program::parse(text).unwrap();
+        assert!(matches!(program.nodes(), [.., Node::Apply(op, _), _] if *op == expected), "{text}");
+        assert_eq!(Program::parse(&program.to_string()).unwrap(), program);
+    }
+}
+
+#[test]
+fn a_literal_power_that_binary64_can_hold_is_exact() {
+    let cases = [
+        (-3.0, 5.0, -243.0),
+        (10.0, 22.0, 1e22),
+        (9.0, 2.5, 243.0),
+        (4.0, -1.5, 0.125),
+        (16.0, -0.5, 0.25),
+        (81.0, 0.25, 3.0),
+    ];
+    for (x, y, expected) in cases {
+        assert_eq!(Op::LiteralPower.evaluate([x, y, 0.0]), expected, "{x}**{y}");
     }
 }
