@@ -114,6 +114,24 @@ fn bad_input_is_named_by_its_line() {
 }
 
 #[test]
+fn an_unclosed_quote_does_not_swallow_the_rows_after_it() {
+    for row in ["a,0,1,1,\"x", "\"a,0,1,1,x"] {
+        let message = failures(2, [(&*format!("id,lower,upper,size,note\n{row}\nb,0,1,1,y\n"), "")]);
+        assert_eq!(message, "error: cannot read in.csv: line 2: a quote is never closed\n");
+    }
+    for ending in ["\"x\ny\"", "\"x\"\"\"\r\n,,\n", "5\""] {
+        assert_eq!(pack(format!("id,lower,upper,size,note\na,0,1,1,{ending}"), "").status, 0, "{ending}");
+    }
+}
+
+#[test]
+fn a_huge_cell_makes_a_short_message() {
+    for filler in ["9", "é"] {
+        assert!(failures(2, [(&*CLEAN.replace("512", &filler.repeat(10_000)), "")]).len() < 400);
+    }
+}
+
+#[test]
 fn a_refusal_tells_cannot_fit_from_not_found() {
     let rows =
         (0..200).map(|id| format!("{id},{},{},{},{}\n", id % 41, id % 41 + 1 + id % 23, 1 + id * id % 97, 1 + id % 31));

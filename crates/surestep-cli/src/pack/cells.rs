@@ -27,7 +27,7 @@ pub(super) fn buffer(header: &Header, row: &StringRecord) -> Result<Buffer> {
     // MiniMalloc writes -1 for no hint.
     buffer.hint = optional(header.hint.filter(|_| cell(header.hint) != Some("-1")))?;
     for text in cell(header.gaps).unwrap_or("").split_whitespace() {
-        buffer.gaps.push(gap(text, inclusive).with_context(|| format!("gap {text:?}"))?);
+        buffer.gaps.push(gap(text, inclusive).with_context(|| format!("gap {:?}", excerpt(text)))?);
     }
     buffer.gaps.sort_by_key(|gap| (gap.during.start, gap.during.end));
     Ok(buffer)
@@ -37,11 +37,11 @@ fn number(text: &str) -> Result<u64> {
     // Spreadsheets and data frames write 512.0. Three zeros could be a thousands separator, so they are refused.
     let digits = text.strip_suffix(".0").or_else(|| text.strip_suffix(".00")).unwrap_or(text);
     digits.parse().map_err(|error: std::num::ParseIntError| match error.kind() {
-        IntErrorKind::PosOverflow => anyhow!("{text} overflows 64 bits"),
+        IntErrorKind::PosOverflow => anyhow!("{} overflows 64 bits", excerpt(text)),
         _ if text.contains(['e', 'E']) && text.parse::<f64>().is_ok() => {
-            anyhow!("{text} has an exponent and may have been rounded; save the column as whole numbers")
+            anyhow!("{} has an exponent and may have been rounded; save the column as whole numbers", excerpt(text))
         }
-        _ => anyhow!("{text:?} is not a whole number of 0 or more; write digits only, with no separator"),
+        _ => anyhow!("{:?} is not a whole number of 0 or more; write digits only, with no separator", excerpt(text)),
     })
 }
 
@@ -58,4 +58,10 @@ fn gap(text: &str, inclusive: bool) -> Result<Gap> {
     let (during, window) = text.split_once('@').unwrap_or((text, "0:0"));
     let ((first, last), (low, high)) = (pair(during, '-')?, pair(window, ':')?);
     Ok(Gap { during: times(first, last, inclusive)?, in_use: low..high })
+}
+
+/// Enough of a cell to recognise it in a message.
+fn excerpt(text: &str) -> String {
+    const CHARACTERS: usize = 100;
+    text.char_indices().nth(CHARACTERS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -1,22 +1,25 @@
 //! The rows of a CSV text, one at a time.
 
+use std::io::Read;
+
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 pub(super) struct Rows<'a> {
     text: &'a str,
+    delimiter: u8,
     reader: Reader<&'a [u8]>,
     raw: StringRecord,
     trimmed: StringRecord,
-    /// The number of the line that holds the byte `counted`.
+    /// The line and the byte at which the last row starts.
     line: usize,
     counted: usize,
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn new(text: &'a str, delimiter: u8) -> Self {
-        let reader =
-            ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-        Self { text, reader, raw: StringRecord::new(), trimmed: StringRecord::new(), line: 1, counted: 0 }
+        let (reader, raw, trimmed) =
+            (builder(delimiter).from_reader(text.as_bytes()), StringRecord::new(), StringRecord::new());
+        Self { text, delimiter, reader, raw, trimmed, line: 1, counted: 0 }
     }
 
     /// The next row that is not blank, with its cells trimmed, and the number of the line on which it starts.
@@ -33,6 +36,13 @@ impl<'a> Rows<'a> {
         None
     }
 
+    /// The line of the last row, if that runs to the end of the text inside quotes. The reader lets this pass.
+    pub(super) fn unclosed_quote(&self) -> Option<usize> {
+        // Were the row complete, a letter on the next line would be a second row.
+        let probe = self.text.as_bytes()[self.counted..].chain(&b"\nx"[..]);
+        builder(self.delimiter).from_reader(probe).byte_records().nth(1).is_none().then_some(self.line)
+    }
+
     /// The reader's own count is of where it stopped before, which is off after a blank line or a carriage return.
     fn count_lines(&mut self) -> usize {
         let bytes = self.text.as_bytes();
@@ -42,4 +52,10 @@ impl<'a> Rows<'a> {
         self.line += (std::mem::replace(&mut self.counted, start)..start).filter(ends_line).count();
         self.line
     }
+}
+
+fn builder(delimiter: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder
 }

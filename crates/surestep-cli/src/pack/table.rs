@@ -38,15 +38,25 @@ impl Table {
         let text = crate::text::decode(&bytes, "CSV in UTF-8")?;
         let (header, mut rows) = find_header(&text)?;
         let mut table = Self { header, cells: StringRecord::new(), rows: Vec::new(), buffers: Vec::new() };
-        while let Some((line, row)) = rows.next() {
-            table.buffers.push(cells::buffer(&table.header, row).with_context(|| format!("line {line}"))?);
-            let first = table.cells.len();
-            table.cells.extend(row);
-            table.rows.push(Row { line, cells: first..table.cells.len() });
+        let outcome = table.add_rows(&mut rows);
+        // This comes first, since it also makes nonsense of the row's cells.
+        if let Some(line) = rows.unclosed_quote() {
+            bail!("line {line}: a quote is never closed");
         }
+        outcome?;
         table.check_ids()?;
         table.check_no_total()?;
         Ok(table)
+    }
+
+    fn add_rows(&mut self, rows: &mut Rows) -> Result<()> {
+        while let Some((line, row)) = rows.next() {
+            self.buffers.push(cells::buffer(&self.header, row).with_context(|| format!("line {line}"))?);
+            let first = self.cells.len();
+            self.cells.extend(row);
+            self.rows.push(Row { line, cells: first..self.cells.len() });
+        }
+        Ok(())
     }
 
     fn check_ids(&self) -> Result<()> {
