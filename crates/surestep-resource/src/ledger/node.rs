@@ -79,13 +79,23 @@ impl<T: Item> Node<T> {
     /// How many items start before `time`.
     #[inline]
     pub(super) fn before(&self, time: u64) -> usize {
-        self.times.partition_point(|&start| start < time)
+        self.rank(|start| start < time)
     }
 
     /// The last item that starts at or before `time`, or else the first.
     #[inline]
     pub(super) fn slot_of(&self, time: u64) -> usize {
-        self.times.partition_point(|&start| start <= time).min(self.len).saturating_sub(1)
+        self.rank(|start| start <= time).min(self.len).saturating_sub(1)
+    }
+
+    /// The partition point of the times, in two rounds of independent comparisons where a binary search takes five.
+    #[inline]
+    fn rank(&self, is_before: impl Fn(u64) -> bool) -> usize {
+        const GROUP: usize = WIDTH.isqrt();
+        const { assert!(WIDTH.is_multiple_of(GROUP)) };
+        let groups = self.times.as_chunks::<GROUP>().0;
+        let passed = groups[1..].iter().filter(|group| is_before(group[0])).count();
+        GROUP * passed + groups[passed].iter().filter(|&&start| is_before(start)).count()
     }
 
     /// Reads from every cache line at once, where a search would wait for one after another.
