@@ -163,12 +163,16 @@ impl<T: Target> Builder<'_, T> {
 
     /// Tests all vectors at once. A sum of products is nonfinite if any factor is.
     fn any_nonfinite(&mut self) -> Option<Virtual> {
-        let mut sum = self.dataflow.watched.map(|watched| {
+        let mut sum = self.dataflow.watched.and_then(|watched| {
             let words: Vec<_> = (0..self.vectors).map(|vector| self.get(watched, vector)).collect();
-            words[1..].chunks(2).fold(words[0], |sum, more| match *more {
-                [a, b] => self.body.apply(Primitive::MultiplyAdd, &[a, b, sum]),
-                _ => self.body.apply(Primitive::Add, &[more[0], sum]),
-            })
+            // Independent terms, since one long chain would hold up the end of the iteration.
+            let term = |some: &[Virtual]| match *some {
+                [a, b, c] => self.body.apply(Primitive::MultiplyAdd, &[a, b, c]),
+                [a, b] => self.body.apply(Primitive::Add, &[a, b]),
+                _ => some[0],
+            };
+            let terms: Vec<_> = words.chunks(3).map(term).collect();
+            terms.into_iter().reduce(|sum, term| self.body.apply(Primitive::Add, &[sum, term]))
         });
         for &narrowed in &self.dataflow.narrowed {
             for vector in 0..self.vectors {
