@@ -31,7 +31,7 @@ macro_rules! storages {
         /// or `Bf16`. Only the runtime takes `Complex128`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Storage {
-            $(#[doc = concat!("[`", stringify!($element), "`].")] $storage,)*
+            $(#[doc = concat!("`", stringify!($element), "`.")] $storage,)*
         }
 
         impl Storage {
