@@ -111,7 +111,7 @@ impl ComplexBound {
         let mut worst = Worst::default();
         for _ in 0..points {
             let [z, w] = [(); 2].map(|()| random_value(&mut random));
-            let passes = interpreter.evaluate(|index| Ok([z, w].as_flattened()[index]));
+            let passes = interpreter.evaluate(|port| Ok([z, w].as_flattened()[port.parameter]));
             let found = passes.then(|| interpreter.results().map(|(_, part)| part).collect());
             let ulps = error(found, (self.of_modulus)(w), &(self.truth)(&z.map(exactly), &w.map(exactly)));
             if ulps > worst.ulps {

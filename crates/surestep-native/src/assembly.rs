@@ -51,7 +51,8 @@ impl Assembly {
     /// # Errors
     /// As for [`new`](Self::new).
     pub fn variants(plan: &Plan, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
-        let stores = [Stores::Plain, Stores::Streaming, Stores::Logged, Stores::LoggedStreaming, Stores::None];
+        let stores =
+            [Stores::Plain, Stores::Fetching, Stores::Streaming, Stores::Logged, Stores::LoggedStreaming, Stores::None];
         let paces = [Pace::Interleaved, Pace::Vector, Pace::Element];
         let variants = paces.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
         variants.map(|variant| Self::of(plan, isa, variant)).collect()

@@ -155,9 +155,31 @@ impl Kernel {
         threads: &(impl Threads + ?Sized),
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
+        self.aside(Stores::Plain, threads, arguments)
+    }
+
+    /// Like [`run_aside`](Self::run_aside), for a short piece of arrays that are not in the cache and whose next piece
+    /// comes soon. It asks for that one early.
+    ///
+    /// # Errors
+    /// As for [`run_aside`](Self::run_aside).
+    #[inline]
+    pub fn run_piece_aside(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
+        self.aside(Stores::Fetching, &OneThread, arguments)
+    }
+
+    #[inline(always)]
+    fn aside(
+        &self,
+        short: Stores,
+        threads: &(impl Threads + ?Sized),
+        arguments: &mut [Argument<'_>],
+    ) -> Result<(), RunError> {
         let len = self.plan().check(arguments)?;
         // SAFETY: the arguments have been checked, and no run that updates counts as short.
-        if (1..self.short_below).contains(&len) && unsafe { self.variants.run_short_aside(arguments, len) }.is_some() {
+        if (1..self.short_below).contains(&len)
+            && unsafe { self.variants.run_short_aside(short, arguments, len) }.is_some()
+        {
             return Ok(());
         }
         self.sweep_aside(arguments, threads)

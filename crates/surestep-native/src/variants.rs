@@ -20,7 +20,7 @@ pub(crate) struct Variants {
     /// The shortest runs at the first two paces.
     shortest: [usize; 2],
     /// By pace, level and kind of store.
-    routines: [[[Lazy; 5]; 3]; 3],
+    routines: [[[Lazy; 6]; 3]; 3],
 }
 
 impl Variants {

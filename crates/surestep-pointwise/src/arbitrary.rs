@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng};
 
-use crate::{Argument, Builder, Nonfinite, Number, Op, Parameter, Plan, Program, Role, SliceMut, Storage, Type};
+use crate::{Argument, Builder, Nonfinite, Number, Op, Parameter, Part, Plan, Program, Role, SliceMut, Storage, Type};
 
 #[rustfmt::skip]
 const SPECIAL: &[f64] = &[
@@ -62,9 +62,13 @@ impl PartialEq for Column {
             (Self::F64(a), Self::F64(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Stored(storage, a), Self::Stored(other, b)) => {
-                let is_nan = |bytes| storage.decode(bytes).is_ok_and(f64::is_nan);
+                let same_part = |a, b, part| match (storage.decode(a, part), storage.decode(b, part)) {
+                    (Ok(a), Ok(b)) => same(&a, &b),
+                    _ => false,
+                };
                 let mut pairs = a.chunks(storage.width()).zip(b.chunks(storage.width()));
-                (storage, a.len()) == (other, b.len()) && pairs.all(|(a, b)| a == b || is_nan(a) && is_nan(b))
+                (storage, a.len()) == (other, b.len())
+                    && pairs.all(|(a, b)| a == b || Part::BOTH.into_iter().all(|part| same_part(a, b, part)))
             }
             _ => false,
         }
@@ -229,7 +233,7 @@ fn resembling(number: f64, storage: Storage) -> Vec<u8> {
     let mut bytes = vec![0; storage.width()];
     match storage {
         Storage::F16 => bytes.copy_from_slice(&half::f16::from_f64(number).to_ne_bytes()),
-        _ if storage.is_writable() => storage.encode(number, &mut bytes),
+        _ if storage.is_writable() => storage.encode(number, &mut bytes, Part::Real),
         _ => {
             let integer = if storage == Storage::U64 { (9.0 * number) as u64 } else { (9.0 * number) as i64 as u64 };
             bytes.copy_from_slice(&integer.to_le_bytes()[..storage.width()]);

@@ -1,6 +1,6 @@
 //! The data of one run.
 
-use crate::{Element, Inexact, Parameter, Plan, Refusal, Role, Slice, SliceMut, Storage};
+use crate::{Element, Inexact, Parameter, Part, Plan, Refusal, Role, Slice, SliceMut, Storage};
 
 /// The data for one [`Parameter`]. `into()` makes one from a number or a slice.
 #[derive(Debug)]
@@ -95,17 +95,17 @@ impl Argument<'_> {
         }
     }
 
-    pub(crate) fn get(&self, index: usize) -> Result<f64, Inexact> {
+    pub(crate) fn get(&self, index: usize, part: Part) -> Result<f64, Inexact> {
         match self {
             Self::Scalar(value) => Ok(*value),
-            Self::Read(elements) => elements.get(index),
-            Self::Write(elements) => elements.as_slice().get(index),
+            Self::Read(elements) => elements.get(index, part),
+            Self::Write(elements) => elements.as_slice().get(index, part),
         }
     }
 
-    pub(crate) fn set(&mut self, index: usize, value: f64) {
+    pub(crate) fn set(&mut self, index: usize, part: Part, value: f64) {
         let Self::Write(elements) = self else { unreachable!("written parameters were checked to be mutable") };
-        elements.set(index, value);
+        elements.set(index, part, value);
     }
 
     #[inline]

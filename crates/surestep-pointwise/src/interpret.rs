@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::program::{Node, NodeId};
-use crate::{Argument, Inexact, Nonfinite, Origin, Plan, Refusal, RunError};
+use crate::{Argument, Inexact, Nonfinite, Origin, Part, Plan, Port, Refusal, RunError};
 
 /// Runs a plan one element at a time. It defines the results and verdicts that back ends must match.
 #[derive(Debug)]
@@ -22,12 +22,12 @@ impl<'p> Interpreter<'p> {
         Self { plan, values: SmallVec::from_elem(0.0, len), tainted: SmallVec::from_elem(false, len) }
     }
 
-    /// Evaluates one element, given the value of each read parameter by its position, and tells whether it passes.
+    /// Evaluates one element, given the value at each port that is read, and tells whether it passes.
     /// One with an inexact integer does not, and has neither results nor a [`refusal`](Self::refusal).
-    pub fn evaluate(&mut self, parameter: impl Fn(usize) -> Result<f64, Inexact>) -> bool {
+    pub fn evaluate(&mut self, value_at: impl Fn(Port) -> Result<f64, Inexact>) -> bool {
         for (id, node) in self.plan.program().numbered_nodes() {
             let value = match *node {
-                Node::Input(slot) => match parameter(self.plan.source(slot)) {
+                Node::Input(slot) => match value_at(self.plan.source(slot)) {
                     Ok(value) => value,
                     Err(_) => {
                         self.values.fill(0.0);
@@ -46,9 +46,9 @@ impl<'p> Interpreter<'p> {
         self.offender().is_none()
     }
 
-    /// Each written parameter's position, and its value for the last element evaluated.
-    pub fn results(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.plan.published().map(|(parameter, node)| (parameter, self.values[node.index()]))
+    /// Each port that is written, and its value for the last element evaluated.
+    pub fn results(&self) -> impl Iterator<Item = (Port, f64)> {
+        self.plan.published().map(|(port, node)| (port, self.values[node.index()]))
     }
 
     /// Why the last element evaluated, numbered `element`, does not pass.
@@ -118,10 +118,11 @@ impl Plan {
     /// [`RunError::Refused`], [`RunError::Inexact`], or arguments that do not suit the parameters.
     pub fn interpret(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
         let len = self.check(arguments)?;
-        self.check_integers(0..len, |index, element| arguments[index].get(element))?;
+        self.check_integers(0..len, |index, element| arguments[index].get(element, Part::Real))?;
         let mut interpreter = Interpreter::new(self);
-        let passes =
-            |interpreter: &mut Interpreter<'_>, element| interpreter.evaluate(|index| arguments[index].get(element));
+        let passes = |interpreter: &mut Interpreter<'_>, element| {
+            interpreter.evaluate(|port| arguments[port.parameter].get(element, port.part))
+        };
         // Judging everything first needs no staging.
         let judged = if self.judged().is_empty() { 0 } else { len };
         if let Some(element) = (0..judged).find(|&element| !passes(&mut interpreter, element)) {
@@ -131,8 +132,8 @@ impl Plan {
             return Err(Box::new(refusal.expect("the element did not pass")).into());
         }
         for element in 0..len {
-            interpreter.evaluate(|index| arguments[index].get(element));
-            interpreter.results().for_each(|(index, value)| arguments[index].set(element, value));
+            interpreter.evaluate(|port| arguments[port.parameter].get(element, port.part));
+            interpreter.results().for_each(|(port, value)| arguments[port.parameter].set(element, port.part, value));
         }
         Ok(())
     }

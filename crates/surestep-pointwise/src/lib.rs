@@ -71,6 +71,6 @@ pub use program::{Node, NodeId, Program, Slot, SlotId};
 pub use refusal::{Origin, Refusal};
 pub use region::RegionPlan;
 pub use rules::{Nonfinite, Profile, Rules};
-pub use signature::{Parameter, Role, Signature};
+pub use signature::{Parameter, Port, Role, Signature};
 pub use slice::{Slice, SliceMut};
-pub use storage::{Element, ElementVisitor, Inexact, Storage};
+pub use storage::{Element, ElementVisitor, Inexact, Part, Storage};

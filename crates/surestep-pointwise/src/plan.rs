@@ -1,12 +1,13 @@
 //! Admission: a program, its parameters and its rules, checked against each other.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::error::{nearest, suggestion};
 use crate::program::{Node, NodeId, SlotId};
 use crate::{
-    MAX_COMPLEX_POWER, Nonfinite, Op, Parameter, Place, Profile, Program, ProgramErrorKind, Role, Rules, Signature,
-    Slot, Storage, Type,
+    MAX_COMPLEX_POWER, Nonfinite, Op, Parameter, Part, Place, Port, Profile, Program, ProgramErrorKind, Role, Rules,
+    Signature, Slot, SplitProgram, Storage, Type,
 };
 
 /// Why a program was not admitted.
@@ -82,7 +83,7 @@ pub enum AdmissionError {
         place: Place,
     },
     /// One real array for a complex result.
-    #[error("`{0}` is complex, so it needs two arrays, named `{0}.real` and `{0}.imag`")]
+    #[error("`{0}` is complex, so it needs a complex128 array, or two named `{0}.real` and `{0}.imag`")]
     ComplexOutput(String),
     /// A program that is past a limit once its complex operations are written as real ones.
     #[error("{kind}, counting the real operations in each complex one{place}")]
@@ -93,16 +94,18 @@ pub enum AdmissionError {
         place: Place,
     },
     /// An output in a storage that is only read.
-    #[error("`{name}` cannot be written as {storage}; results are stored as float64, float32, bfloat16 or bool")]
+    #[error(
+        "`{name}` cannot be written as {storage}; results are stored as float64, float32, bfloat16, complex128 or bool"
+    )]
     NotWritable {
         /// The output.
         name: String,
         /// Its storage.
         storage: Storage,
     },
-    /// A parameter in [`Storage::Complex128`].
-    #[error("`{0}` is complex128, but a plan takes real numbers only; run it through the runtime")]
-    Complex(String),
+    /// A [`Role::Scalar`] in [`Storage::Complex128`].
+    #[error("the scalar `{0}` is complex, so it needs two parameters, named `{0}.real` and `{0}.imag`")]
+    ComplexScalar(String),
     /// One name is written to two outputs that round differently.
     #[error("`{0}` is written at two precisions; assign it to a second name for one of them")]
     TwoRoundings(String),
@@ -135,10 +138,10 @@ pub struct Plan {
 struct Binding {
     program: Program,
     parameters: Vec<Parameter>,
-    /// For each input slot, the parameter that gives its value.
-    sources: Vec<Option<usize>>,
-    /// Each written parameter, and the node that it receives.
-    published: Vec<(usize, NodeId)>,
+    /// For each input slot, the port that gives its value.
+    sources: Vec<Option<Port>>,
+    /// Each written port, and the node that it receives.
+    published: Vec<(Port, NodeId)>,
     /// The published nodes, then the assignments that nothing reads.
     judged: Vec<NodeId>,
     types: Vec<Type>,
@@ -148,14 +151,15 @@ struct Binding {
 
 impl Plan {
     /// Checks that `rules` admit every operation, and that `signature` gives every input a value. A parameter that
-    /// the program never reads is allowed. A complex input or output `z` is two parameters, `z.real` and `z.imag`.
+    /// the program never reads is allowed. A complex input or output `z` is one array of [`Storage::Complex128`], or two
+    /// parameters named `z.real` and `z.imag`.
     /// The plan's program is [narrowed](Program::narrowed) to suit the outputs.
     ///
     /// # Errors
     /// The first fault found, with names before the profile.
     pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
-        let parameters = signature.0;
-        parameters.iter().try_for_each(check_storage)?;
+        signature.0.iter().try_for_each(check_storage)?;
+        let (parameters, ports) = in_parts(&signature.0);
         let program = &*program.split_for(&parameters)?;
         let sources = find_sources(program, &parameters, |_| true)?;
         let mut types = infer_types(program, |slot| sources[slot.index()].map(|index| &parameters[index]))?;
@@ -179,14 +183,17 @@ impl Plan {
         }
         let is_wide = |p: &Parameter| p.role == Role::Input && matches!(p.storage, Storage::I64 | Storage::U64);
         let read = program.slots().iter().zip(&sources).filter_map(|(slot, source)| source.filter(|_| slot.is_input()));
-        let mut wide_integers: Vec<_> = read.filter(|&index| is_wide(&parameters[index])).collect();
+        let wide = read.filter(|&index| is_wide(&parameters[index]));
+        let mut wide_integers: Vec<_> = wide.map(|index| ports[index].parameter).collect();
         wide_integers.sort_unstable();
         let mut uses = program.use_counts();
         published.iter().for_each(|(_, node)| uses[node.index()] += 1);
         let unread =
             program.numbered_nodes().filter(|(id, node)| matches!(node, Node::Assign(..)) && uses[id.index()] == 0);
         let judged = published.iter().map(|&(_, node)| node).chain(unread.map(|(id, _)| id)).collect();
-        let binding = Binding { program, parameters, sources, published, judged, types, wide_integers };
+        let sources = sources.into_iter().map(|source| Some(ports[source?])).collect();
+        let published = published.into_iter().map(|(index, node)| (ports[index], node)).collect();
+        let binding = Binding { program, parameters: signature.0, sources, published, judged, types, wide_integers };
         Ok(Self { binding: Arc::new(binding), rules })
     }
 
@@ -223,21 +230,21 @@ impl Plan {
         last_value(self.program(), name).ok().map(|node| self.type_of(node))
     }
 
-    pub(crate) fn source(&self, slot: SlotId) -> usize {
+    pub(crate) fn source(&self, slot: SlotId) -> Port {
         self.binding.sources[slot.index()].expect("admission binds every input")
     }
 
     /// How an input's values are stored.
     pub(crate) fn stored_as(&self, slot: SlotId) -> Storage {
-        let Parameter { role, storage, .. } = self.parameters()[self.source(slot)];
-        if role == Role::Scalar { Storage::F64 } else { storage }
+        let Parameter { role, storage, .. } = self.parameters()[self.source(slot).parameter];
+        if role == Role::Scalar || storage == Storage::Complex128 { Storage::F64 } else { storage }
     }
 
     pub(crate) fn wide_integers(&self) -> impl Iterator<Item = usize> {
         self.binding.wide_integers.iter().copied()
     }
 
-    pub(crate) fn published(&self) -> impl Iterator<Item = (usize, NodeId)> {
+    pub(crate) fn published(&self) -> impl Iterator<Item = (Port, NodeId)> {
         self.binding.published.iter().copied()
     }
 
@@ -272,9 +279,25 @@ impl Program {
     }
 }
 
+/// The parameters with each complex one as two real ones, and the port that each stands for.
+fn in_parts(parameters: &[Parameter]) -> (Cow<'_, [Parameter]>, Vec<Port>) {
+    let ports = parameters.iter().enumerate().flat_map(|(parameter, Parameter { storage, .. })| {
+        let count = if *storage == Storage::Complex128 { 2 } else { 1 };
+        Part::BOTH.into_iter().take(count).map(move |part| Port { parameter, part })
+    });
+    let ports: Vec<_> = ports.collect();
+    let real = |&Port { parameter, part }: &Port| match parameters[parameter] {
+        Parameter { ref name, role, storage: Storage::Complex128 } => {
+            Parameter { name: SplitProgram::part_name(name, part), role, storage: Storage::F64 }
+        }
+        ref other => other.clone(),
+    };
+    (if ports.len() == parameters.len() { parameters.into() } else { ports.iter().map(real).collect() }, ports)
+}
+
 fn check_storage(&Parameter { ref name, role, storage }: &Parameter) -> Result<(), AdmissionError> {
     match storage {
-        Storage::Complex128 => Err(AdmissionError::Complex(name.clone())),
+        Storage::Complex128 if role == Role::Scalar => Err(AdmissionError::ComplexScalar(name.clone())),
         _ if role.is_written() && !storage.is_writable() => {
             Err(AdmissionError::NotWritable { name: name.clone(), storage })
         }

@@ -86,7 +86,7 @@ impl RegionPlan {
         let slots = self.slots(memory)?;
         let mut values: Vec<_> = slots.iter().map(|&bytes| [f64::from_ne_bytes(bytes)]).collect();
         self.plan.interpret(&mut values.iter_mut().map(Argument::from).collect::<Vec<_>>())?;
-        self.plan.published().for_each(|(index, _)| slots[index] = values[index][0].to_ne_bytes());
+        self.plan.published().for_each(|(port, _)| slots[port.parameter] = values[port.parameter][0].to_ne_bytes());
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! How a program's names meet the caller's data.
 
-use crate::Storage;
+use crate::{Part, Storage};
 
 /// What a parameter is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,15 @@ pub struct Parameter {
     pub role: Role,
     /// How it is stored. A scalar is always passed as `f64`.
     pub storage: Storage,
+}
+
+/// Where one number of each element is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    /// The position of a [`Parameter`].
+    pub parameter: usize,
+    /// Which of its numbers.
+    pub part: Part,
 }
 
 /// The parameters of a plan, in the order that a run takes its [`Argument`](crate::Argument)s.

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use num_complex::Complex64;
 
 use crate::storage::sealed::Sealed;
-use crate::{Element, Inexact, Storage};
+use crate::{Element, Inexact, Part, Storage};
 
 /// Elements of any [`Storage`], to read. Methods that take positions panic as slices do.
 #[derive(Clone, Copy, Debug)]
@@ -79,17 +79,17 @@ impl<'a> Slice<'a> {
 
     /// Some of the elements.
     #[inline]
-    pub fn part(self, elements: Range<usize>) -> Self {
+    pub fn range(self, elements: Range<usize>) -> Self {
         Self { bytes: &self.bytes[in_bytes(self.storage, elements)], ..self }
     }
 
-    /// One element as a number.
+    /// One element, or one part of a complex one, as a number.
     ///
     /// # Errors
     /// As for [`Storage::decode`].
     #[inline]
-    pub fn get(self, position: usize) -> Result<f64, Inexact> {
-        self.storage.decode(self.part(position..position + 1).bytes)
+    pub fn get(self, position: usize, part: Part) -> Result<f64, Inexact> {
+        self.storage.decode(self.range(position..position + 1).bytes, part)
     }
 }
 
@@ -139,7 +139,7 @@ impl<'a> SliceMut<'a> {
 
     /// Lends some of the elements.
     #[inline]
-    pub fn part(&mut self, elements: Range<usize>) -> SliceMut<'_> {
+    pub fn range(&mut self, elements: Range<usize>) -> SliceMut<'_> {
         SliceMut(match &mut self.0 {
             Writable::Bytes(storage, bytes) => Writable::Bytes(*storage, &mut bytes[in_bytes(*storage, elements)]),
             Writable::Booleans(booleans) => Writable::Booleans(&mut booleans[elements]),
@@ -157,9 +157,9 @@ impl<'a> SliceMut<'a> {
         }))
     }
 
-    pub(crate) fn set(&mut self, position: usize, value: f64) {
-        match self.part(position..position + 1).0 {
-            Writable::Bytes(storage, bytes) => storage.encode(value, bytes),
+    pub(crate) fn set(&mut self, position: usize, part: Part, value: f64) {
+        match self.range(position..position + 1).0 {
+            Writable::Bytes(storage, bytes) => storage.encode(value, bytes, part),
             Writable::Booleans(booleans) => booleans[0] = value != 0.0,
         }
     }

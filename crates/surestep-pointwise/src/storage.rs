@@ -1,6 +1,7 @@
 //! The types that arrays are stored in, and the plain meaning of each as a binary64 number.
 
 use std::fmt;
+use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, NoUninit, Zeroable, pod_read_unaligned as read};
 use half::{bf16, f16};
@@ -27,9 +28,11 @@ macro_rules! storages {
     ($($storage:ident $element:ident $name:literal,)*) => {
         /// How an array's elements are stored. Whatever that is, arithmetic is binary64.
         ///
-        /// Each is widened exactly as it is loaded. Results are stored as `F64`, `Bool`, or after one rounding as `F32`
-        /// or `Bf16`. Only the runtime takes `Complex128`.
+        /// Each is widened exactly as it is loaded. Results are stored as `F64`, `Bool`, `Complex128`, or after one
+        /// rounding as `F32` or `Bf16`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        // Padding beside it would stall each copy of a `Slice` that has just been made.
+        #[repr(usize)]
         pub enum Storage {
             $(#[doc = concat!("`", stringify!($element), "`.")] $storage,)*
         }
@@ -93,10 +96,30 @@ pub trait ElementVisitor {
 #[error("{0} has no exact binary64 value")]
 pub struct Inexact(pub i128);
 
+/// Which number of an element is meant. Only a complex element has a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Part {
+    /// The first, or the only one.
+    #[default]
+    Real,
+    /// The second.
+    Imaginary,
+}
+
+impl Part {
+    /// Both, in the order that they are stored.
+    pub const BOTH: [Self; 2] = [Self::Real, Self::Imaginary];
+
+    #[inline]
+    fn bytes(self) -> Range<usize> {
+        8 * self as usize..8 * (self as usize + 1)
+    }
+}
+
 impl Storage {
     /// Whether a kernel can store its results so.
     pub const fn is_writable(self) -> bool {
-        matches!(self, Self::F64 | Self::F32 | Self::Bf16 | Self::Bool)
+        matches!(self, Self::F64 | Self::F32 | Self::Bf16 | Self::Bool | Self::Complex128)
     }
 
     pub(crate) fn is_integer(self) -> bool {
@@ -113,7 +136,7 @@ impl Storage {
         }
     }
 
-    /// The number that the bytes of one element stand for. Of a complex one, that is the real part.
+    /// The number that the bytes of one element stand for. `part` matters only if it is complex.
     ///
     /// # Errors
     /// For a 64-bit integer that would have to be rounded.
@@ -121,7 +144,7 @@ impl Storage {
     /// # Panics
     /// Unless there are [`width`](Self::width) bytes.
     #[inline]
-    pub fn decode(self, bytes: &[u8]) -> Result<f64, Inexact> {
+    pub fn decode(self, bytes: &[u8], part: Part) -> Result<f64, Inexact> {
         let exact = |magnitude: u64| magnitude.unbounded_shr(magnitude.trailing_zeros()) >> f64::MANTISSA_DIGITS == 0;
         Ok(match self {
             Self::F64 => read(bytes),
@@ -143,17 +166,18 @@ impl Storage {
                 integer if exact(integer) => integer as f64,
                 integer => return Err(Inexact(integer.into())),
             },
-            Self::Complex128 => read::<Complex64>(bytes).re,
+            Self::Complex128 => read(&bytes[part.bytes()]),
         })
     }
 
-    /// Writes a value that has already been rounded to this storage as the bytes of one element.
+    /// Writes a value that has already been rounded to this storage into the bytes of one element.
     ///
     /// # Panics
     /// Unless it [is writable](Self::is_writable) and there are [`width`](Self::width) bytes.
     #[inline]
-    pub fn encode(self, value: f64, bytes: &mut [u8]) {
+    pub fn encode(self, value: f64, bytes: &mut [u8], part: Part) {
         match self {
+            Self::Complex128 => bytes[part.bytes()].copy_from_slice(&value.to_ne_bytes()),
             Self::F64 => bytes.copy_from_slice(&value.to_ne_bytes()),
             Self::F32 => bytes.copy_from_slice(&(value as f32).to_ne_bytes()),
             Self::Bf16 => bytes.copy_from_slice(&bf16::from_f32(value as f32).to_ne_bytes()),

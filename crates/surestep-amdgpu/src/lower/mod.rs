@@ -69,7 +69,7 @@ impl Lowering<'_> {
         stores.sort_by_key(|&(_, value)| value);
         let mut stores = stores.into_iter().peekable();
         let mut loads = dataflow.values().filter_map(|(id, definition)| match *definition {
-            Definition::Load(parameter) => Some((id, parameter)),
+            Definition::Load(parameter, _) => Some((id, parameter)),
             _ => None,
         });
         self.load_ahead(&mut loads);
@@ -78,7 +78,7 @@ impl Lowering<'_> {
             if !duties.any() || !duties.watched && !is_stored && self.can_defer(id, definition) {
                 continue;
             }
-            if matches!(definition, Definition::Load(_)) && self.values[id.index()].is_none() {
+            if matches!(definition, Definition::Load(..)) && self.values[id.index()].is_none() {
                 self.end_phase();
                 self.load_ahead(&mut loads);
             }
@@ -138,7 +138,7 @@ impl Lowering<'_> {
                 let operands = operands.map(|id| self.value(id));
                 self.writer.apply(primitive, operands)
             }
-            Definition::Load(_) | Definition::Call(..) => unreachable!("loads go ahead, and calls were not asked for"),
+            Definition::Load(..) | Definition::Call(..) => unreachable!("loads go ahead, and calls were not asked for"),
         }
     }
 

@@ -142,7 +142,7 @@ impl Function<'_> {
                 let kind = ArgumentKind::Scalar(parameter as usize);
                 format!("%a{}", self.arguments.iter().position(|argument| argument.kind == kind).unwrap())
             }
-            Definition::Load(parameter) => match self.address(parameter, false, index) {
+            Definition::Load(parameter, _) => match self.address(parameter, false, index) {
                 (address, Storage::F64) => self.value(format!("load double, {POINTER} {address}")),
                 (address, Storage::Bool) => {
                     let byte = self.value(format!("load i8, {POINTER} {address}"));

@@ -104,7 +104,9 @@ impl<T: Target> Allocator<'_, T> {
 
     /// Loads the most used constants and uniforms once, before the loop.
     fn pin_invariants(&mut self, room: usize) {
-        let is_invariant = |state: &State| matches!(state.memory, Some(Address::Constant(_) | Address::Uniform(_)));
+        let is_invariant = |state: &State| {
+            matches!(state.memory, Some(Address::Constant(_) | Address::Table(_) | Address::Uniform(_)))
+        };
         let states = self.states.iter().enumerate();
         let wanted = states.filter(|(_, state)| is_invariant(state) && state.class == Class::Vector && state.uses > 0);
         let mut ranked: Vec<_> = wanted.map(|(index, state)| (Reverse(state.uses), index)).collect();
@@ -154,7 +156,7 @@ impl<T: Target> Allocator<'_, T> {
         let state = &self.states[operands[position].index()];
         state.register == 0
             && state.next_use - self.now > self.soon
-            && !matches!(state.memory, Some(Address::Elements { array, .. }) if array.bytes() != 8 * T::LANES as u32)
+            && !matches!(state.memory, Some(Address::Elements { array, .. } | Address::Packed { array, .. }) if array.bytes() != 8 * T::LANES as u32)
             && operands.iter().filter(|&&operand| operand == operands[position]).count() == 1
     }
 

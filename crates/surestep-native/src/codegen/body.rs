@@ -61,6 +61,7 @@ pub(crate) struct Body<T: Target> {
     pub(super) uniforms: Vec<ValueId>,
     pub(super) arrays: Vec<Array>,
     known_constants: foldhash::HashMap<(u64, bool), Virtual>,
+    tables: Vec<([u64; 8], Virtual)>,
     first_uniform: usize,
 }
 
@@ -69,7 +70,16 @@ impl<T: Target> Body<T> {
         let expected = (4 * primitives + 16).min(1 << 16);
         let (steps, values) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
         let known_constants = foldhash::HashMap::with_capacity_and_hasher(expected.min(256) / 8, Default::default());
-        Self { steps, values, constants: vec![], uniforms: vec![], arrays: vec![], known_constants, first_uniform }
+        Self {
+            steps,
+            values,
+            constants: vec![],
+            uniforms: vec![],
+            arrays: vec![],
+            known_constants,
+            tables: vec![],
+            first_uniform,
+        }
     }
 
     /// Appends an instruction, and gives its result.
@@ -91,6 +101,17 @@ impl<T: Target> Body<T> {
         let value = self.value(is_mask, Some(Address::Constant(8 * self.constants.len() as u32)));
         self.constants.extend(std::iter::repeat_n(bits, T::COPIES));
         self.known_constants.insert((bits, is_mask), value);
+        value
+    }
+
+    /// A constant with a word for each of eight lanes.
+    pub(crate) fn table(&mut self, words: [u64; 8]) -> Virtual {
+        if let Some(&(_, known)) = self.tables.iter().find(|table| table.0 == words) {
+            return known;
+        }
+        let value = self.value(false, Some(Address::Table(8 * self.constants.len() as u32)));
+        self.constants.extend(words);
+        self.tables.push((words, value));
         value
     }
 

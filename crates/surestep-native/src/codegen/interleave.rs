@@ -1,7 +1,7 @@
 //! Builds a loop body that takes several vectors at once, so that their latencies overlap.
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId};
-use surestep_pointwise::{Parameter, Role, Storage};
+use surestep_pointwise::{Parameter, Part, Role, Storage};
 
 use super::body::Action;
 use super::schedule::{Schedule, schedule};
@@ -53,6 +53,7 @@ pub(super) fn build<T: Target>(
     let (lines, ahead) = match stores {
         _ if pace != Pace::Interleaved => (vec![], 0),
         Stores::Plain | Stores::Logged => (builder.lines(|_| is_busy), PREFETCH_FROM_CACHE),
+        Stores::Fetching => (builder.lines(|_| true), PREFETCH_FROM_MEMORY),
         _ => (builder.lines(is_read), PREFETCH_FROM_MEMORY),
     };
     let (total, mut lines) = ((lines.len(), order.len()), lines.into_iter().enumerate().peekable());
@@ -78,8 +79,8 @@ pub(super) fn build<T: Target>(
     if let Some(alarm) = alarm {
         builder.body.step(Action::LeaveIfAny, &[alarm]);
     }
-    results.into_iter().for_each(|(parameter, values)| builder.store(parameter, &values, stores));
-    let loads = dataflow.definitions.iter().filter(|definition| matches!(definition, Definition::Load(_))).count();
+    results.chunk_by(|a, b| a.0 == b.0).for_each(|parts| builder.store(parts, stores));
+    let loads = dataflow.definitions.iter().filter(|definition| matches!(definition, Definition::Load(..))).count();
     Interleaving { vectors, stride: vectors * lanes, pressure: pressure + loads.min(2) * vectors, cycles }
 }
 
@@ -111,10 +112,10 @@ impl<T: Target> Builder<'_, T> {
             return known;
         }
         let shared = match self.dataflow.definitions[id.index()] {
-            Definition::Load(parameter) => {
+            Definition::Load(parameter, part) => {
                 let array = self.array(parameter as usize, parameter as usize);
-                let address = Address::Elements { array, vector: vector as u8 };
-                return *self.virtuals[first + vector].insert(self.body.value(false, Some(address)));
+                let value = self.load(array, vector as u8, part);
+                return *self.virtuals[first + vector].insert(value);
             }
             Definition::Word(bits) => self.body.constant(bits, false),
             Definition::Mask(set) => self.body.constant(u64::from(set).wrapping_neg(), true),
@@ -125,6 +126,15 @@ impl<T: Target> Builder<'_, T> {
         };
         self.virtuals[first..first + self.vectors].fill(Some(shared));
         shared
+    }
+
+    fn load(&mut self, array: Array, vector: u8, part: Part) -> Virtual {
+        if array.storage != Storage::Complex128 {
+            return self.body.value(false, Some(Address::Elements { array, vector }));
+        }
+        let halves =
+            [0, 1].map(|half| self.body.value(false, Some(Address::Packed { array, vector: 2 * vector + half })));
+        if self.lanes == 1 { halves[part as usize] } else { T::unzip(self.body, halves, part) }
     }
 
     fn define(&mut self, id: ValueId, primitive: Primitive, vector: usize) -> Virtual {
@@ -151,8 +161,12 @@ impl<T: Target> Builder<'_, T> {
         let chosen = self.parameters.iter().enumerate().filter(is_chosen);
         let arrays: Vec<_> = chosen.map(|(index, _)| self.array(index, index)).collect();
         let lines = (0..self.vectors as u8).flat_map(|vector| {
-            let starts_line = move |array: &&Array| (u32::from(vector) * array.bytes()).is_multiple_of(64);
-            arrays.iter().filter(starts_line).map(move |&array| Address::Packed { array, vector })
+            let accesses = move |&array: &Array| {
+                (vector * array.accesses()..(vector + 1) * array.accesses())
+                    .filter(move |&access| (u32::from(access) * array.bytes()).is_multiple_of(64))
+                    .map(move |vector| Address::Packed { array, vector })
+            };
+            arrays.iter().flat_map(accesses)
         });
         lines.collect()
     }
@@ -192,7 +206,7 @@ impl<T: Target> Builder<'_, T> {
         let mut detached = |id: ValueId, vector| {
             let value = self.get(id, vector);
             match self.dataflow.definitions[id.index()] {
-                Definition::Load(from) if self.parameters[from as usize].role == Role::Update => {
+                Definition::Load(from, _) if self.parameters[from as usize].role == Role::Update => {
                     self.body.apply(Primitive::Or, &[value, value])
                 }
                 _ => value,
@@ -204,21 +218,33 @@ impl<T: Target> Builder<'_, T> {
             .collect()
     }
 
-    fn store(&mut self, parameter: usize, values: &[Virtual], stores: Stores) {
+    /// `parts` has the vectors of one parameter: once, or if it is complex for each part.
+    fn store(&mut self, parts: &[(usize, Vec<Virtual>)], stores: Stores) {
+        let (parameter, first) = (parts[0].0, &parts[0].1);
         let array = self.array(parameter, parameter);
         let can_stream = can_stream(array.storage) && self.lanes > 1;
-        for vector in (0..self.vectors as u8).filter(|_| stores.logs()) {
+        for vector in (0..self.vectors as u8 * array.accesses()).filter(|_| stores.logs()) {
             let old = self.body.value(false, Some(Address::Packed { array, vector }));
             let address = Address::Packed { array: self.array(self.parameters.len() + parameter, parameter), vector };
             self.body.step(Action::Store { address, streaming: can_stream && stores.streams() }, &[old]);
         }
-        for (vector, &value) in (0..).zip(values) {
+        let streaming = can_stream && stores == Stores::Streaming;
+        for (vector, &value) in (0..).zip(first) {
             let (address, value) = match array.storage {
                 Storage::Bool => (Address::Elements { array, vector }, value),
                 Storage::F64 => (Address::Packed { array, vector }, value),
+                Storage::Complex128 => {
+                    let both = [value, parts[1].1[usize::from(vector)]];
+                    let [low, high] = if self.lanes == 1 { both } else { T::zip(self.body, both) };
+                    self.body.step(
+                        Action::Store { address: Address::Packed { array, vector: 2 * vector }, streaming },
+                        &[low],
+                    );
+                    (Address::Packed { array, vector: 2 * vector + 1 }, high)
+                }
                 narrow => (Address::Packed { array, vector }, T::pack(self.body, value, narrow == Storage::Bf16)),
             };
-            self.body.step(Action::Store { address, streaming: can_stream && stores == Stores::Streaming }, &[value]);
+            self.body.step(Action::Store { address, streaming }, &[value]);
         }
     }
 }

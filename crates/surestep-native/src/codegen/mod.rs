@@ -27,7 +27,9 @@ use crate::CompileError;
 pub(crate) enum Stores {
     /// Writes them.
     Plain,
-    /// Writes float64 and float32 around the cache. Those arrays must be aligned to eight elements.
+    /// Writes them, and asks for every array a page ahead.
+    Fetching,
+    /// Writes float64, float32 and complex128 around the cache. Those arrays must be aligned to an access.
     Streaming,
     /// Copies each old value to the undo log first.
     Logged,
@@ -147,5 +149,5 @@ pub(crate) fn generate<T: Target>(
 /// Whether [`Stores::Streaming`] applies to an array.
 #[inline]
 pub(crate) fn can_stream(storage: Storage) -> bool {
-    matches!(storage, Storage::F64 | Storage::F32)
+    matches!(storage, Storage::F64 | Storage::F32 | Storage::Complex128)
 }

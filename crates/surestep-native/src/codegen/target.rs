@@ -1,7 +1,7 @@
 //! What an instruction set adds to the shared loop builder.
 
-use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
+use surestep_pointwise::{Part, Storage};
 
 use super::{Body, Virtual};
 use crate::CompileError;
@@ -32,7 +32,12 @@ pub(crate) struct Array {
 impl Array {
     /// The bytes that one access takes.
     pub(crate) fn bytes(self) -> u32 {
-        u32::from(self.lanes) * self.storage.width() as u32
+        u32::from(self.lanes) * self.storage.width().min(8) as u32
+    }
+
+    /// The accesses that one vector of elements takes.
+    pub(crate) fn accesses(self) -> u8 {
+        if self.storage == Storage::Complex128 { 2 } else { 1 }
     }
 }
 
@@ -43,12 +48,14 @@ pub(crate) enum Address {
     Constant(u32),
     /// [`Target::COPIES`] equal words in the frame.
     Uniform(u32),
+    /// A whole register among the constants.
+    Table(u32),
     /// A whole register in the frame.
     Spill(u32),
     /// One of this iteration's vectors of an array, with an element in each lane. A load widens them as the dataflow
     /// expects. Only a mask is stored so, as bytes of 0 or 1.
     Elements { array: Array, vector: u8 },
-    /// The same bytes as they are, at the low end of a register.
+    /// The same bytes as they are, at the low end of a register. Of a complex array, `vector` counts accesses.
     Packed { array: Array, vector: u8 },
 }
 
@@ -81,6 +88,10 @@ pub(crate) trait Target: Sized {
     fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
     /// Appends instructions that round numbers to float32, and pack those or their high halves for a store.
     fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual;
+    /// Appends instructions that take one part of each complex number in two vectors.
+    fn unzip(body: &mut Body<Self>, halves: [Virtual; 2], part: Part) -> Virtual;
+    /// Appends instructions that make two vectors of complex numbers from their parts.
+    fn zip(body: &mut Body<Self>, parts: [Virtual; 2]) -> [Virtual; 2];
 
     /// Starts the function. With a `stride` of one, only the first lane counts.
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self;

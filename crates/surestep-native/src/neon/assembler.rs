@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
+use surestep_pointwise::{Part, Storage};
 
 use super::select::{self, BLENDS, Form, ORR, Opcode};
 use crate::CompileError;
@@ -93,7 +93,7 @@ impl Neon {
     /// Loads or stores the bytes at `address` as they are.
     fn transfer(&mut self, t: u32, address: Address, is_load: bool) {
         let (base, offset, bytes) = match address {
-            Address::Constant(offset) => (CONSTANTS, offset, 16),
+            Address::Constant(offset) | Address::Table(offset) => (CONSTANTS, offset, 16),
             Address::Uniform(offset) | Address::Spill(offset) => (FRAME, offset, 16),
             Address::Elements { array, vector } | Address::Packed { array, vector } => {
                 let resident = POINTERS.zip(&self.arrays).find(|(_, resident)| **resident == array).map(|(x, _)| x);
@@ -145,6 +145,14 @@ impl Target for Neon {
 
     fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual {
         select::pack(body, numbers, high_halves)
+    }
+
+    fn unzip(body: &mut Body<Self>, halves: [Virtual; 2], part: Part) -> Virtual {
+        select::zip(body, halves, part as usize)
+    }
+
+    fn zip(body: &mut Body<Self>, parts: [Virtual; 2]) -> [Virtual; 2] {
+        [0, 1].map(|lane| select::zip(body, parts, lane))
     }
 
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self {

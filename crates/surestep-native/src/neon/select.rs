@@ -47,6 +47,11 @@ pub(super) fn pack(body: &mut Body<Neon>, numbers: Virtual, high_halves: bool) -
     if high_halves { body.compute(HIGH_HALVES, Shape::default(), false, &[packed]) } else { packed }
 }
 
+/// The same lane of both vectors. With two lanes, that both takes complex numbers apart and puts them together.
+pub(super) fn zip(body: &mut Body<Neon>, vectors: [Virtual; 2], lane: usize) -> Virtual {
+    plain(body, [Form("zip1", "2d", 0x4ec0_3800), Form("zip2", "2d", 0x4ec0_7800)][lane], &vectors)
+}
+
 pub(super) fn select(body: &mut Body<Neon>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
     // Against such a bound, `fmin` and `fmax` differ from a comparison in no case.
     let is_plain_bound = body.bits(a).map(f64::from_bits).is_some_and(|bound| bound.abs() > 0.0);

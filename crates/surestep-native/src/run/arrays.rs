@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{ptr, slice};
 
-use surestep_pointwise::{Argument, Inexact, Parameter, Plan, RegionPlan, Role, RunError};
+use surestep_pointwise::{Argument, Inexact, Parameter, Plan, Port, RegionPlan, Role, RunError};
 
 use super::{Staging, with_words};
 use crate::codegen::can_stream;
@@ -107,11 +107,11 @@ impl<'a> Arrays<'a> {
         self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written())
     }
 
-    /// Whether every written array that can be streamed is aligned to eight elements at `first_aligned`.
+    /// Whether every written array that can be streamed is aligned to an access at `first_aligned`.
     pub(crate) fn are_written_in_step(&self) -> bool {
         let element = self.first_aligned;
         let mut streamed = self.written().filter(|(_, parameter)| can_stream(parameter.storage));
-        streamed.all(|(index, p)| self.at(index, element).addr().is_multiple_of(8 * p.storage.width()))
+        streamed.all(|(index, p)| self.at(index, element).addr().is_multiple_of(8 * p.storage.width().min(8)))
     }
 
     /// The address of an element of the array or log whose own address is at `word`.
@@ -121,23 +121,23 @@ impl<'a> Arrays<'a> {
         ptr::with_exposed_provenance_mut::<u8>(self.frame[word] as usize).wrapping_add(element * width)
     }
 
-    pub(super) unsafe fn read(&self, index: usize, element: usize) -> Result<f64, Inexact> {
+    pub(super) unsafe fn read(&self, Port { parameter: index, part }: Port, element: usize) -> Result<f64, Inexact> {
         let (parameter, address) = (&self.parameters[index], self.at(index, element));
         // SAFETY: the address is of an element of this type in a borrowed array, as the caller promises.
         unsafe {
             match (parameter.role, parameter.storage) {
                 (Role::Scalar, _) => Ok(f64::from_bits(self.frame[index])),
-                (_, storage) => storage.decode(slice::from_raw_parts(address, storage.width())),
+                (_, storage) => storage.decode(slice::from_raw_parts(address, storage.width()), part),
             }
         }
     }
 
     /// The parameter must be a written one.
-    pub(super) unsafe fn write(&self, index: usize, element: usize, value: f64) {
+    pub(super) unsafe fn write(&self, Port { parameter: index, part }: Port, element: usize, value: f64) {
         let address = self.at(index, element);
         let storage = self.parameters[index].storage;
         // SAFETY: as for `read`, and written arrays are borrowed mutably.
-        storage.encode(value, unsafe { slice::from_raw_parts_mut(address, storage.width()) });
+        storage.encode(value, unsafe { slice::from_raw_parts_mut(address, storage.width()) }, part);
     }
 
     /// Copies the elements of each written array to its log, or back if `restore`. There must be logs.

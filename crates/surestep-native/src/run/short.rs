@@ -13,11 +13,17 @@ use crate::variants::Variants;
 
 impl Variants {
     /// # Safety
-    /// The arguments suit the plan, which updates nothing, and the arrays have `len` elements, at least one.
+    /// The arguments suit the plan, which updates nothing, and the arrays have `len` elements, at least one. `stores`
+    /// neither logs nor streams.
     #[inline(always)]
-    pub(crate) unsafe fn run_short_aside(&self, arguments: &mut [Argument<'_>], len: usize) -> Option<()> {
+    pub(crate) unsafe fn run_short_aside(
+        &self,
+        stores: Stores,
+        arguments: &mut [Argument<'_>],
+        len: usize,
+    ) -> Option<()> {
         // SAFETY: an element that is written twice gets the same value.
-        unsafe { cover(self.routine(0, Stores::Plain, len)?, arguments, 0..len) }
+        unsafe { cover(self.routine(0, stores, len)?, arguments, 0..len) }
     }
 
     /// Writes every element or none.

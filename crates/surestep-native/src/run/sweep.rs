@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::ptr;
 
-use surestep_pointwise::{Interpreter, Refusal, Role, RunError};
+use surestep_pointwise::{Interpreter, Part, Port, Refusal, Role, RunError};
 
 use super::arrays::LINE_ELEMENTS;
 use super::{Arrays, with_words};
@@ -14,6 +14,8 @@ use crate::variants::Variants;
 
 /// A multiple of every stride and of a cache line of numbers.
 pub(super) const GRAIN: usize = 128;
+/// The words in a complex element.
+const WIDEST_WORDS: usize = 2;
 /// The most elements that go to a later pass before the earlier one is tried again.
 const LONGEST_DETOUR: usize = 256 * GRAIN;
 /// Fewer elements than this do not repay a start on a cache line.
@@ -59,7 +61,7 @@ impl<'a> Sweep<'a> {
     /// Looks for an inexact integer from the lowest element that did not pass.
     pub(crate) fn check_integers(&mut self, first: usize) -> Result<(), RunError> {
         // SAFETY: the elements are in range, and the sweep has the only borrow of the arrays.
-        let read = |index, element| unsafe { self.arrays.read(index, element) };
+        let read = |parameter, element| unsafe { self.arrays.read(Port { parameter, part: Part::Real }, element) };
         self.variants.plan.check_integers(first..self.arrays.len, read)
     }
 
@@ -68,7 +70,7 @@ impl<'a> Sweep<'a> {
         assert!(element < self.arrays.len);
         let mut interpreter = Interpreter::new(&self.variants.plan);
         // SAFETY: the element is in range, and the sweep has the only borrow of the arrays.
-        interpreter.evaluate(|index| unsafe { self.arrays.read(index, element) });
+        interpreter.evaluate(|port| unsafe { self.arrays.read(port, element) });
         interpreter.refusal(element, later_outputs_are_finite).expect("only the interpreter names a refusing element")
     }
 
@@ -170,7 +172,7 @@ impl<'a> Sweep<'a> {
         }
 
         // SAFETY: passed on from the caller.
-        with_words(arrays.words().len() * stride, |padding| unsafe {
+        with_words(arrays.words().len() * stride * WIDEST_WORDS, |padding| unsafe {
             self.run_padded(routine, stores, workspace, few, padding)
         })
     }
@@ -185,8 +187,8 @@ impl<'a> Sweep<'a> {
     ) -> bool {
         let (stride, arrays) = (routine.layout.stride, self.arrays);
         let (count, padding) = (arrays.parameters.len(), padding.as_mut_ptr());
-        let copy_of = |word: usize| padding.wrapping_add(word * stride).cast::<u8>();
-        // SAFETY: the padding has a stride of words for each array and log, aligned to a vector.
+        let copy_of = |word: usize| padding.wrapping_add(word * stride * WIDEST_WORDS).cast::<u8>();
+        // SAFETY: the padding has a stride of the widest elements for each array and log, aligned to a vector.
         // Only the `few` elements of the caller's arrays are read or written.
         unsafe {
             for (index, parameter) in arrays.parameters.iter().enumerate().filter(|(_, p)| p.role != Role::Scalar) {
@@ -218,14 +220,14 @@ impl<'a> Sweep<'a> {
         for element in elements {
             // SAFETY: passed on from the caller. Results go only to written parameters.
             unsafe {
-                if !interpreter.evaluate(|index| self.arrays.read(index, element)) {
+                if !interpreter.evaluate(|port| self.arrays.read(port, element)) {
                     return Err(element);
                 }
                 if self.stores.logs() {
                     self.arrays.copy_log(element..element + 1, false);
                 }
                 if self.stores != Stores::None {
-                    interpreter.results().for_each(|(index, value)| self.arrays.write(index, element, value));
+                    interpreter.results().for_each(|(port, value)| self.arrays.write(port, element, value));
                 }
             }
         }
@@ -236,14 +238,13 @@ impl<'a> Sweep<'a> {
 /// Copies `len` elements, and fills the stride with the first of them, so that padding raises no alarm of its own.
 ///
 /// # Safety
-/// `from` has `len` elements of `width` bytes, and `to` has `stride` aligned words. `len` is from 1 to `stride`.
+/// `from` has `len` elements of `width` bytes, and `to` has room for `stride` of the widest, aligned to a word. `len` is from 1 to `stride`.
 #[inline]
 unsafe fn pad(from: *const u8, to: *mut u8, width: usize, len: usize, stride: usize) {
     // SAFETY: as the caller promises.
     unsafe {
-        let repeated = || std::array::from_fn(|byte| from.add(byte & (width - 1)).read());
-        let first = if width == 8 { from.cast::<u64>().read_unaligned() } else { u64::from_ne_bytes(repeated()) };
-        std::slice::from_raw_parts_mut(to.cast::<u64>(), stride).fill(first);
+        let first: [u8; 8 * WIDEST_WORDS] = std::array::from_fn(|byte| from.add(byte & (width - 1)).read());
+        std::slice::from_raw_parts_mut(to.cast(), (stride * width).div_ceil(first.len())).fill(first);
         ptr::copy_nonoverlapping(from, to, len * width);
     }
 }

@@ -6,8 +6,8 @@ use iced_x86::Register::{
     AL, AX, EAX, K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM0, YMM0, ZMM0,
 };
 use iced_x86::{Code, Encoder, Formatter, Instruction, IntelFormatter, MemorySizeOptions, OpKind};
-use surestep_pointwise::Storage;
 use surestep_pointwise::primitive::{Features, Primitive};
+use surestep_pointwise::{Part, Storage};
 
 use super::opcode::{Opcode, comparison};
 use crate::CompileError;
@@ -48,6 +48,8 @@ pub(crate) trait Extension: Sized {
     fn select(body: &mut Body<X86<Self>>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual;
     /// Packs the high 16 bits of each float32 in half a vector.
     fn high_halves(body: &mut Body<X86<Self>>, packed: Virtual) -> Virtual;
+    fn unzip(body: &mut Body<X86<Self>>, halves: [Virtual; 2], part: Part) -> Virtual;
+    fn zip(body: &mut Body<X86<Self>>, parts: [Virtual; 2]) -> [Virtual; 2];
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Machine);
 }
 
@@ -153,6 +155,7 @@ impl<E: Extension> X86<E> {
     fn memory(&mut self, address: Address, broadcast: bool) -> Operand {
         match address {
             Address::Constant(offset) => Operand::Memory { base: CONSTANTS, scale: 0, offset, broadcast },
+            Address::Table(offset) => Operand::Memory { base: CONSTANTS, scale: 0, offset, broadcast: false },
             Address::Uniform(offset) => Operand::Memory { base: FRAME, scale: 0, offset, broadcast },
             Address::Spill(offset) => in_frame(offset),
             Address::Elements { array, vector } | Address::Packed { array, vector } => {
@@ -160,13 +163,14 @@ impl<E: Extension> X86<E> {
                 if resident.is_none() {
                     self.emit(Code::Mov_r64_rm64, &[Operand::Register(R11), in_frame(8 * array.word)]);
                 }
-                let offset = u32::from(vector) * array.bytes();
-                Operand::Memory {
-                    base: resident.map_or(R11, |i| POINTERS[i]),
-                    scale: array.storage.width() as u8,
-                    offset,
-                    broadcast: false,
+                let (mut base, scale) = (resident.map_or(R11, |i| POINTERS[i]), array.storage.width().min(8) as u8);
+                // There is no scale of 16.
+                if array.storage == Storage::Complex128 {
+                    let halfway = Operand::Memory { base, scale, offset: 0, broadcast: false };
+                    self.emit(Code::Lea_r64_m, &[Operand::Register(R11), halfway]);
+                    base = R11;
                 }
+                Operand::Memory { base, scale, offset: u32::from(vector) * array.bytes(), broadcast: false }
             }
         }
     }
@@ -273,6 +277,14 @@ impl<E: Extension> Target for X86<E> {
         if high_halves { E::high_halves(body, packed) } else { packed }
     }
 
+    fn unzip(body: &mut Body<Self>, halves: [Virtual; 2], part: Part) -> Virtual {
+        E::unzip(body, halves, part)
+    }
+
+    fn zip(body: &mut Body<Self>, parts: [Virtual; 2]) -> [Virtual; 2] {
+        E::zip(body, parts)
+    }
+
     fn enter(arrays: &[Array], stride: usize, steps: usize, with_listing: bool) -> Self {
         let arrays = &arrays[..arrays.len().min(POINTERS.len())];
         let mut x86 = Self {
@@ -312,6 +324,7 @@ impl<E: Extension> Target for X86<E> {
         match opcode {
             Opcode::Plain(code) => self.vector(bare(code), result, in_order, None),
             Opcode::Immediate(code, immediate) => self.vector(bare(code), result, operands, Some(immediate)),
+            Opcode::Tied(code) => self.vector(bare(code), result, &operands[1..], None),
             Opcode::Narrowing(code) => {
                 let half = Operand::Register(low_part(result, Self::BYTES / 2));
                 let whole = self.operand(operands[0], false);

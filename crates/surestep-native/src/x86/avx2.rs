@@ -2,12 +2,16 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register;
+use surestep_pointwise::Part;
 use surestep_pointwise::primitive::Primitive;
 
 use super::assembler::{Extension, Operand, SCRATCH, X86};
 use super::opcode::Opcode::{Compare, Fused, Immediate, Plain};
 use super::opcode::rounding;
 use crate::codegen::{Body, Shape, Virtual};
+
+/// These keep to each half of a vector.
+const UNPACKS: [iced_x86::Code; 2] = [VEX_Vunpcklpd_ymm_ymm_ymmm256, VEX_Vunpckhpd_ymm_ymm_ymmm256];
 
 pub(crate) struct Avx2;
 
@@ -100,6 +104,16 @@ impl Extension for Avx2 {
         body.compute(Plain(VEX_Vpackusdw_ymm_ymm_ymmm256), Shape::default(), false, &[lowered, lowered])
     }
 
+    fn unzip(body: &mut Body<X86<Self>>, halves: [Virtual; 2], part: Part) -> Virtual {
+        let crossed = body.compute(Plain(UNPACKS[part as usize]), Shape { tied: 0, memory: 0b10 }, false, &halves);
+        swap_middle_lanes(body, crossed)
+    }
+
+    fn zip(body: &mut Body<X86<Self>>, parts: [Virtual; 2]) -> [Virtual; 2] {
+        let crossed = parts.map(|part| swap_middle_lanes(body, part));
+        UNPACKS.map(|code| body.compute(Plain(code), Shape::default(), false, &crossed))
+    }
+
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {
         x86.emit(Self::MASK_BITS, &[SCRATCH, Operand::Register(mask)]);
         // The product has bit `i` at bit `8i`.
@@ -107,6 +121,10 @@ impl Extension for Avx2 {
         x86.emit(And_EAX_imm32, &[SCRATCH, Operand::Word(0x0101_0101)]);
         x86.emit(Mov_rm32_r32, &[bytes, SCRATCH]);
     }
+}
+
+fn swap_middle_lanes(body: &mut Body<X86<Avx2>>, value: Virtual) -> Virtual {
+    body.compute(Immediate(VEX_Vpermpd_ymm_ymmm256_imm8, 0b11_01_10_00), Shape::default(), false, &[value])
 }
 
 /// A blend takes three micro-operations on recent Intel cores, so a side of zero is worth spotting.

@@ -1,11 +1,14 @@
 //! Instruction selection for AVX-512.
 
+use std::array::from_fn;
+
 use iced_x86::Code::*;
 use iced_x86::Register;
+use surestep_pointwise::Part;
 use surestep_pointwise::primitive::Primitive;
 
 use super::assembler::{Extension, Operand, X86};
-use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Narrowing, Plain, Ternary};
+use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Narrowing, Plain, Ternary, Tied};
 use super::opcode::rounding;
 use crate::codegen::{Body, Shape, Virtual};
 
@@ -98,10 +101,25 @@ impl Extension for Avx512 {
         body.compute(Narrowing(EVEX_Vpmovdw_ymmm256_k1z_zmm), Shape::default(), false, &[lowered])
     }
 
+    fn unzip(body: &mut Body<X86<Self>>, halves: [Virtual; 2], part: Part) -> Virtual {
+        permute(body, halves, |lane| 2 * lane + part as usize)
+    }
+
+    fn zip(body: &mut Body<X86<Self>>, parts: [Virtual; 2]) -> [Virtual; 2] {
+        [0, 4].map(|first| permute(body, parts, |lane| first + lane / 2 + 8 * (lane % 2)))
+    }
+
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Register) {
         let scratch = Operand::Register(Register::XMM31);
         x86.emit(EVEX_Vpmovm2b_xmm_kr, &[scratch, Operand::Register(mask)]);
         x86.emit(EVEX_Vpabsb_xmm_k1z_xmmm128, &[scratch, scratch]);
         x86.emit(EVEX_Vmovq_xmmm64_xmm, &[bytes, scratch]);
     }
+}
+
+/// Fills each lane from one of the sixteen in two vectors.
+fn permute(body: &mut Body<X86<Avx512>>, [low, high]: [Virtual; 2], source: impl Fn(usize) -> usize) -> Virtual {
+    let (opcode, sources) =
+        (Tied(EVEX_Vpermi2pd_zmm_k1z_zmm_zmmm512b64), body.table(from_fn(|lane| source(lane) as u64)));
+    body.compute(opcode, opcode.shape(3, false), false, &[sources, low, high])
 }

@@ -34,6 +34,7 @@ pub(crate) fn agrees(Case { plan, columns }: &Case) {
             let arguments = &mut fenced.iter_mut().map(Fenced::argument).collect::<Vec<_>>();
             let found = match (aside, threaded) {
                 (false, false) => kernel.run(arguments, &mut staging),
+                (true, false) if columns.len() % 2 == 0 => kernel.run_piece_aside(arguments),
                 (true, false) => kernel.run_aside(arguments),
                 (false, true) => kernel.run_on(&Unruly, arguments, &mut staging),
                 (true, true) => kernel.run_aside_on(&Unruly, arguments),

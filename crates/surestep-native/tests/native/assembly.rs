@@ -101,6 +101,8 @@ fn llvm_agrees_on_every_storage_in_every_variant() {
         );
         signature = signature.with(&name, role, storage);
     }
+    text += "z = z*sum";
+    let signature = signature.with("z", Role::Update, Storage::Complex128);
     let plan = Plan::admit(&Program::parse(&text).unwrap(), signature, Rules::default()).unwrap();
     if has_llvm() {
         texts_are_the_code(|isa| Assembly::variants(&plan, isa, Pass::Screen).unwrap());

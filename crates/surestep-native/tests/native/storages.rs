@@ -3,7 +3,7 @@
 use surestep_native::{Isa, Kernel, Staging};
 use surestep_pointwise::arbitrary::{Case, Column};
 use surestep_pointwise::{
-    Argument, Inexact, Nonfinite, Op, Origin, Plan, Program, Role, RunError, Signature, SliceMut, Storage,
+    Argument, Inexact, Nonfinite, Op, Origin, Part, Plan, Program, Role, RunError, Signature, SliceMut, Storage,
 };
 
 use crate::agreement::agrees;
@@ -36,8 +36,9 @@ fn patterns(storage: Storage) -> Vec<u8> {
 fn every_pattern_is_widened_as_it_is_decoded() {
     for &storage in Storage::ALL.iter().filter(|&&storage| storage != Storage::Complex128) {
         let (bytes, width) = (patterns(storage), storage.width());
-        let exact: Vec<u8> = bytes.chunks(width).filter(|one| storage.decode(one).is_ok()).flatten().copied().collect();
-        let expected = Column::F64(exact.chunks(width).map(|one| storage.decode(one).unwrap()).collect());
+        let exact: Vec<u8> =
+            bytes.chunks(width).filter(|one| storage.decode(one, Part::Real).is_ok()).flatten().copied().collect();
+        let expected = Column::F64(exact.chunks(width).map(|one| storage.decode(one, Part::Real).unwrap()).collect());
         for kernel in kernels(&plan("y = x", storage, Storage::F64, Nonfinite::Allow)) {
             for len in LENGTHS {
                 let mut found = vec![7.0; exact.len() / width];

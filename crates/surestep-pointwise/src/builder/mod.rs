@@ -64,6 +64,11 @@ impl Builder {
         Self::default()
     }
 
+    /// An empty program that is already [split](crate::Program::split_complex), so it may have names such as `z.real`.
+    pub fn for_parts() -> Self {
+        Self(State { draft: Draft::with_part_names(), ..State::default() }.into())
+    }
+
     /// The slot's present value. If nothing has assigned it, it becomes an input.
     #[track_caller]
     pub fn read(&self, name: &str) -> Number<'_> {

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use crate::arbitrary::{Case, Column, numbers};
-use crate::{Builder, Nonfinite, Number, Op, Plan, Program, Signature, SplitProgram};
+use crate::{Builder, Nonfinite, Number, Op, Parameter, Plan, Program, Role, Signature, Storage};
 
 #[rustfmt::skip]
 const OPERATIONS: &[Op] = &[
@@ -40,17 +40,27 @@ pub fn complex_programs(size: usize) -> impl Strategy<Value = Program> {
     })
 }
 
-/// [`complex_programs`] under every policy, on a few elements.
+/// [`complex_programs`] under every policy. `z` is a complex array, which may be updated, and `w` is in parts.
 pub fn complex_cases(size: usize) -> impl Strategy<Value = Case> {
     let policy = select(&[Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow][..]);
     let row = prop_oneof![3 => prop::array::uniform5(-4.0..4.0), 1 => prop::array::uniform5(numbers())];
-    (complex_programs(size), policy, prop::collection::vec(row, 1..12)).prop_map(|(program, policy, rows)| {
+    let (rows, len) =
+        (prop::collection::vec(row, 1..12), prop_oneof![4 => 1..20_usize, 4 => 20..200_usize, 1 => 2040..2200_usize]);
+    (complex_programs(size), policy, rows, len).prop_map(|(program, policy, rows, len)| {
         let split = program.split_complex(|name| name != "x").ok().flatten().expect("the steps take complex values");
-        let outputs = if split.ends_complex("y") { SplitProgram::part_names("y").into() } else { vec!["y".into()] };
-        let inputs = ["z.real", "z.imag", "w.real", "w.imag", "x"].into_iter().fold(Signature::new(), Signature::input);
-        let signature = outputs.iter().fold(inputs, |signature, name| signature.output(name));
-        let columns = (0..5 + outputs.len()).map(|at| Column::F64(rows.iter().map(|row| row[at % 5]).collect()));
-        let plan = Plan::admit(split.program(), signature, policy.into()).expect("every input is bound");
-        Case { plan, columns: columns.collect() }
+        let signature = Signature::new()
+            .with("z", if split.ends_complex("z") { Role::Update } else { Role::Input }, Storage::Complex128)
+            .input("w.real")
+            .input("w.imag")
+            .input("x")
+            .with("y", Role::Output, if split.ends_complex("y") { Storage::Complex128 } else { Storage::F64 });
+        let plan = Plan::admit(&program, signature, policy.into()).expect("every input is bound");
+        let mut fields = (0..5).cycle();
+        let columns = plan.parameters().iter().map(|&Parameter { storage, .. }| {
+            let own: Vec<_> = fields.by_ref().take(storage.width() / 8).collect();
+            let numbers = rows.iter().cycle().take(len).flat_map(|row| own.iter().map(|&field| row[field]));
+            Column::Stored(storage, numbers.flat_map(f64::to_ne_bytes).collect())
+        });
+        Case { columns: columns.collect(), plan }
     })
 }

@@ -10,7 +10,7 @@ mod split;
 
 use std::borrow::Cow;
 
-use crate::{AdmissionError, Node, NodeId, Op, Parameter, Program, Slot, syntax};
+use crate::{AdmissionError, Node, NodeId, Op, Parameter, Part, Program, Slot, syntax};
 
 /// The largest magnitude of `n` in `z**n`, for a complex `z`.
 pub const MAX_COMPLEX_POWER: u32 = 100;
@@ -61,9 +61,14 @@ impl SplitProgram {
         self.holds_complex(name, Slot::last_value)
     }
 
+    /// The slot for one part of `name`.
+    pub fn part_name(name: &str, part: Part) -> String {
+        [name, SUFFIXES[part as usize]].concat()
+    }
+
     /// The slots for the real and the imaginary part of `name`.
     pub fn part_names(name: &str) -> [String; 2] {
-        SUFFIXES.map(|suffix| [name, suffix].concat())
+        Part::BOTH.map(|part| Self::part_name(name, part))
     }
 
     fn holds_complex(&self, name: &str, value: fn(&Slot) -> Option<NodeId>) -> bool {

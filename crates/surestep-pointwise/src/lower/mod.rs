@@ -14,7 +14,7 @@ use crate::math::widen::widen;
 use crate::primitive::word::{Mask, Word};
 use crate::primitive::{Dataflow, Definition, ValueId};
 use crate::program::Node;
-use crate::{Nonfinite, Op, Plan, Role, Storage, math};
+use crate::{Nonfinite, Op, Part, Plan, Port, Role, Storage, math};
 
 /// [`MAX_OPERATIONS`](crate::MAX_OPERATIONS) of any kind fit in this.
 const MAX_PRIMITIVES: usize = 1 << 25;
@@ -87,8 +87,9 @@ impl Plan {
     ) -> Result<Roots<'r>, TooLarge> {
         let mut demand = Demand::new(self, recorder);
         let zero = recorder.word(Definition::Word(0));
-        let load =
-            |index: usize| widen(self.parameters()[index].storage, recorder.word(Definition::Load(index as u32)));
+        let load = |index: usize, part| {
+            widen(self.parameters()[index].storage, recorder.word(Definition::Load(index as u32, part)))
+        };
         let mut words = vec![zero; self.program().nodes().len()];
         for (id, node) in self.program().numbered_nodes() {
             if !demand.is_needed(id) {
@@ -96,10 +97,10 @@ impl Plan {
             }
             words[id.index()] = match *node {
                 Node::Input(slot) => {
-                    let index = self.source(slot);
+                    let Port { parameter: index, part } = self.source(slot);
                     match self.parameters()[index].role {
                         Role::Scalar => recorder.word(Definition::Scalar(index as u32)),
-                        _ => load(index).0,
+                        _ => load(index, part).0,
                     }
                 }
                 Node::Number(bits) => zero.lift(bits),
@@ -117,7 +118,7 @@ impl Plan {
                 return Err(TooLarge { limit });
             }
         }
-        let stores = self.published().map(|(index, node)| {
+        let stores = self.published().map(|(Port { parameter: index, .. }, node)| {
             let word = words[node.index()];
             let stored = match self.parameters()[index].storage {
                 Storage::Bool => word.truth().1,
@@ -127,7 +128,8 @@ impl Plan {
             (index as u32, stored)
         });
         let mut tests = checks.finish(&words);
-        tests.alarm = self.wide_integers().filter_map(|index| load(index).1).fold(tests.alarm, BitOr::bitor);
+        tests.alarm =
+            self.wide_integers().filter_map(|index| load(index, Part::Real).1).fold(tests.alarm, BitOr::bitor);
         Ok(Roots { stores: stores.collect(), tests, rare: demand.rare_lanes() })
     }
 }

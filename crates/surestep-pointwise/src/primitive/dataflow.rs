@@ -1,7 +1,7 @@
 //! Straight-line code for one element.
 
 use super::Primitive;
-use crate::Op;
+use crate::{Op, Part};
 
 /// A value's position in its [`Dataflow`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +26,7 @@ pub enum Definition {
     Scalar(u32),
     /// This element of an array parameter, before any store. A float32 comes widened to a number, and anything else as
     /// its bits with zeros above them.
-    Load(u32),
+    Load(u32, Part),
     /// A primitive on earlier values. Operands past the arity repeat the first.
     Apply(Primitive, [ValueId; 3]),
     /// [`Op::evaluate`] on uniform words. Appears only with [`Features::calls`](super::Features::calls).
@@ -56,7 +56,7 @@ impl Definition {
         match *self {
             Self::Word(bits) => bits,
             Self::Mask(set) => u64::from(set).wrapping_neg(),
-            Self::Scalar(index) | Self::Load(index) => parameter(index as usize),
+            Self::Scalar(index) | Self::Load(index, _) => parameter(index as usize),
             Self::Apply(primitive, operands) => primitive.evaluate(operands.map(value)),
             Self::Call(op, operands) => op.evaluate(operands.map(|id| f64::from_bits(value(id)))).to_bits(),
         }
@@ -75,6 +75,7 @@ pub struct Dataflow {
     /// For each value, whether it is the same for all elements.
     pub uniform: Vec<bool>,
     /// Each written parameter and its value: a mask if it stores `bool`, else a word. Storing a float32 rounds it.
+    /// A complex one comes twice in a row, the real part first.
     pub stores: Vec<(u32, ValueId)>,
     /// A word that must be finite. Only [`Pass::Screen`](super::Pass::Screen) has one, so a back end may fold those of
     /// several elements together in a way that can overflow.

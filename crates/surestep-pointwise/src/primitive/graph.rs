@@ -23,7 +23,7 @@ impl std::hash::Hash for Key {
         state.write_u64(match self.0 {
             Definition::Word(bits) => bits,
             Definition::Mask(set) => set.into(),
-            Definition::Scalar(index) | Definition::Load(index) => index.into(),
+            Definition::Scalar(index) | Definition::Load(index, _) => index.into(),
             Definition::Apply(_, operands) | Definition::Call(_, operands) => pack(operands),
         });
     }
@@ -44,7 +44,7 @@ impl Graph {
         match self.known.entry(Key(definition)) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
-                let varies = matches!(definition, Definition::Load(_));
+                let varies = matches!(definition, Definition::Load(..));
                 self.uniform.push(!varies && operands.iter().all(|operand| self.uniform[operand.index()]));
                 self.definitions.push(definition);
                 *entry.insert(ValueId(self.definitions.len() as u32 - 1))

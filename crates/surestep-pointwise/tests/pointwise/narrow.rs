@@ -31,7 +31,9 @@ fn faults_name_the_array() {
     let wide = admit("y = x", Signature::new().with("x", Role::Input, Storage::U64).output("y")).unwrap();
     let faults = [
         admit("y = x", y(Storage::I32)).unwrap_err().to_string(),
-        admit("y = x", y(Storage::Complex128)).unwrap_err().to_string(),
+        admit("y = x", Signature::new().with("x", Role::Scalar, Storage::Complex128).output("y"))
+            .unwrap_err()
+            .to_string(),
         admit("y = x", y(Storage::F32).output("y")).unwrap_err().to_string(),
         plan.interpret(&mut [(&[1e20]).into(), (&mut [0_f32]).into()]).unwrap_err().to_string(),
         wide.interpret(&mut [(&[0, u64::MAX]).into(), (&mut [0.0; 2]).into()]).unwrap_err().to_string(),
