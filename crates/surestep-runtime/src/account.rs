@@ -168,13 +168,12 @@ impl Evidence<'_> {
 
     /// The verdict stands even if a source fails now, so that only leaves the account short.
     fn read(&self, buffer: usize, position: usize) -> f64 {
-        let buffer = &self.schedule.buffers[buffer];
-        let elements = match buffer.home {
+        let elements = match self.schedule.buffers[buffer].home {
             Home::Input(input) | Home::Source(input) => self.inputs[input],
             Home::Output(output) => self.outputs[output].read(),
             Home::Arena(offset) => return self.stored[offset + position],
             Home::Sink(_) | Home::Tile(_) | Home::Nowhere => unreachable!("a careful run stores what its kernels read"),
         };
-        elements.get(buffer.storage, position).ok().and_then(Result::ok).unwrap_or(f64::NAN)
+        elements.get(position, self.schedule.graph.tensors[buffer].part).ok().and_then(Result::ok).unwrap_or(f64::NAN)
     }
 }

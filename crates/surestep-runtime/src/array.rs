@@ -107,7 +107,7 @@ impl Array {
 
     /// Its elements, if they are `T`s in row-major order.
     pub fn elements<T: Element>(&self) -> Option<&[T]> {
-        self.read().part(self.layout.as_range()?).typed()
+        self.read().range(self.layout.as_range()?).typed()
     }
 
     /// Its elements, if they are `T`s in row-major order.

@@ -1,7 +1,7 @@
 //! A program bound to the forms of its inputs and outputs, as a real program with a type for each node.
 
 use smallvec::smallvec;
-use surestep_pointwise::{Parameter, Profile, Program, Role, Signature, SplitProgram, Storage, Type};
+use surestep_pointwise::{Parameter, Part, Profile, Program, Role, Signature, SplitProgram, Storage, Type};
 
 use crate::graph::{Graph, Input, Published};
 use crate::state::Key;
@@ -63,15 +63,9 @@ impl Binding {
 
         let (mut parameters, mut parts) = (vec![], vec![]);
         for (position, (key, form)) in inputs.iter().enumerate() {
-            let is_complex = form.storage == Storage::Complex128;
-            for (part, name) in slots(&key.name, is_complex).into_iter().enumerate() {
+            for (part, name) in Part::BOTH.into_iter().zip(slots(&key.name, form.storage == Storage::Complex128)) {
                 let Some(node) = real.slot(&name).and_then(|slot| slot.first_value()) else { continue };
-                let (layout, storage) = if is_complex {
-                    (form.layout.part(part), Storage::F64)
-                } else {
-                    (form.layout.clone(), form.storage)
-                };
-                parts.push(Input { node, position, layout, storage, is_streamed: form.is_streamed });
+                parts.push(Input { node, position, part });
                 parameters.push(parameter(name, form));
             }
         }
@@ -109,6 +103,7 @@ impl Binding {
     }
 
     pub(crate) fn graph(&self, runtime: &Runtime, careful: bool) -> Result<Graph, StepError> {
-        Graph::new(&self.program, &self.types, &self.parts, &self.published, runtime.rules, careful)
+        let inputs = self.parts.iter().map(|input| (*input, &self.inputs[input.position].1));
+        Graph::new(&self.program, &self.types, inputs, &self.published, runtime.rules, careful)
     }
 }

@@ -5,22 +5,21 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use surestep_cpu::{ElementType, logical_bytes};
 use surestep_fusion::MAX_RANK;
-use surestep_pointwise::{Node, NodeId, Nonfinite, Op, OuterCall, Profile, Program, Rules, Storage, Type};
+use surestep_pointwise::{Node, NodeId, Nonfinite, Op, OuterCall, Part, Profile, Program, Rules, Storage, Type};
 
 use crate::StepError;
 use crate::function::{Function, Rearrangement, Reduction};
 use crate::fuse::{Kind, Term};
 use crate::layout::{Layout, Shape, broadcast};
+use crate::value::Form;
 
 /// An input of the real program: a value that the step reads, or one part of a complex one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Input {
     pub(crate) node: NodeId,
     /// Which of the step's inputs holds it.
     pub(crate) position: usize,
-    pub(crate) layout: Layout,
-    pub(crate) storage: Storage,
-    pub(crate) is_streamed: bool,
+    pub(crate) part: Part,
 }
 
 /// An output of the step.
@@ -44,7 +43,7 @@ pub(crate) enum Owner {
     Step,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Tensor {
     pub(crate) layout: Layout,
     /// The tensor whose memory it uses: itself, unless it is a view.
@@ -53,6 +52,8 @@ pub(crate) struct Tensor {
     pub(crate) kind: Type,
     /// Of a base. Only inputs and outputs are ever stored as anything but `f64`.
     pub(crate) storage: Storage,
+    /// Of a base that is a complex input.
+    pub(crate) part: Part,
     pub(crate) owner: Owner,
 }
 
@@ -89,10 +90,10 @@ pub(crate) fn function_of(call: &OuterCall) -> Option<&Function> {
 
 impl Graph {
     /// In a `careful` graph every judged value has an operation of its own. In any other, a kernel judges its outputs.
-    pub(crate) fn new(
+    pub(crate) fn new<'f>(
         program: &Program,
         types: &[Type],
-        inputs: &[Input],
+        inputs: impl Iterator<Item = (Input, &'f Form)>,
         outputs: &[Published],
         rules: Rules,
         careful: bool,
@@ -102,10 +103,11 @@ impl Graph {
         let (of_node, syncs) = (vec![None; len], vec![]);
         let mut graph =
             Self { program: program.clone(), tensors, operations, syncs, of_node, outputs: vec![0; outputs.len()] };
-        for &Input { node, position, ref layout, storage, is_streamed } in inputs {
+        for (Input { node, position, part }, &Form { ref layout, storage, is_streamed, .. }) in inputs {
             let tensor = graph.add_tensor(layout.clone(), node, types[node.index()])?;
             let owner = if is_streamed { Owner::Source(position) } else { Owner::Input(position) };
-            (graph.tensors[tensor].owner, graph.tensors[tensor].storage) = (owner, storage);
+            let made = &mut graph.tensors[tensor];
+            (made.owner, made.storage, made.part) = (owner, storage, part);
             graph.of_node[node.index()] = Some(tensor);
         }
         // An output is stored after the last of its parts.
@@ -154,7 +156,15 @@ impl Graph {
         }
         logical_bytes(layout.shape.iter().copied(), ElementType::F64)?;
         let base = self.tensors.len();
-        self.tensors.push(Tensor { layout, base, node, kind, storage: Storage::F64, owner: Owner::Step });
+        self.tensors.push(Tensor {
+            layout,
+            base,
+            node,
+            kind,
+            storage: Storage::F64,
+            part: Part::Real,
+            owner: Owner::Step,
+        });
         Ok(base)
     }
 

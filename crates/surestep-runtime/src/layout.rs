@@ -51,12 +51,6 @@ impl Layout {
         Self { shape: shape.into(), strides: strides.collect(), offset }
     }
 
-    /// The real or the imaginary parts of complex elements, among their numbers.
-    pub(crate) fn part(&self, part: usize) -> Self {
-        let strides = self.strides.iter().map(|stride| 2 * stride).collect();
-        Self { shape: self.shape.clone(), strides, offset: 2 * self.offset + part }
-    }
-
     /// Whether both put every element in the same place.
     #[inline]
     pub(crate) fn is_same(&self, other: &Self) -> bool {

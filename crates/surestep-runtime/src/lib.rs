@@ -27,11 +27,34 @@
 //! | Write a step in Rust | [`Runtime::step`], with [`Lazy`] for reductions and views |
 //! | Write it as text | [`parse`], then [`Runtime::compile`] |
 //! | Call a function of your own in it | [`Foreign`] |
-//! | Give it data | A [`State`] of numbers, [`Array`]s and [`View`]s. The `ndarray` feature converts the last two |
+//! | Give it data | A [`State`] of numbers, slices, [`Array`]s and [`View`]s. The `ndarray` feature adds that crate's |
+//! | Store results in less | [`Output::narrowed`] |
+//! | Work on more than fits in memory | [`Value::streamed`], [`Output::streamed`] and [`Step::stream`] |
 //! | See its kernels and memory | [`Step::explain`] |
 //!
 //! Operands broadcast as in NumPy. The bits of every result depend on the values and shapes alone, never on the
 //! instruction set, the threads or what was fused.
+//!
+//! # Other types than `f64`
+//!
+//! Inputs may hold any [`Element`](surestep_pointwise::Element). Arithmetic is binary64 all the same, unlike in NumPy.
+//!
+//! ```
+//! use num_complex::Complex64;
+//! use surestep_pointwise::Storage;
+//! use surestep_runtime::{Output, Runtime, State, parse};
+//!
+//! let (counts, mut state) = ([1000_u16, 60000], State::new());
+//! state.set("counts", &counts[..]);
+//! state.set("z", vec![Complex64::new(3.0, 4.0), Complex64::I]);
+//!
+//! let program = parse("light = 2*counts*abs(z); total = sum(1j*z)")?;
+//! let outputs = [Output::new("light").narrowed(Storage::F32), Output::new("total")];
+//! Runtime::new().compile(&program, &state, &outputs)?.run(&mut state)?;
+//! assert_eq!(state.elements("light"), Some(&[10000_f32, 120000.0][..]));
+//! assert_eq!(state.elements("total"), Some(&[Complex64::new(-5.0, 3.0)][..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! # Nonfinite values
 //!
@@ -59,6 +82,7 @@ mod ndarray;
 mod output;
 mod plan;
 mod prepared;
+mod recompute;
 mod run;
 mod runtime;
 mod state;

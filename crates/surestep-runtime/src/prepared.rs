@@ -29,10 +29,21 @@ pub(crate) struct Prepared {
 /// Windows on streamed arrays keep to this fraction of the memory limit.
 const WINDOW_SHARE: u64 = 4;
 
-fn schedule(binding: &Binding, runtime: &Runtime, careful: bool) -> Result<Schedule, StepError> {
-    let window_bytes = runtime.memory_limit() / WINDOW_SHARE / runtime.machine().topology().threads() as u64;
-    let graph = binding.graph(runtime, careful)?;
-    Schedule::new(graph, &runtime.plans, runtime.target(careful), window_bytes.try_into().unwrap_or(usize::MAX))
+/// `taken` is the memory that another schedule of the step has.
+fn schedule(binding: &Binding, runtime: &Runtime, careful: bool, taken: u64) -> Result<Schedule, StepError> {
+    let limit = runtime.memory_limit();
+    let window_bytes = limit / WINDOW_SHARE / runtime.machine().topology().threads() as u64;
+    let plan = |graph| {
+        Schedule::new(graph, &runtime.plans, runtime.target(careful), window_bytes.try_into().unwrap_or(usize::MAX))
+    };
+    let storing = plan(binding.graph(runtime, careful)?)?;
+    let inputs = binding.inputs.iter().map(|(_, form)| form.bytes() as u64);
+    let own = storing.needs(runtime.machine().default_pool()).bytes();
+    if storing.arena_len == 0 || inputs.chain([storing.output_bytes(), own]).fold(taken, u64::saturating_add) <= limit {
+        return Ok(storing);
+    }
+    let recomputing = binding.graph(runtime, careful)?.recomputing().map(plan).transpose()?;
+    Ok(recomputing.filter(|recomputing| recomputing.arena_len < storing.arena_len).unwrap_or(storing))
 }
 
 impl Prepared {
@@ -43,7 +54,7 @@ impl Prepared {
         wanted: &[Wanted],
     ) -> Result<Self, StepError> {
         let binding = Binding::new(program, state, wanted, runtime.rules.profile)?;
-        let wary = schedule(&binding, runtime, false)?;
+        let wary = schedule(&binding, runtime, false, 0)?;
         let outputs = binding.published.iter().zip(&wary.graph.outputs).map(|(output, &tensor)| Form {
             layout: Layout::row_major(wary.graph.shape(tensor)),
             storage: output.storage,
@@ -84,7 +95,7 @@ impl Prepared {
     }
 
     pub(crate) fn careful_schedule(&self, runtime: &Runtime) -> Result<Schedule, StepError> {
-        schedule(&self.binding, runtime, true)
+        schedule(&self.binding, runtime, true, self.wary.needs(runtime.machine().default_pool()).bytes())
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = (&str, &Form)> {

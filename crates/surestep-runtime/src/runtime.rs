@@ -66,6 +66,8 @@ impl Runtime {
     }
 
     /// Refuses a step whose inputs, outputs and intermediates together take more than `bytes`.
+    ///
+    /// Before that, it tries redoing elementwise work in place of storing it, which changes no bit.
     pub fn with_memory_limit(self, bytes: u64) -> Self {
         Self { memory_limit: Some(bytes), ..self }
     }

@@ -4,7 +4,7 @@ use std::{fmt, io, slice};
 
 use num_complex::Complex64;
 use surestep_cpu::{DomainId, ElementType, logical_bytes};
-use surestep_pointwise::{Element, Inexact, Slice, SliceMut, Storage};
+use surestep_pointwise::{Element, Inexact, Part, Slice, SliceMut, Storage};
 
 use crate::layout::Layout;
 use crate::{Array, Order, Source, StepError, View};
@@ -46,15 +46,14 @@ pub(crate) enum Elements<'a> {
 }
 
 impl Elements<'_> {
-    /// One element, or one part of a complex one if `storage` is that of a part.
     #[inline]
-    pub(crate) fn get(self, storage: Storage, position: usize) -> io::Result<Result<f64, Inexact>> {
+    pub(crate) fn get(self, position: usize, part: Part) -> io::Result<Result<f64, Inexact>> {
         match self {
-            Self::Memory(elements) => Ok(Slice::from_bytes(storage, elements.bytes()).get(position)),
-            Self::Source(source, whole) => {
-                let (mut bytes, parts) = ([0; size_of::<Complex64>()], whole.width() / storage.width());
-                source.read_at((position / parts * whole.width()) as u64, &mut bytes[..whole.width()])?;
-                Ok(Slice::from_bytes(storage, &bytes).get(position % parts))
+            Self::Memory(elements) => Ok(elements.get(position, part)),
+            Self::Source(source, storage) => {
+                let bytes = &mut [0; size_of::<Complex64>()][..storage.width()];
+                source.read_at((position * storage.width()) as u64, bytes)?;
+                Ok(storage.decode(bytes, part))
             }
         }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use surestep_fusion::{Extent, Fuser, Group, Kernel, Operation, Operations, RelativeOperation, RelativeTensor, Status};
 
+use super::recipe::Kernels;
 use super::{Element, Kind, Recipe, Target};
 
 /// An operation that the fuser has taken.
@@ -27,6 +28,7 @@ pub(super) struct Stages {
     makers: Vec<Option<usize>>,
     /// Views and foreign operations that need no member, and so can run first.
     hoisted: Vec<usize>,
+    kernels: Kernels,
 }
 
 /// A tensor with the shape that the operation loops over.
@@ -37,7 +39,7 @@ pub(super) fn space_of(operation: RelativeOperation<'_, Kind>) -> RelativeTensor
 
 impl Stages {
     pub(super) fn new(target: Target) -> Self {
-        Self { target, members: vec![], makers: vec![], hoisted: vec![] }
+        Self { target, members: vec![], makers: vec![], hoisted: vec![], kernels: Kernels::default() }
     }
 
     /// Moves elementwise work up to its first reader, where its result need not be stored.
@@ -53,6 +55,25 @@ impl Stages {
                 latest[source] = latest[source].min(allowed);
             }
         }
+    }
+
+    /// A stage reduces along one run of axes, so those of one level and shape take turns. `None` is the first. Elementwise
+    /// work goes in the turn of its first reader there.
+    fn turns(&self) -> Vec<Option<(u8, u8)>> {
+        let mut first_axes = HashMap::default();
+        let own = |&Member { level, space, reduces, .. }: &Member| {
+            reduces.map(|axes| Some(axes).filter(|&axes| *first_axes.entry((level, space)).or_insert(axes) != axes))
+        };
+        let mut turns: Vec<_> = self.members.iter().map(own).collect();
+        for (member, &Member { level, space, sources, .. }) in self.members.iter().enumerate().rev() {
+            let turn = turns[member].flatten();
+            let is_beside =
+                |&source: &usize| (self.members[source].level, self.members[source].space) == (level, space);
+            for source in sources.into_iter().flatten().filter(is_beside) {
+                turns[source] = Some(turns[source].map_or(turn, |earlier| earlier.min(turn)));
+            }
+        }
+        turns.into_iter().map(Option::flatten).collect()
     }
 }
 
@@ -95,11 +116,9 @@ impl Fuser<Kind> for Stages {
 
     fn propose(&mut self, _: Operations<'_, Kind>) -> Vec<Group> {
         self.postpone();
-        // A stage reduces along one axis. The first takes the elementwise work, and any other follows it.
-        let (mut stages, mut first_axes) = (BTreeMap::<_, (Vec<_>, bool)>::new(), HashMap::default());
-        for &Member { position, level, space, reduces, .. } in &self.members {
-            let other_axis = reduces.filter(|&axis| *first_axes.entry((level, space)).or_insert(axis) != axis);
-            let stage = stages.entry((level, space, other_axis)).or_default();
+        let mut stages = BTreeMap::<_, (Vec<_>, bool)>::new();
+        for (&Member { position, level, space, reduces, .. }, turn) in self.members.iter().zip(self.turns()) {
+            let stage = stages.entry((level, space, turn)).or_default();
             stage.0.push(position);
             stage.1 |= reduces.is_some();
         }
@@ -113,6 +132,6 @@ impl Fuser<Kind> for Stages {
     }
 
     fn compile(&mut self, body: Operations<'_, Kind>, kernel: &Kernel<Kind>) -> <Kind as Operation>::Recipe {
-        Recipe::compile(body, kernel, self.target)
+        Recipe::compile(body, kernel, self.target, &mut self.kernels)
     }
 }

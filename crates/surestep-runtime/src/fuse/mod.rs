@@ -1,5 +1,6 @@
 //! The runtime's operations as the fusion stream sees them, and the plans that it keeps.
 
+mod compiled;
 mod fuser;
 mod recipe;
 
@@ -8,13 +9,18 @@ use std::sync::{Mutex, PoisonError};
 use smallvec::SmallVec;
 use surestep_fusion::{Call, Execution, Input, Limits, Operation, Statistics, Stream, Tensor, TensorId};
 use surestep_native::Isa;
-use surestep_pointwise::{MAX_OPERATIONS, Nonfinite, Op, Storage, Type};
+use surestep_pointwise::{MAX_OPERATIONS, Nonfinite, Op, Part, Storage, Type};
 
+pub(crate) use compiled::Compiled;
 pub(crate) use recipe::{NONFINITE, Recipe, RecipeError, TAINTED};
 
 use crate::StepError;
 use crate::function::Reduction;
 use crate::graph::{Graph, Owner};
+
+/// One operation of a stage adds at most this many to its kernel, with those for its inputs and outputs.
+const WARY_GROWTH: usize = 10;
+const CAREFUL_GROWTH: usize = 50;
 
 /// One operand of an elementwise operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +51,7 @@ pub(crate) struct Element {
     class: u32,
     kind: Type,
     storage: Storage,
+    part: Part,
 }
 
 impl Operation for Kind {
@@ -89,7 +96,10 @@ impl Plans {
     ) -> Result<(), StepError> {
         let mut streams = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let position = streams.iter().position(|entry| entry.0 == target).unwrap_or_else(|| {
-            let limits = Limits { queue: 2 * MAX_OPERATIONS, ..Limits::default() };
+            let limits = Limits {
+                queue: MAX_OPERATIONS / if target.careful { CAREFUL_GROWTH } else { WARY_GROWTH },
+                ..Limits::default()
+            };
             streams.push((target, Stream::new(limits).with_fuser(fuser::Stages::new(target))));
             streams.len() - 1
         });
@@ -100,8 +110,9 @@ impl Plans {
         let mut classes = foldhash::HashMap::default();
         let describe = |(id, tensor): (usize, &'_ crate::graph::Tensor)| {
             let (next, shape) = (classes.len() as u32, graph.shape(id));
-            let (class, storage) = (*classes.entry(shape).or_insert(next), graph.tensors[tensor.base].storage);
-            Tensor { id: TensorId(id as u64), shape, element: Element { class, kind: tensor.kind, storage } }
+            let (class, &crate::graph::Tensor { storage, part, .. }) =
+                (*classes.entry(shape).or_insert(next), &graph.tensors[tensor.base]);
+            Tensor { id: TensorId(id as u64), shape, element: Element { class, kind: tensor.kind, storage, part } }
         };
         let tensors: Vec<_> = graph.tensors.iter().enumerate().map(describe).collect();
         let mut last_reader = vec![0; tensors.len()];

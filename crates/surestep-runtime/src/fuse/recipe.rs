@@ -3,17 +3,19 @@
 //! The parameters are the stage's inputs, its stored elementwise results, and then values that only feed a reduction, a
 //! judgement or an emitted output. In a careful kernel each input and stored result is followed by its mask.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 use surestep_fusion::{self as fusion, Extent, Operations, RelativeOperation, RelativeTensor};
-use surestep_native::{CompileError, Isa, Kernel};
+use surestep_native::{CompileError, Isa};
 use surestep_pointwise::{
-    Boolean, Builder, Nonfinite, Number, Op, Parameter, Plan, ProgramError, Role, Signature, Storage, Type,
+    Boolean, Builder, Node, Nonfinite, Number, Op, Parameter, Plan, ProgramError, Role, Signature, SplitProgram,
+    Storage, Type,
 };
 
 use super::fuser::space_of;
-use super::{Element, Kind, Target, Term};
+use super::{Compiled, Element, Kind, Target, Term};
 use crate::function::Reduction;
 
 /// In a mask or a judgement, this marks a tainted element.
@@ -23,10 +25,13 @@ pub(crate) const NONFINITE: f64 = 2.0;
 /// In what is reduced to the mask of `any` or `all`, this marks an untainted element that settles the answer.
 const DECISIVE: f64 = 2.0;
 
+/// The kernels of one plan so far, by their nodes, the names of their slots, and their parameters.
+pub(super) type Kernels = foldhash::HashMap<(Vec<Node>, String, Signature, Isa), Arc<Compiled>>;
+
 pub(crate) struct Recipe {
     /// `None` if the stage only reduces its inputs as they are.
-    pub(crate) kernel: Option<Arc<Kernel>>,
-    /// The parameter that each reduction or emitted part reads. A careful kernel adds one for each reduction's mask,
+    pub(crate) kernel: Option<Arc<Compiled>>,
+    /// The parameter that each reduction or emitted output reads. A careful kernel adds one for each reduction's mask,
     /// and one for each judgement.
     pub(crate) feeds: Vec<usize>,
 }
@@ -64,8 +69,9 @@ impl Recipe {
         body: Operations<'_, Kind>,
         stage: &fusion::Kernel<Kind>,
         target: Target,
+        known: &mut Kernels,
     ) -> Result<Self, RecipeError> {
-        let builder = Builder::new();
+        let builder = Builder::for_parts();
         let mut draft =
             Draft { builder: &builder, careful: target.careful, values: vec![], parameters: vec![], unpublished: 0 };
         let operations = || stage.operations().iter().filter_map(|&position| body.get(position));
@@ -90,7 +96,7 @@ impl Recipe {
                 Some(&Kind::Reduce(reduction, _)) => {
                     draft.reduce(reduction, space_of(operation), target.nonfinite, &mut feeds)
                 }
-                Some(Kind::Emit) => feeds.extend(draft.emit(operation)),
+                Some(Kind::Emit) => feeds.push(draft.emit(operation)),
                 Some(Kind::Judge) => feeds.extend(draft.judge(space_of(operation))),
                 _ => {}
             }
@@ -103,13 +109,19 @@ impl Recipe {
         // Its names and types are made here, so only its size can be at fault.
         let program = builder.finish().map_err(RecipeError::Program)?;
         let nonfinite = if target.careful { Nonfinite::Allow } else { target.nonfinite };
-        let plan =
-            Plan::admit(&program, Signature::from_iter(parameters), nonfinite.into()).expect("the step was checked");
         // Native code would not repay its compilation on single values.
         let isa =
             if operations().all(|operation| is_single(space_of(operation))) { Isa::Interpreter } else { target.isa };
-        let kernel = Kernel::compile_for(&plan, isa).map_err(|error| RecipeError::Compile(error.into()))?;
-        Ok(Self { kernel: Some(Arc::new(kernel)), feeds })
+        let names = program.slots().iter().map(|slot| slot.name()).collect();
+        let kernel = match known.entry((program.nodes().to_vec(), names, Signature::from_iter(parameters), isa)) {
+            Entry::Occupied(same) => same.get().clone(),
+            Entry::Vacant(new) => {
+                let plan = Plan::admit(&program, new.key().2.clone(), nonfinite.into()).expect("the step was checked");
+                new.insert(Arc::new(Compiled::new(&plan, isa).map_err(|error| RecipeError::Compile(error.into()))?))
+                    .clone()
+            }
+        };
+        Ok(Self { kernel: Some(kernel), feeds })
     }
 }
 
@@ -150,11 +162,15 @@ impl<'b> Draft<'b> {
     }
 
     fn read(&mut self, tensor: RelativeTensor<Element>) {
-        let (builder, Element { kind, storage, .. }) = (self.builder, tensor.element());
+        let (builder, Element { kind, storage, part, .. }) = (self.builder, tensor.element());
         let role = if is_single(tensor) { Role::Scalar } else { Role::Input };
         let storage = if role == Role::Scalar && storage != Storage::Bool { Storage::F64 } else { storage };
         let (position, name) = self.parameter(role, storage);
-        let stored = builder.read(name);
+        let stored = if storage == Storage::Complex128 {
+            builder.read(&SplitProgram::part_name(name, part))
+        } else {
+            builder.read(name)
+        };
         let number =
             if (kind, storage) == (Type::Boolean, Storage::F64) { stored.not_equal(0.0).as_number() } else { stored };
         let mask = self.careful.then(|| builder.read(self.parameter(role, Storage::F64).1).equal(TAINTED));
@@ -235,10 +251,16 @@ impl<'b> Draft<'b> {
         }
     }
 
-    fn emit(&mut self, operation: RelativeOperation<'_, Kind>) -> SmallVec<[usize; 2]> {
-        let storage = space_of(operation).element().storage;
-        let storage = if storage == Storage::Complex128 { Storage::F64 } else { storage };
-        operation.inputs().iter().map(|part| self.output(self.value(part.tensor()).number, storage)).collect()
+    fn emit(&mut self, operation: RelativeOperation<'_, Kind>) -> usize {
+        let numbers: SmallVec<[_; 2]> =
+            operation.inputs().iter().map(|part| self.value(part.tensor()).number).collect();
+        let (builder, storage) = (self.builder, space_of(operation).element().storage);
+        if storage != Storage::Complex128 {
+            return self.output(numbers[0], storage);
+        }
+        let (position, name) = self.parameter(Role::Output, storage);
+        SplitProgram::part_names(name).iter().zip(numbers).for_each(|(name, number)| builder.assign(name, number));
+        position
     }
 
     fn judge(&mut self, tensor: RelativeTensor<Element>) -> Option<usize> {

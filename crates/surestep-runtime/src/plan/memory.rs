@@ -12,6 +12,8 @@ use crate::StepError;
 use crate::graph::Owner;
 
 const LINE: usize = 8;
+/// A buffer up to this size may well be in a core's own cache.
+const NEAR_BYTES: usize = 1 << 20;
 
 /// In the order in which a pass takes hold of them. Offsets count numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,8 +120,25 @@ impl Schedule {
             .into_iter()
             .zip(self.arena_len..)
             .for_each(|(buffer, offset)| self.buffers[buffer].home = Home::Arena(offset));
+        self.mark_far_stages();
         self.passes.iter_mut().for_each(|pass| pass.renumber(|buffer| self.buffers[buffer].home));
         Ok(())
+    }
+
+    /// Only the first stage of a loop to touch a large buffer has to wait for it.
+    fn mark_far_stages(&mut self) {
+        for pass in &mut self.passes {
+            let (Work::Loop(work), mut touched) = (&mut pass.work, foldhash::HashSet::default()) else { continue };
+            for stage in &mut work.stages {
+                let read = stage.walks().filter(|(operand, walk)| operand.window.is_none() && walk.axes[0].1 == 1);
+                let is_far = |&buffer: &usize| {
+                    let Buffer { len, storage, home, .. } = self.buffers[buffer];
+                    !matches!(home, Home::Tile(_)) && len * storage.width() > NEAR_BYTES && touched.insert(buffer)
+                };
+                let written = stage.results.iter().filter_map(|result| result.buffer());
+                stage.is_far = read.map(|read| read.0.buffer).chain(written).filter(is_far).count() > 0;
+            }
+        }
     }
 
     /// The `f64`s of scratch space for one task of a pass.
@@ -136,11 +155,20 @@ impl Schedule {
         Needs { stored: self.stored_len, scratch: self.passes.iter().map(scratch).max().unwrap_or(0) }
     }
 
+    fn bytes_at(&self, is_home: fn(Home) -> bool) -> u64 {
+        let buffers = self.buffers.iter().filter(|buffer| is_home(buffer.home));
+        buffers
+            .map(|buffer| (buffer.len as u64).saturating_mul(buffer.storage.width() as u64))
+            .fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn output_bytes(&self) -> u64 {
+        self.bytes_at(|home| matches!(home, Home::Output(_)))
+    }
+
     pub(crate) fn streamed_bytes(&self) -> u64 {
         let read = |pass: &Pass| if let Work::Loop(work) = &pass.work { work.streamed_bytes() } else { 0 };
-        let sunk = self.buffers.iter().filter(|buffer| matches!(buffer.home, Home::Sink(_)));
-        let written = sunk.map(|buffer| (buffer.len as u64).saturating_mul(buffer.storage.width() as u64));
-        self.passes.iter().map(read).chain(written).fold(0, u64::saturating_add)
+        self.passes.iter().map(read).fold(self.bytes_at(|home| matches!(home, Home::Sink(_))), u64::saturating_add)
     }
 
     /// The name that a node reads or assigns, or else its operation.

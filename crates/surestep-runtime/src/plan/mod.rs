@@ -7,11 +7,11 @@ mod window;
 
 use foldhash::HashMap;
 use surestep_fusion::{Ending, Execution, Kernel};
-use surestep_pointwise::{NodeId, Nonfinite, Storage};
+use surestep_pointwise::{NodeId, Nonfinite, Part, Storage};
 
 pub(crate) use memory::{Buffer, Home, Needs, admit};
 pub(crate) use pass::{Call, Loop, Pass, Passed, Use, Work};
-pub(crate) use stage::{BLOCK, Destination, Drain, Operand, Space, Stage};
+pub(crate) use stage::{BLOCK, Destination, Drain, LONG_ROW, Operand, Space, Stage, blocks_for};
 pub(crate) use window::{Outbox, Room, Window};
 
 use crate::StepError;
@@ -123,12 +123,15 @@ impl Planner<'_> {
 
     fn add_operand(&mut self, tensor: usize, space: &[usize], operands: &mut Vec<Operand>) {
         let Tensor { layout, base, node, .. } = &self.graph.tensors[tensor];
+        let part = self.graph.tensors[*base].part;
         let operand = |buffer, storage, layout: &Layout, single: bool| Operand {
             buffer,
             storage,
+            part,
             first: layout.offset,
             walk: (!single).then(|| layout.walk(space)),
             window: None,
+            is_level: false,
         };
         let single = layout.len() == 1;
         operands.push(operand(*base, self.graph.tensors[*base].storage, layout, single));
@@ -160,7 +163,7 @@ impl Planner<'_> {
         for input in kernel.inputs() {
             self.add_operand(execution.id(input.tensor()).0 as usize, shape, &mut operands);
         }
-        let (mut drained, mut feeds) = (vec![], recipe.feeds.iter().copied());
+        let (mut drained, mut joined, mut feeds) = (vec![], vec![], recipe.feeds.iter().copied());
         let mut feed = || feeds.next().expect("a recipe has a feed for each drain");
         for &&Operation { kind, ref inputs, results: ref made, node } in operations {
             let buffer = made.start;
@@ -177,9 +180,10 @@ impl Planner<'_> {
                     drained.push(buffer);
                 }
                 Kind::Emit => {
-                    let first = feed();
-                    drains
-                        .push((first, Drain::Emit { buffer, imaginary: inputs.get(1).map(|_| feed()), outbox: None }));
+                    match self.buffers[buffer].home {
+                        Home::Sink(_) => drains.push((feed(), Drain::Emit { buffer, outbox: 0 })),
+                        _ => joined.push((feed(), buffer)),
+                    }
                     drained.push(buffer);
                 }
                 Kind::Judge if self.careful => {
@@ -194,10 +198,15 @@ impl Planner<'_> {
                 results.extend([tensor].into_iter().chain(self.add_mask(tensor)).map(Destination::Buffer));
             }
         }
-        let parameters = recipe.kernel.iter().flat_map(|kernel| kernel.plan().parameters());
+        let parameters = recipe.kernel.iter().flat_map(|code| code.kernel.plan().parameters());
         results.extend(parameters.skip(operands.len() + results.len()).map(|rest| Destination::Block(rest.storage)));
+        joined
+            .into_iter()
+            .for_each(|(parameter, buffer)| results[parameter - operands.len()] = Destination::Buffer(buffer));
         self.push_stage(Stage {
-            kernel: recipe.kernel.clone(),
+            code: recipe.kernel.clone(),
+            by_rows: None,
+            is_far: false,
             shape: shape.into(),
             reduces: space.is_some(),
             space: space.unwrap_or(Space::new(count(shape), 1, 1)),
@@ -227,14 +236,24 @@ impl Planner<'_> {
             let last = std::mem::replace(drain, Drain::Fold { reduction, buffer: partial, divisor: None });
             drains.push((operands.len(), last));
             let walk = Some(Layout::row_major(&shape).walk(&shape));
-            operands.push(Operand { buffer: partial, storage: Storage::F64, first: 0, walk, window: None });
+            operands.push(Operand {
+                buffer: partial,
+                storage: Storage::F64,
+                part: Part::Real,
+                first: 0,
+                walk,
+                window: None,
+                is_level: false,
+            });
         }
         let ending = stage.ending;
         self.work.push(Work::Loop(Loop::new(stage)));
         if !drains.is_empty() {
             let space = Space::new(outer, leaves, inner);
             self.push_stage(Stage {
-                kernel: None,
+                code: None,
+                by_rows: None,
+                is_far: false,
                 shape,
                 space,
                 reduces: true,
@@ -295,6 +314,7 @@ impl Planner<'_> {
         for work in &mut passes {
             if let Work::Loop(work) = work {
                 work.open_windows(&self.buffers, window_bytes);
+                work.stages.iter_mut().for_each(Stage::find_level_operands);
             }
         }
         passes.into_iter().map(Pass::new).collect()

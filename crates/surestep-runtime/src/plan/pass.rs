@@ -8,7 +8,7 @@ use crate::Foreign;
 use crate::layout::Layout;
 
 /// About how many elements each stage takes before the next has its turn.
-const TILE: usize = 4096;
+const TILE: usize = 8192;
 /// With longer rows, a stage would push its operands out of L2 before the next read them.
 const LONGEST_ROW: usize = 1 << 16;
 

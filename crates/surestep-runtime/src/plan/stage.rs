@@ -3,19 +3,27 @@
 use std::sync::Arc;
 
 use surestep_native::Kernel;
-use surestep_pointwise::{NodeId, Storage};
+use surestep_pointwise::{NodeId, Part, Storage};
 
 use crate::function::Reduction;
+use crate::fuse::Compiled;
 use crate::layout::{Shape, Walk, count};
 
 /// The most elements that a kernel is given at once where it cannot take whole arrays. A few such blocks fit in L1.
 /// The order of every reduction depends on it.
 pub(crate) const BLOCK: usize = 1024;
+/// From this length, a row gets blocks of its own.
+pub(crate) const LONG_ROW: usize = BLOCK / 2;
 /// A reduction down columns adds up at least this many blocks before it stores a partial result.
 const LEAST_LEAF_BLOCKS: usize = 64;
 /// It adds up more where that keeps it to this many partial results, or else to [`FEWEST_LEAVES`] rows of them.
 const MOST_PARTIALS: usize = 1 << 18;
 const FEWEST_LEAVES: usize = 32;
+
+/// How many blocks of `f64`s take one of this storage.
+pub(crate) fn blocks_for(storage: Storage) -> usize {
+    storage.width().div_ceil(8)
+}
 
 /// A shape as `[outer, extent, inner]`, with the middle axis reduced. An elementwise loop has only `outer`.
 ///
@@ -86,12 +94,15 @@ impl Space {
 pub(crate) struct Operand {
     pub(crate) buffer: usize,
     pub(crate) storage: Storage,
+    pub(crate) part: Part,
     /// Where its first element lies.
     pub(crate) first: usize,
     /// `None` for a single value.
     pub(crate) walk: Option<Walk>,
     /// The window of the loop that it is read through, if it is not read where it lies.
     pub(crate) window: Option<usize>,
+    /// Whether [`Stage::by_rows`] takes it as a scalar.
+    pub(crate) is_level: bool,
 }
 
 /// Where a kernel writes one of its outputs.
@@ -114,8 +125,8 @@ pub(crate) enum Drain {
     Fold { reduction: Reduction, buffer: usize, divisor: Option<f64> },
     /// Notes the first offending elements of the judged value with this number.
     Judge(usize),
-    /// Into a complex or streamed output, in turns with the parameter that holds any imaginary parts.
-    Emit { buffer: usize, imaginary: Option<usize>, outbox: Option<usize> },
+    /// Into a streamed output, through one of the loop's outboxes.
+    Emit { buffer: usize, outbox: usize },
 }
 
 impl Drain {
@@ -131,7 +142,11 @@ impl Drain {
 
 #[derive(Debug)]
 pub(crate) struct Stage {
-    pub(crate) kernel: Option<Arc<Kernel>>,
+    pub(crate) code: Option<Arc<Compiled>>,
+    /// For a block within one long row, a kernel that takes each operand which is level along that row as a scalar.
+    pub(crate) by_rows: Option<(usize, Arc<Kernel>)>,
+    /// Whether it goes through an array that is too large for a core's cache.
+    pub(crate) is_far: bool,
     pub(crate) shape: Shape,
     pub(crate) space: Space,
     pub(crate) reduces: bool,
@@ -148,10 +163,29 @@ impl Stage {
         self.operands.iter().filter_map(|operand| Some((operand, operand.walk.as_ref()?)))
     }
 
+    /// Sets [`by_rows`](Self::by_rows), if that saves filling a block with one value.
+    pub(super) fn find_level_operands(&mut self) {
+        let is_drained = |position: usize| self.drains.iter().any(|drain| drain.0 == position);
+        let row_of = |operand: &Operand| match (operand.walk.as_ref()?.axes[0], operand.storage, operand.window) {
+            ((row @ LONG_ROW.., 0), Storage::F64, None) => Some(row),
+            _ => None,
+        };
+        let rows =
+            self.operands.iter().enumerate().filter_map(|(position, operand)| Some((position, row_of(operand)?)));
+        let (positions, rows): (Vec<_>, Vec<_>) = rows.filter(|row| !is_drained(row.0)).unzip();
+        let (Some(code), Some(row)) = (&self.code, rows.into_iter().min()) else { return };
+        positions.iter().for_each(|&position| self.operands[position].is_level = true);
+        self.by_rows = code.with_scalars(positions).map(|kernel| (row, kernel));
+    }
+
     /// The blocks that one kernel call needs: for operands that may have to be gathered, and for results to drain.
     pub(crate) fn blocks(&self) -> usize {
         let gathered = self.walks().filter(|(operand, walk)| operand.window.is_none() && !walk.is_contiguous());
-        gathered.count() + self.results.iter().filter(|result| result.buffer().is_none()).count()
+        let drained = self.results.iter().filter_map(|result| match *result {
+            Destination::Block(storage) => Some(storage),
+            Destination::Buffer(_) => None,
+        });
+        gathered.map(|(operand, _)| operand.storage).chain(drained).map(blocks_for).sum()
     }
 
     /// The blocks that hold unfinished reductions.

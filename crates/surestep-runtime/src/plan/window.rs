@@ -13,6 +13,9 @@ const LARGEST_BYTES: usize = 64 << 20;
 const LARGEST_TRANSPOSED_BYTES: usize = 4 << 20;
 /// An operand of this size is in the nearest cache, in whatever order it is read.
 const SMALL_BYTES: usize = 8 << 10;
+/// A window out of order should take this much at a time from memory, and this much from a source.
+const MEMORY_RUN_BYTES: usize = 512;
+const SOURCE_RUN_BYTES: usize = 16 << 10;
 const LINE_BYTES: usize = 64;
 /// What is read from a source in one go, before it is put in order.
 const STAGING_BYTES: usize = 256 << 10;
@@ -77,18 +80,23 @@ impl Loop {
                 let bytes = match (is_streamed(operand.buffer), revisit_distance(walk, width)) {
                     (true, None) => CACHED_BYTES.min(share),
                     (true, Some(distance)) => {
-                        distance.saturating_mul(16 << 10).clamp(CACHED_BYTES, LARGEST_BYTES).min(share)
+                        distance.saturating_mul(SOURCE_RUN_BYTES).clamp(CACHED_BYTES, LARGEST_BYTES).min(share)
                     }
                     (false, Some(distance))
                         if walk.axes[0].0 >= 16
                             && buffers[operand.buffer].len * width > SMALL_BYTES
                             && distance <= LARGEST_TRANSPOSED_BYTES / LINE_BYTES =>
                     {
-                        (distance * LINE_BYTES).max(CACHED_BYTES.min(distance * 4 * LINE_BYTES))
+                        (distance * MEMORY_RUN_BYTES).min(LARGEST_TRANSPOSED_BYTES)
                     }
                     _ => continue,
                 };
-                operand.window = Some(*opened.entry((operand.buffer, walk.clone())).or_insert_with(|| {
+                // The parts of a complex input are two buffers in one memory.
+                let memory = match buffers[operand.buffer].home {
+                    Home::Input(input) | Home::Source(input) => Ok(input),
+                    _ => Err(operand.buffer),
+                };
+                operand.window = Some(*opened.entry((memory, walk.clone())).or_insert_with(|| {
                     let is_staged = is_streamed(operand.buffer) && !walk.is_contiguous();
                     let room = Room::new(operand.storage, bytes, elements);
                     let streamed_bytes =
@@ -98,9 +106,9 @@ impl Loop {
                 }));
             }
             for (_, drain) in &mut stage.drains {
-                let Drain::Emit { buffer, outbox, .. } = drain else { continue };
+                let Drain::Emit { buffer, outbox } = drain else { continue };
                 let Buffer { home: Home::Sink(sink), storage, .. } = buffers[*buffer] else { continue };
-                *outbox = Some(self.outboxes.len());
+                *outbox = self.outboxes.len();
                 self.outboxes.push(Outbox { sink, room: Room::new(storage, CACHED_BYTES.min(share), elements) });
             }
         }

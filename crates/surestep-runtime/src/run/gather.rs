@@ -1,24 +1,16 @@
 //! Copies a block of a broadcast or strided operand into row-major order.
 
+use std::array::from_fn;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use multiversion::multiversion;
+use fearless_simd::{Level, Simd, dispatch};
+use prefetch_index::prefetch_index;
 use surestep_pointwise::Slice;
 
+use super::word::{PIECE, Word, by_width};
 use crate::layout::Walk;
 
-/// Calls a function with the unsigned integer that is as wide as a real storage.
-macro_rules! by_width {
-    ($storage:expr, $function:ident($($argument:expr),*)) => {
-        match $storage.width() {
-            1 => $function::<u8>($($argument),*),
-            2 => $function::<u16>($($argument),*),
-            4 => $function::<u32>($($argument),*),
-            _ => $function::<u64>($($argument),*),
-        }
-    };
-}
-
-pub(super) use by_width;
+const PAGE_BYTES: usize = 4096;
 
 /// Fills `block` with the elements of the walk from `element` on. `source` begins at position `start`.
 #[inline]
@@ -26,16 +18,29 @@ pub(super) fn gather(source: Slice<'_>, start: usize, walk: &Walk, element: usiz
     by_width!(source.storage(), gather_as(cast_slice(source.bytes()), start, walk, element, cast_slice_mut(block)));
 }
 
-/// Fills `pairs` with the parts of complex numbers, in turns.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
-pub(super) fn interleave(real: &[f64], imaginary: &[f64], pairs: &mut [[f64; 2]]) {
-    for ((pair, &real), &imaginary) in pairs.iter_mut().zip(real).zip(imaginary) {
-        *pair = [real, imaginary];
+/// Asks for as much memory as `piece` takes, a page further on in a direction. The hardware's own prefetch stops at each
+/// page. A loop must spread these out, since a burst of them is dropped.
+#[inline(always)]
+pub(super) fn prefetch_ahead<T: Pod, const N: usize>(piece: &[T; N], direction: isize) {
+    let bytes: &[u8] = cast_slice(piece);
+    for line in 0..size_of::<[T; N]>().div_ceil(64) {
+        prefetch_index(bytes, offset(64 * line, PAGE_BYTES, direction));
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
-fn gather_as<T: Pod>(source: &[T], start: usize, walk: &Walk, mut element: usize, mut block: &mut [T]) {
+fn gather_as<T: Word>(source: &[T], start: usize, walk: &Walk, element: usize, block: &mut [T]) {
+    dispatch!(Level::new(), simd => gather_rows(simd, source, start, walk, element, block));
+}
+
+#[inline(always)]
+fn gather_rows<S: Simd, T: Word>(
+    simd: S,
+    source: &[T],
+    start: usize,
+    walk: &Walk,
+    mut element: usize,
+    mut block: &mut [T],
+) {
     let ((width, step), (height, row_step)) = (walk.axes[0], walk.axes.get(1).copied().unwrap_or((1, 0)));
     while !block.is_empty() {
         let (first, column) = (walk.position(element) - start, element % width);
@@ -43,14 +48,14 @@ fn gather_as<T: Pod>(source: &[T], start: usize, walk: &Walk, mut element: usize
         let len = if whole_rows == 0 { block.len().min(width - column) } else { whole_rows * width };
         let (part, rest) = block.split_at_mut(len);
         match width {
-            _ if whole_rows == 0 => row(source, first, step, part),
+            _ if whole_rows == 0 => row(simd, source, first, step, part),
             2 => short_rows::<T, 2>(source, first, step, row_step, part),
             3 => short_rows::<T, 3>(source, first, step, row_step, part),
             4 => short_rows::<T, 4>(source, first, step, row_step, part),
             8 => short_rows::<T, 8>(source, first, step, row_step, part),
             _ => {
                 for (index, part) in part.chunks_exact_mut(width).enumerate() {
-                    row(source, offset(first, index, row_step), step, part);
+                    row(simd, source, offset(first, index, row_step), step, part);
                 }
             }
         }
@@ -64,31 +69,46 @@ pub(super) fn offset(first: usize, index: usize, step: isize) -> usize {
 }
 
 #[inline(always)]
-pub(super) fn row<T: Copy>(source: &[T], first: usize, step: isize, row: &mut [T]) {
+pub(super) fn row<S: Simd, T: Word>(simd: S, source: &[T], first: usize, step: isize, row: &mut [T]) {
     let len = row.len();
+    let (pieces, mut done) = (row.as_chunks_mut::<PIECE>().0, len / PIECE * PIECE);
     match step {
-        0 => row.fill(source[first]),
-        1 => row.copy_from_slice(&source[first..first + len]),
-        2 if first + 2 * len <= source.len() => every_other::<T, 0>(&source[first..], row),
-        2 if first > 0 => every_other::<T, 1>(&source[first - 1..], row),
-        -1 => row.iter_mut().zip(source[first + 1 - len..=first].iter().rev()).for_each(|(to, from)| *to = *from),
-        _ => row.iter_mut().enumerate().for_each(|(index, to)| *to = source[offset(first, index, step)]),
+        0 => return row.fill(source[first]),
+        1 => return row.copy_from_slice(&source[first..first + len]),
+        -1 => {
+            for (to, from) in pieces.iter_mut().zip(source[..=first].as_rchunks().1.iter().rev()) {
+                prefetch_ahead(from, -1);
+                *to = T::reversed(simd, *from);
+            }
+        }
+        2 => {
+            let pairs = source[first..].as_chunks::<PIECE>().0.as_chunks::<2>().0;
+            done = done.min(pairs.len() * PIECE);
+            for (to, [low, high]) in pieces.iter_mut().zip(pairs) {
+                prefetch_ahead(low, 1);
+                prefetch_ahead(high, 1);
+                *to = T::evens(simd, *low, *high);
+            }
+        }
+        _ => done = 0,
+    }
+    for (index, to) in row.iter_mut().enumerate().skip(done) {
+        *to = source[offset(first, index, step)];
     }
 }
 
 #[inline(always)]
-fn every_other<T: Copy, const PART: usize>(pairs: &[T], row: &mut [T]) {
-    for (to, pair) in row.iter_mut().zip(pairs.as_chunks::<2>().0) {
-        *to = pair[PART];
-    }
-}
-
-#[inline(always)]
-fn short_rows<T: Copy, const N: usize>(source: &[T], first: usize, step: isize, row_step: isize, block: &mut [T]) {
+fn short_rows<T: Word, const N: usize>(source: &[T], first: usize, step: isize, row_step: isize, block: &mut [T]) {
     let rows = block.as_chunks_mut::<N>().0;
-    let row_at = |first| std::array::from_fn::<T, N, _>(|index| source[offset(first, index, step)]);
+    let row_at = |first| from_fn::<T, N, _>(|index| source[offset(first, index, step)]);
     match (step, row_step) {
-        (0, 1) => rows.iter_mut().zip(&source[first..]).for_each(|(row, &value)| *row = [value; N]),
+        (0, 1) => {
+            // The compiler vectorises a plain loop, but not one with a prefetch in it.
+            for (rows, values) in rows.chunks_mut(8 * PIECE).zip(source[first..].chunks(8 * PIECE)) {
+                values.first_chunk::<{ 8 * PIECE }>().into_iter().for_each(|values| prefetch_ahead(values, 1));
+                rows.iter_mut().zip(values).for_each(|(row, &value)| *row = [value; N]);
+            }
+        }
         (_, 0) => rows.fill(row_at(first)),
         _ => rows.iter_mut().enumerate().for_each(|(index, row)| *row = row_at(offset(first, index, row_step))),
     }

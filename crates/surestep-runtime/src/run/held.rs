@@ -56,7 +56,7 @@ impl<'a> Held<'a> {
     #[inline]
     pub(super) fn write(&mut self, Range { start, end }: Range<usize>) -> SliceMut<'_> {
         let Argument::Write(elements) = &mut self.elements else { unreachable!("a pass holds what it writes mutably") };
-        elements.part(start - self.start..end - self.start)
+        elements.range(start - self.start..end - self.start)
     }
 
     #[inline]
@@ -102,7 +102,7 @@ pub(super) fn hold<'a>(
     for used in &pass.uses {
         let (buffer, written) = (&schedule.buffers[used.buffer], used.writer.is_some());
         let in_memory = |elements: Elements<'a>| match elements {
-            Elements::Memory(elements) => Argument::Read(Slice::from_bytes(buffer.storage, elements.bytes())),
+            Elements::Memory(elements) => Argument::Read(elements),
             Elements::Source(..) => unreachable!("the plan has it in memory"),
         };
         held.push(Held::from(match buffer.home {

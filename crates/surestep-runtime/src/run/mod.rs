@@ -9,6 +9,7 @@ mod region;
 mod stage;
 mod task;
 mod window;
+mod word;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};

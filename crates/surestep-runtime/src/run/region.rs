@@ -3,15 +3,17 @@
 use std::io;
 use std::ops::Range;
 
-use bytemuck::Pod;
-use multiversion::multiversion;
+use fearless_simd::{Level, Simd, dispatch};
+use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
 use super::gather::{offset, row};
+use super::word::{PIECE, Word};
 use crate::Source;
 use crate::layout::Walk;
 
-const TILE: usize = 8;
+/// No hardware prefetcher follows a walk down columns.
+const COLUMNS_AHEAD: usize = 16;
 /// Reading over a gap of this size is quicker than another call.
 const SKIPPED_BYTES: usize = 2048;
 
@@ -61,7 +63,7 @@ fn for_each_index<E>(
 }
 
 impl Region {
-    pub(super) fn copy<T: Pod>(mut self, source: &[T], destination: &mut [T]) {
+    pub(super) fn copy<T: Word>(mut self, source: &[T], destination: &mut [T]) {
         let along = self.axes.remove(0);
         let moving = self.axes.iter().enumerate().filter(|(_, axis)| axis.extent > 1 && axis.from != 0);
         let nearest = moving.min_by_key(|(_, axis)| axis.from.unsigned_abs()).map(|(position, _)| position);
@@ -69,25 +71,28 @@ impl Region {
         let across = across.map(|position| self.axes.remove(position));
         let Ok(()) = for_each_index::<std::convert::Infallible>(&self.axes, (self.from, self.to), &mut |from, to| {
             match across {
-                Some(across) => transpose(source, from, along, across, &mut destination[to..]),
-                None => copy_row(source, from, along.from, &mut destination[to..to + along.extent]),
+                Some(across) => {
+                    dispatch!(Level::new(), simd => transpose(simd, source, from, [along, across], &mut destination[to..]))
+                }
+                None => {
+                    dispatch!(Level::new(), simd => row(simd, source, from, along.from, &mut destination[to..to + along.extent]))
+                }
             }
             Ok(())
         });
     }
 
-    /// Reads it into `staging` in as few runs as pay, and copies it from there. `grain` elements make one of the
-    /// source's.
-    pub(super) fn read<T: Pod>(
+    /// Reads it into `staging` in as few runs as pay, and copies it from there.
+    pub(super) fn read<T: Word>(
         mut self,
-        (source, grain): (&dyn Source, usize),
+        source: &dyn Source,
         staging: &mut [T],
         destination: &mut [T],
     ) -> io::Result<()> {
         let mut order: SmallVec<[_; 4]> = (0..self.axes.len()).filter(|&axis| self.axes[axis].extent > 1).collect();
         order.sort_by_key(|&axis| self.axes[axis].from.unsigned_abs());
         // The run is the stretch of the source that the nearest axes cover. `lead` is how far into it the box starts.
-        let (mut staged, mut lead, mut run, mut len) = (self.clone(), self.from % grain, grain, grain);
+        let (mut staged, mut lead, mut run, mut len) = (self.clone(), 0, 1, 1);
         let mut repeats = SmallVec::<[Axis; 4]>::new();
         for &axis in &order {
             let Axis { extent, from, .. } = self.axes[axis];
@@ -106,8 +111,8 @@ impl Region {
             let half = extent / 2;
             (self.axes[farthest].extent, rest.axes[farthest].extent) = (half, extent - half);
             (rest.from, rest.to) = (offset(rest.from, half, from), rest.to + half * to);
-            self.read((source, grain), staging, destination)?;
-            return rest.read((source, grain), staging, destination);
+            self.read(source, staging, destination)?;
+            return rest.read(source, staging, destination);
         }
         for_each_index(&repeats, (self.from - lead, 0), &mut |from, to| {
             source.read_at((from * size_of::<T>()) as u64, bytemuck::cast_slice_mut(&mut staging[to..to + run]))
@@ -117,30 +122,28 @@ impl Region {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
-fn copy_row<T: Pod>(source: &[T], first: usize, step: isize, destination: &mut [T]) {
-    row(source, first, step, destination);
-}
-
 /// Copies a plane whose rows run `along`, but whose source is nearer to contiguous `across` them.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
-fn transpose<T: Pod>(source: &[T], first: usize, along: Axis, across: Axis, destination: &mut [T]) {
-    for column in (0..along.extent).step_by(TILE) {
-        let (first, columns) = (offset(first, column, along.from), TILE.min(along.extent - column));
-        let tiled = if columns == TILE && across.from == 1 { across.extent / TILE * TILE } else { 0 };
-        for top in (0..tiled).step_by(TILE) {
-            let mut tile = [[T::zeroed(); TILE]; TILE];
+#[inline(always)]
+fn transpose<S: Simd, T: Word>(simd: S, source: &[T], first: usize, [along, across]: [Axis; 2], destination: &mut [T]) {
+    for column in (0..along.extent).step_by(PIECE) {
+        let (first, columns) = (offset(first, column, along.from), PIECE.min(along.extent - column));
+        let tiled = if columns == PIECE && across.from == 1 { across.extent / PIECE * PIECE } else { 0 };
+        for top in (0..tiled).step_by(PIECE) {
+            let mut tile = [[T::zeroed(); PIECE]; PIECE];
             for (index, line) in tile.iter_mut().enumerate() {
-                line.copy_from_slice(&source[offset(first + top, index, along.from)..][..TILE]);
+                prefetch_index(source, offset(first + top + PIECE - 1, index + COLUMNS_AHEAD, along.from));
+                line.copy_from_slice(&source[offset(first + top, index, along.from)..][..PIECE]);
             }
-            for index in 0..TILE {
-                let line: [T; TILE] = std::array::from_fn(|column| tile[column][index]);
-                destination[(top + index) * across.to + column..][..TILE].copy_from_slice(&line);
+            for (index, line) in T::transposed(simd, tile).iter().enumerate() {
+                destination[(top + index) * across.to + column..][..PIECE].copy_from_slice(line);
             }
         }
         for index in tiled..across.extent {
-            let line = &mut destination[index * across.to + column..][..columns];
-            row(source, offset(first, index, across.from), along.from, line);
+            let first = offset(first, index, across.from);
+            for (at, to) in destination[index * across.to + column..][..columns].iter_mut().enumerate() {
+                prefetch_index(source, offset(first, at + COLUMNS_AHEAD, along.from));
+                *to = source[offset(first, at, along.from)];
+            }
         }
     }
 }

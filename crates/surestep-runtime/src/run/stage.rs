@@ -4,26 +4,20 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
-use surestep_native::{Kernel, OneThread, Threads};
+use surestep_native::{Kernel, Threads};
 use surestep_pointwise::{Argument, RunError, Slice, SliceMut};
 
 use super::fold::all_finite;
-use super::gather::{gather, interleave};
+use super::gather::gather;
 use super::held::{Held, List, numbers, room_for, take};
 use super::task::Task;
 use super::{Halt, Offenders};
 use crate::function::Reduction;
 use crate::fuse::{NONFINITE, TAINTED};
 use crate::layout::Walk;
-use crate::plan::{BLOCK, Destination, Drain, Operand, Space, Stage};
+use crate::plan::{BLOCK, Destination, Drain, LONG_ROW, Operand, Space, Stage, blocks_for};
 
-/// Runs the kernel on arguments that begin at element `first` of the stage.
-#[inline]
-fn call(stage: &Stage, threads: &impl Threads, first: usize, arguments: &mut [Argument<'_>]) -> Result<(), Halt> {
-    let Some(kernel) = &stage.kernel else { return Ok(()) };
-    kernel.run_aside_on(threads, arguments).map_err(|error| halt_for(error, stage, kernel, first))
-}
-
+/// The kernel was given arguments that begin at element `first` of the stage.
 #[cold]
 fn halt_for(error: RunError, stage: &Stage, kernel: &Kernel, first: usize) -> Halt {
     match error {
@@ -45,21 +39,22 @@ pub(super) fn run_whole(stage: &Stage, threads: &impl Threads, held: &mut [Held<
     if len == 0 {
         return Ok(());
     }
-    for &Operand { buffer, first, ref walk, .. } in &stage.operands {
+    for &Operand { buffer, first, part, ref walk, .. } in &stage.operands {
         let Argument::Read(all) = held[buffer].elements else { unreachable!("a stage does not write what it reads") };
         arguments.push(match walk {
-            None => Argument::Scalar(all.get(first).map_err(|value| Halt::Inexact {
+            None => Argument::Scalar(all.get(first, part).map_err(|value| Halt::Inexact {
                 buffer,
                 position: first,
                 value: value.into(),
             })?),
-            Some(_) => Argument::Read(all.part(first..first + len)),
+            Some(_) => Argument::Read(all.range(first..first + len)),
         });
     }
     for buffer in stage.results.iter().filter_map(|result| result.buffer()) {
         arguments.push(std::mem::take(&mut held[buffer]).elements);
     }
-    call(stage, threads, 0, &mut arguments)
+    let Some(kernel) = stage.code.as_ref().map(|code| &code.kernel) else { return Ok(()) };
+    kernel.run_aside_on(threads, &mut arguments).map_err(|error| halt_for(error, stage, kernel, 0))
 }
 
 /// What is known of an operand from one block to the next.
@@ -95,12 +90,12 @@ fn fetch<'a>(
     let (source, first, len) = (held.read(), elements.start, elements.len());
     let in_place = || {
         let position = walk.position(first) - held.start;
-        source.part(position..position + len)
+        source.range(position..position + len)
     };
     if walk.is_contiguous() {
         return in_place();
     }
-    let block = room_for(take(blocks, stride), source.storage(), len);
+    let block = room_for(take(blocks, stride * blocks_for(source.storage())), source.storage(), len);
     if walk.is_contiguous_over(first, len) {
         return in_place();
     }
@@ -110,13 +105,6 @@ fn fetch<'a>(
         *known = Known::Gathered(phase, len);
     }
     Slice::from_bytes(source.storage(), block)
-}
-
-fn emit(parts: (&Argument<'_>, Option<&Argument<'_>>), bytes: &mut [u8]) {
-    match parts {
-        (real, Some(imaginary)) => interleave(numbers(real), numbers(imaginary), bytemuck::cast_slice_mut(bytes)),
-        (only, None) => bytes.copy_from_slice(only.as_slice().map_or(&[], Slice::bytes)),
-    }
 }
 
 impl Blocks<'_, '_, '_> {
@@ -134,14 +122,21 @@ impl Blocks<'_, '_, '_> {
                 .iter()
                 .try_for_each(|operand| self.task.bring(operand, self.held, &elements, self.horizon))?;
         }
-        let mut arguments = List::new();
+        let by_rows = stage.by_rows.as_ref().filter(|(row, _)| elements.start % row + elements.len() <= *row);
+        let (by_rows, mut arguments) = (by_rows.map(|(_, kernel)| &**kernel), List::new());
         for (operand, known) in stage.operands.iter().zip(&mut self.known) {
             arguments.push(match (*known, operand.window, &operand.walk) {
                 (Known::Single(value), ..) => Argument::Scalar(value),
                 (_, Some(window), _) => Argument::Read(self.task.windows[window].read(elements.clone())),
                 (.., walk) => {
                     let (held, walk) = (&self.held[operand.buffer], walk.as_ref().expect("it is not single"));
-                    Argument::Read(fetch(held, walk, &elements, (&mut blocks, stride), known))
+                    if operand.is_level && by_rows.is_some() {
+                        // Its block keeps its place, since later ones may be reused.
+                        take(&mut blocks, stride);
+                        Argument::Scalar(numbers(&held.elements)[walk.position(elements.start) - held.start])
+                    } else {
+                        Argument::Read(fetch(held, walk, &elements, (&mut blocks, stride), known))
+                    }
                 }
             });
         }
@@ -149,12 +144,17 @@ impl Blocks<'_, '_, '_> {
         for (result, held) in stage.results.iter().zip(results) {
             arguments.push(Argument::Write(match *result {
                 Destination::Buffer(_) => held.write(elements.clone()),
-                Destination::Block(storage) => {
-                    SliceMut::from_bytes(storage, room_for(take(&mut blocks, stride), storage, elements.len()))
-                }
+                Destination::Block(storage) => SliceMut::from_bytes(
+                    storage,
+                    room_for(take(&mut blocks, stride * blocks_for(storage)), storage, elements.len()),
+                ),
             }));
         }
-        call(stage, &OneThread, elements.start, &mut arguments)?;
+        if let Some(kernel) = by_rows.or(stage.code.as_ref().map(|code| &code.kernel)) {
+            let outcome =
+                if stage.is_far { kernel.run_piece_aside(&mut arguments) } else { kernel.run_aside(&mut arguments) };
+            outcome.map_err(|error| halt_for(error, stage, kernel, elements.start))?;
+        }
         for (position, (&(parameter, drain), held)) in stage.drains.iter().zip(drained).enumerate() {
             let values = &arguments[parameter];
             match drain {
@@ -166,14 +166,11 @@ impl Blocks<'_, '_, '_> {
                         first.map(|at| lowest.fetch_min(elements.start + at, Relaxed));
                     }
                 }
-                Drain::Emit { imaginary, outbox, .. } => {
-                    let bytes = match outbox.map(|outbox| (outbox, self.task.work.outboxes[outbox].sink)) {
-                        Some((outbox, sink)) => self.task.outboxes[outbox]
-                            .append(elements.clone(), self.task.context.sinks[sink])
-                            .map_err(|error| Halt::Sink { sink, error })?,
-                        None => held.write(elements.clone()).into_bytes().expect("it is complex"),
-                    };
-                    emit((values, imaginary.map(|parameter| &arguments[parameter])), bytes);
+                Drain::Emit { outbox, .. } => {
+                    let sink = self.task.work.outboxes[outbox].sink;
+                    let room = self.task.outboxes[outbox].append(elements.clone(), self.task.context.sinks[sink]);
+                    let room = room.map_err(|error| Halt::Sink { sink, error })?;
+                    room.copy_from_slice(values.as_slice().map_or(&[], Slice::bytes));
                 }
             }
         }
@@ -187,7 +184,7 @@ impl Blocks<'_, '_, '_> {
         // Blocks that end with rows find long rows in place, and short ones as the last block left them.
         let row = self.stage.walks().map(|(_, walk)| walk.axes[0].0).min().unwrap_or(BLOCK);
         while start < end {
-            let len = if row >= BLOCK / 2 { (row - start % row).min(BLOCK) } else { BLOCK / row * row };
+            let len = if row >= LONG_ROW { (row - start % row).min(BLOCK) } else { BLOCK / row * row };
             self.evaluate(start..end.min(start + len), |_, _, _, _| {})?;
             start += len;
         }

@@ -41,8 +41,8 @@ impl<'t> Task<'t, '_> {
     /// The value of an operand that has one element.
     #[inline]
     pub(super) fn single(&self, operand: &Operand, held: &[Held<'_>]) -> Result<f64, Halt> {
-        let &Operand { buffer, first: position, storage, .. } = operand;
-        let value = self.elements(operand, held).get(storage, position - held[buffer].start);
+        let &Operand { buffer, first: position, part, .. } = operand;
+        let value = self.elements(operand, held).get(position - held[buffer].start, part);
         let value = value.map_err(|error| Halt::Source { buffer, error })?;
         value.map_err(|value| Halt::Inexact { buffer, position, value: value.into() })
     }

@@ -3,12 +3,12 @@
 use std::io;
 use std::ops::Range;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use surestep_pointwise::Slice;
 
-use super::gather::by_width;
 use super::held::room_for;
 use super::region::regions;
+use super::word::{Word, by_width};
 use crate::Sink;
 use crate::layout::Walk;
 use crate::plan::Room;
@@ -39,7 +39,7 @@ impl<'a> Window<'a> {
     #[inline]
     pub(super) fn read(&self, Range { start, end }: Range<usize>) -> Slice<'_> {
         let all = Slice::from_bytes(self.room.storage, cast_slice(self.words));
-        all.part(start - self.holds.start..end - self.holds.start)
+        all.range(start - self.holds.start..end - self.holds.start)
     }
 
     /// Takes in the elements of `walk` that are `needed`, and as many more before `horizon` as suit.
@@ -81,7 +81,7 @@ impl<'a> Window<'a> {
     }
 }
 
-fn fill_as<T: Pod>(
+fn fill_as<T: Word>(
     from: Elements<'_>,
     walk: &Walk,
     elements: Range<usize>,
@@ -94,8 +94,6 @@ fn fill_as<T: Pod>(
             region.copy(cast_slice(source.bytes()), destination);
             Ok(())
         }
-        Elements::Source(source, storage) => {
-            region.read((source, storage.width() / size_of::<T>()), cast_slice_mut(staging), destination)
-        }
+        Elements::Source(source, _) => region.read(source, cast_slice_mut(staging), destination),
     })
 }

@@ -1,6 +1,7 @@
 //! Faults that users of similar tools have met, and the ways that a step can fail.
 
 use ndarray::{Array2, s};
+use surestep_native::Isa;
 use surestep_pointwise::{Nonfinite, Origin};
 use surestep_runtime::{Foreign, Lazy, Runtime, State, StepError, View, parse};
 
@@ -131,6 +132,8 @@ fn memory_is_as_explained_and_stays_flat() {
     let text = "d = x - mean(x, axis=0); e = exp(d/sum(d*d)); y = e/sum(e, axis=1, keepdims=True)";
     let (mut state, mut outputs) = (State::new(), State::new());
     state.set("x", filled(&[2000, 100], f64::sin));
+    // A kernel's first run may compile more of its loops, and steps share kernels.
+    compile(&runtime, text, &state, &["y"]).run_into(&state, &mut State::new()).unwrap();
     let mut step = compile(&runtime, text, &state, &["y"]);
     let explained = step.explain(&state).unwrap();
     let first = allocation_counter::measure(|| step.run_into(&state, &mut outputs).unwrap());
@@ -154,4 +157,24 @@ fn long_sums_keep_their_accuracy() {
         compile(&Runtime::new(), text, &state, &["result"]).run(&mut state).unwrap();
         assert!(state.numbers("result").unwrap().iter().all(|sum| (sum / 104857.6 - 1.0).abs() < 4.0 * f64::EPSILON));
     }
+}
+
+#[test]
+fn a_long_program_is_refused_for_its_nan() {
+    let mut state = State::new();
+    state.set("x", vec![1.0, f64::NAN]);
+    let text = format!("y = x{}", "+x".repeat(60_000));
+    let outcome = compile(&Runtime::new().with_isa(Isa::Interpreter), &text, &state, &["y"]).run(&mut state);
+    assert!(matches!(outcome, Err(StepError::Refused(refusal)) if refusal.element == 1));
+}
+
+#[test]
+fn equal_stages_share_a_kernel() {
+    let mut state = State::new();
+    state.set("x", vec![1.0, 2.0, 3.0]);
+    let (text, mut kept) = ("x = x - mean(x)\n".repeat(2000), None);
+    let used = allocation_counter::measure(|| kept = Some(compile(&Runtime::new(), &text, &state, &["x"])));
+    assert!(used.bytes_current < 2000 * 5000, "{used:?}");
+    kept.unwrap().run(&mut state).unwrap();
+    assert_eq!(state.numbers("x").unwrap(), [-1.0, 0.0, 1.0]);
 }

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use ndarray::{ArrayD, Axis, Zip};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use surestep_native::Isa;
+use surestep_pointwise::arbitrary::seeded;
 use surestep_pointwise::{Builder, Number, Storage};
 use surestep_runtime::{Lazy, Output, OutputForm, Runtime, State, StepError, keepdims};
 
@@ -80,6 +80,8 @@ enum Way {
     Streamed { by_columns: bool },
 }
 
+const TOO_LARGE: &str = "over the limit";
+
 /// The two outputs' bits or the refusal's message, and the naive outputs.
 fn run(
     runtime: &Runtime,
@@ -115,6 +117,7 @@ fn run(
     let (mut step, mut outputs) = (runtime.compile(&builder.finish().unwrap(), &state, &wanted).unwrap(), State::new());
     let sinks: Vec<_> = tapes.iter().filter(|_| is_streamed).map(|tape| tape as _).collect();
     let outcome = match step.stream(&state, &mut outputs, &sinks) {
+        Err(StepError::OverLimit { .. }) => Err(TOO_LARGE.into()),
         Err(StepError::Refused(refusal)) => Err(format!("element {} {refusal}", refusal.element)),
         other => other.map_err(|error| panic!("{error}")),
     };
@@ -141,7 +144,7 @@ fn choices() -> impl Strategy<Value = Vec<Choice>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(8), max_shrink_time: 5000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(400))]
 
     /// The numbers are whole, so the order of a sum does not matter.
     #[test]
@@ -166,5 +169,17 @@ proptest! {
     fn streaming_changes_nothing(shape in shapes(), choices in choices(), by_columns: bool, threads in 1..4_usize) {
         let streamed = run(&on_threads(threads), &shape, &choices, Way::Streamed { by_columns }, 0.1).0;
         prop_assert!(run(&on_threads(1), &shape, &choices, Way::Fused, 0.1).0 == streamed);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    /// Most of these fit only if they store no value of the full shape.
+    #[test]
+    fn recomputing_changes_nothing(choices in choices()) {
+        let (shape, way) = ([400, 120], Way::Streamed { by_columns: false });
+        let tight = run(&on_threads(1).with_memory_limit(380_000), &shape, &choices, way, 0.1).0;
+        prop_assert!(tight == Err(TOO_LARGE.into()) || tight == run(&on_threads(1), &shape, &choices, Way::Fused, 0.1).0);
     }
 }

@@ -53,6 +53,7 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
     for (text, order) in [
         ("y = 2*x; total = sum(x)", Order::RowMajor),
         ("y = 2*x; total = sum(x)", Order::ColumnMajor),
+        ("t = 2*x; d = t - mean(t); y = d/sum(d*d) + max(t, axis=0); total = sum(t/2)", Order::RowMajor),
         ("y = x - mean(x, axis=0); total = sum(sum(x, axis=0))", Order::RowMajor),
         (
             "e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True); total = sum(x)",
@@ -72,7 +73,12 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
 #[test]
 fn a_refusal_is_traced_to_its_element_in_a_long_source() {
     let inputs = reading(&Ramp(2_999_000), &[3000, 1000], Order::RowMajor);
-    for (text, element) in [("y = x + 1", 2_999_000), ("y = sum(x)", 0), ("y = sum(x + 1, axis=1)", 2999)] {
+    for (text, element) in [
+        ("y = x + 1", 2_999_000),
+        ("y = sum(x)", 0),
+        ("e = exp(x/1000); y = e/sum(e, axis=1, keepdims=True)", 2_999_000),
+        ("y = sum(x + 1, axis=1)", 2999),
+    ] {
         let runtime = Runtime::new().with_memory_limit(4 << 20);
         let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &[Output::new("y").streamed()]).unwrap();
         let message = step.stream(&inputs, &mut State::new(), &[&Discard]).unwrap_err().to_string();

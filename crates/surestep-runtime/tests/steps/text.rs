@@ -82,7 +82,7 @@ proptest! {
         let plan = Plan::admit(&program, signature, policy.into()).unwrap();
         let (mut interpreter, mut passes) = (Interpreter::new(&plan), true);
         let expected = ArrayD::from_shape_fn(IxDyn(&[2, 9, 3]), |at| {
-            passes &= interpreter.evaluate(|input| Ok(data[[at[0], 2 + at[0], 4 + at[1], 13 + at[1], 22 + at[2]][input]]));
+            passes &= interpreter.evaluate(|input| Ok(data[[at[0], 2 + at[0], 4 + at[1], 13 + at[1], 22 + at[2]][input.parameter]]));
             [0, 1].map(|part| interpreter.results().nth(part).map_or(0.0, |result| result.1))
         });
 
