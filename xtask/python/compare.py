@@ -30,10 +30,13 @@ def time_surestep(command: list[str], workload: Workload, arrays: Arrays) -> dic
             np.save(f"{folder}/in_{name}.npy", array)
             arguments.append(f"{name}={folder}/in_{name}.npy")
         arguments += [f"--out={name}={folder}/out_{name}.npy" for name in workload.outputs]
+        is_narrowed = workload.output_type == "float32"
+        arguments += ["--narrow=float32"] * is_narrowed
         subprocess.run([cli, "run", *arguments], check=True)
-        for name, expected in zip(workload.outputs, workload.reference(arrays)):
-            found, wanted = np.load(f"{folder}/out_{name}.npy").astype(float), expected.astype(float)
-            np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-12 * np.abs(wanted).max(), err_msg=name)
+        widened = {name: array.astype(np.result_type(array, float)) for name, array in arrays.items()}
+        for name, expected in zip(workload.outputs, workload.reference(widened)):
+            found, wanted, rtol = 1.0 * np.load(f"{folder}/out_{name}.npy"), 1.0 * expected, 1e-7 if is_narrowed else 1e-10
+            np.testing.assert_allclose(found, wanted, rtol=rtol, atol=1e-12 * np.abs(wanted).max(), err_msg=name)
         return json.loads(subprocess.check_output([cli, "bench", *arguments]))
 
 

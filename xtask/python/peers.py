@@ -23,7 +23,7 @@ def assignments(workload: Workload) -> list[tuple[str, ast.expr]]:
 
 
 def empty_outputs(workload: Workload, arrays: Arrays) -> list[np.ndarray]:
-    return [np.empty_like(next(iter(arrays.values()))) for _ in workload.outputs]
+    return [np.empty_like(next(iter(arrays.values())), workload.output_type) for _ in workload.outputs]
 
 
 def with_numpy(workload: Workload, arrays: Arrays, _threads: int) -> Call:
@@ -37,11 +37,13 @@ def with_numexpr(workload: Workload, arrays: Arrays, threads: int) -> Call:
     for name, value in assignments(workload):
         text, before = ast.unparse(value), dict(scope)
         scope[name] = numexpr.evaluate(text, local_dict=before)
+        if name in workload.outputs and workload.output_type == "float32":
+            scope[name] = scope[name].astype(np.float32)
         steps.append((text, before, scope[name]))
 
     def call() -> list[Any]:
         for text, before, out in steps:
-            numexpr.evaluate(text, local_dict=before, out=out)
+            numexpr.evaluate(text, local_dict=before, out=out, casting="same_kind")
         return [scope[name] for name in workload.outputs]
 
     return call

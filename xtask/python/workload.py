@@ -62,6 +62,8 @@ class Workload:
     inputs: dict[str, list[float]]
     scalars: dict[str, float]
     outputs: list[str]
+    input_type: str = "float64"
+    output_type: str = "float64"
 
     @cached_property
     def bytecode(self) -> CodeType:
@@ -69,7 +71,13 @@ class Workload:
 
     def random_inputs(self, size: int) -> Arrays:
         generator = np.random.default_rng(1)
-        return {name: generator.uniform(low, high, size) for name, (low, high) in self.inputs.items()}
+
+        def draw(low: float, high: float) -> np.ndarray:
+            if self.input_type == "complex128":
+                return generator.uniform(low, high, 2 * size).view(np.complex128)
+            return generator.uniform(low, high, size).astype(self.input_type)
+
+        return {name: draw(low, high) for name, (low, high) in self.inputs.items()}
 
     def evaluate(self, names: dict[str, Any], arrays: Arrays) -> list[Any]:
         scope = {**self.scalars, **arrays}

@@ -10,6 +10,10 @@ pub(crate) enum Benchmark {
     Fusion,
     /// Time steps with reductions and broadcasting beside ndarray and JAX.
     Steps,
+    /// Time float32, uint16 and complex arrays beside NumPy, numexpr and Numba.
+    Stored,
+    /// Time `surestep run` on a 2 GB file beside copying it. Needs GNU time, and 4 GB free under `target`.
+    Files,
     /// Time the workloads beside NumPy, numexpr, Numba, JAX and gcc, and write the table and chart in docs/performance.
     Peers {
         /// Passed on to xtask/python/compare.py. With any, the docs are left alone.
@@ -22,17 +26,22 @@ pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
     match benchmark {
         Benchmark::Fusion => cmd!(shell, "cargo run --release --manifest-path benches/burn/Cargo.toml").run()?,
         Benchmark::Steps => {
-            let python = crate::python::environment(shell)?;
             cmd!(shell, "cargo bench --package surestep-runtime --bench peers").run()?;
-            cmd!(shell, "cargo build --release --package surestep-cli").run()?;
-            cmd!(shell, "{python} xtask/python/steps.py target/release/surestep").run()?;
+            script(shell, "steps", &[])?;
         }
-        Benchmark::Peers { arguments } => {
-            let python = crate::python::environment(shell)?;
-            cmd!(shell, "cargo build --release --package surestep-cli").run()?;
-            let docs = if arguments.is_empty() { &["--docs", "docs/performance"][..] } else { &[] };
-            cmd!(shell, "{python} xtask/python/compare.py target/release/surestep {docs...} {arguments...}").run()?;
+        Benchmark::Stored => script(shell, "stored", &[])?,
+        Benchmark::Files => script(shell, "files", &[])?,
+        Benchmark::Peers { arguments } if arguments.is_empty() => {
+            script(shell, "compare", &["--docs".into(), "docs/performance".into()])?;
         }
+        Benchmark::Peers { arguments } => script(shell, "compare", &arguments)?,
     }
     Ok(())
+}
+
+/// Runs a script on a release build of the command.
+fn script(shell: &Shell, name: &str, arguments: &[String]) -> Result<()> {
+    let python = crate::python::environment(shell)?;
+    cmd!(shell, "cargo build --release --package surestep-cli").run()?;
+    Ok(cmd!(shell, "{python} xtask/python/{name}.py target/release/surestep {arguments...}").run()?)
 }

@@ -1,5 +1,9 @@
 //! `surestep run`, `bench` and `emit`, from outside.
 
+#[cfg(target_os = "linux")]
+mod crashes;
+mod npy;
+
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -43,6 +47,15 @@ impl Folder {
         cargo_bin_cmd!("surestep").current_dir(self.0.path()).args(arguments.split(' ')).assert()
     }
 
+    /// `arguments` begin with a program whose `y` is to replace `x.npy`.
+    fn fails(&self, status: i32, arguments: &str, cause: &str) {
+        let before = self.contents();
+        let outcome = self.surestep(&format!("run --out y=x.npy -e {arguments}")).code(status).stdout("");
+        let message = String::from_utf8_lossy(&outcome.get_output().stderr);
+        assert!(message.contains(cause), "{arguments}: {message}");
+        assert!(self.contents() == before, "{arguments}");
+    }
+
     fn output(&self, arguments: &str) -> String {
         String::from_utf8(self.surestep(arguments).success().get_output().stdout.clone()).unwrap()
     }
@@ -64,28 +77,13 @@ fn outputs_keep_their_types_and_may_replace_inputs() {
 #[test]
 fn numbers_alone_give_a_number() {
     assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8.0\n");
-}
-
-#[test]
-fn byte_order_and_axis_order_do_not_matter() {
-    let folder = Folder::new();
-    folder.npy("f.npy", ">f8", true, "2, 3", [1.0, 4.0, 2.0, 5.0, 3.0, 6.0].map(f64::to_be_bytes).as_flattened());
-    folder.npy("empty.npy", "<f8", true, "0, 3", &[]);
-    folder.output("run -e y=x x=f.npy --out y=y.npy");
-    assert_eq!(folder.load("y.npy"), (vec![2, 3], vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
-    folder.output("run -e y=1/x x=empty.npy --out y=y.npy");
-    assert_eq!(folder.load::<f64>("y.npy"), (vec![0, 3], vec![]));
+    assert_eq!(Folder::new().output("run -e z*w z=(1-2j) w=1e1j"), "result = (20.0+10.0j)\n");
 }
 
 #[test]
 fn a_fault_names_its_cause_and_changes_no_file() {
     let folder = Folder::new();
-    folder.npy("short.npy", "<f8", false, "3,", &[0; 20]);
     folder.npy("two.npy", "<f8", false, "2,", &[0; 16]);
-    folder.npy("vast.npy", "<f8", false, "4294967296, 4294967296, 2", &[]);
-    folder.npy("text.npy", "<U1", false, "1,", &[0; 4]);
-    folder.write("table.csv", "1,2,3\n");
-    let before = folder.contents();
     let cases = [
         (1, "y=1/(x-2) x=x.npy", "element 1: divide(1.0, 0.0) gave inf"),
         (1, "y=tanh(x) x=x.npy --profile exact", "`tanh` is outside the exact profile"),
@@ -98,10 +96,10 @@ fn a_fault_names_its_cause_and_changes_no_file() {
         (2, "y=max(x,x) x=x.npy", "`maximum`"),
         (1, "y=sum(x*4e307) x=x.npy", "sum gave inf"),
         (1, "y=sum(x) x=x.npy --profile exact", "`sum` is outside the exact profile"),
-        (2, "y=x x=short.npy", "truncated"),
-        (2, "y=x x=vast.npy", "vast.npy"),
-        (2, "y=x x=text.npy", "U1"),
-        (2, "y=x x=table.csv", "no valid .npy header"),
+        (1, "y=x*1e38 x=x.npy --narrow float32", "element 2: 4e38 overflows when it is narrowed"),
+        (2, "y=x x=x.npy --narrow x=float32", "`x`, which is not an output"),
+        (2, "y=x x=x.npy --narrow int8", "float32, bfloat16"),
+        (2, "y=floor(x*z) x=x.npy z=2j", "`floor` does not take complex values"),
         (2, "y=x x=absent.npy", "cannot read `x` from absent.npy"),
         (2, "y=x x=1 x=2", "given twice"),
         (2, "y=x x.npy", "expected NAME=FILE.npy"),
@@ -110,12 +108,7 @@ fn a_fault_names_its_cause_and_changes_no_file() {
         (2, "y=x x=x.npy --out x=.", "not a regular file"),
         (2, if cfg!(target_arch = "aarch64") { "y=1 --isa avx2" } else { "y=1 --isa neon" }, "this CPU does not have"),
     ];
-    for (status, arguments, cause) in cases {
-        let outcome = folder.surestep(&format!("run --out y=x.npy -e {arguments}")).code(status).stdout("");
-        let message = String::from_utf8_lossy(&outcome.get_output().stderr);
-        assert!(message.contains(cause), "{arguments}: {message}");
-        assert_eq!(folder.contents(), before, "{arguments}");
-    }
+    cases.into_iter().for_each(|(status, arguments, cause)| folder.fails(status, arguments, cause));
 }
 
 #[cfg(unix)]
