@@ -5,9 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::ProgressBar;
-use num_complex::Complex64;
-use surestep::pointwise::Program;
 use surestep::pointwise::syntax::normalize;
+use surestep::pointwise::{Complex64, Program};
 use surestep::runtime::{Runtime, State, Value};
 
 use crate::failure::Failure;

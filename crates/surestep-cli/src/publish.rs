@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
@@ -13,6 +16,7 @@ use crate::failure::Failure;
 
 /// The usual limit of 255, less what a file's name gains for the moment before it is renamed.
 const MAX_NAME_BYTES: usize = 247;
+const SYNC_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Output files that can be replaced, with links resolved.
 pub(crate) struct Destinations(Vec<PathBuf>);
@@ -85,9 +89,31 @@ impl Aside {
     }
 }
 
+/// Does `work` while another thread keeps sending what it writes to the disk, so that the two overlap.
+pub(crate) fn syncing(files: &[Aside], work: impl FnOnce() -> Result<(), Failure>) -> Result<(), Failure> {
+    let (running, ended) = mpsc::channel::<()>();
+    let sync = move || {
+        while ended.recv_timeout(SYNC_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            sync_all(files)?;
+        }
+        anyhow::Ok(())
+    };
+    thread::scope(|scope| {
+        let syncer = thread::Builder::new().spawn_scoped(scope, sync)?;
+        let outcome = work();
+        drop(running);
+        // The system reports a failed write to one sync only.
+        outcome.and(syncer.join().expect("syncing does not panic").map_err(Failure::from))
+    })
+}
+
+fn sync_all(files: &[Aside]) -> Result<()> {
+    files.iter().try_for_each(|Aside { file, path, .. }| file.sync_all().with_context(|| cannot_write(path)))
+}
+
 /// Gives each file its name, once all are on disk.
 pub(crate) fn commit(files: Vec<Aside>) -> Result<()> {
-    files.iter().try_for_each(|Aside { file, path, .. }| file.sync_all().with_context(|| cannot_write(path)))?;
+    sync_all(&files)?;
     files.into_iter().enumerate().try_for_each(|(done, Aside { file, path, .. })| {
         file.commit().with_context(|| format!("cannot replace {}, after {done} other outputs", path.display()))
     })

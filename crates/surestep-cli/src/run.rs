@@ -38,9 +38,9 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
             .set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}% {binary_bytes_per_sec}, {eta} left")?);
         job.progress.set_draw_target(ProgressDrawTarget::stderr());
     }
-    let mut outputs = State::new();
-    let outcome = step.stream(&inputs, &mut outputs, &Vec::from_iter(sinks.iter().map(|sink| sink as &dyn Sink)));
-    let outcome = outcome.map_err(step_failure).and_then(|()| Ok(publish::commit(files)?));
+    let (mut outputs, sinks) = (State::new(), Vec::from_iter(sinks.iter().map(|sink| sink as &dyn Sink)));
+    let outcome = publish::syncing(&files, || step.stream(&inputs, &mut outputs, &sinks).map_err(step_failure));
+    let outcome = outcome.and_then(|()| Ok(publish::commit(files)?));
     job.progress.finish_and_clear();
     outcome?;
     outputs.iter().try_for_each(|(name, value)| Ok(writeln!(io::stdout(), "{name} = {}", summary::of(value))?))

@@ -1,7 +1,6 @@
 //! A few lines about a result that goes to no file.
 
-use half::bf16;
-use num_complex::Complex64;
+use surestep::pointwise::{Complex64, bf16};
 use surestep::runtime::Value;
 
 /// How many elements are shown from each end of a long array.

@@ -40,8 +40,7 @@
 //! Inputs may hold any [`Element`](surestep_pointwise::Element). Arithmetic is binary64 all the same, unlike in NumPy.
 //!
 //! ```
-//! use num_complex::Complex64;
-//! use surestep_pointwise::Storage;
+//! use surestep_pointwise::{Complex64, Storage};
 //! use surestep_runtime::{Output, Runtime, State, parse};
 //!
 //! let (counts, mut state) = ([1000_u16, 60000], State::new());

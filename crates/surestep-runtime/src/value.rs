@@ -2,9 +2,8 @@
 
 use std::{fmt, io, slice};
 
-use num_complex::Complex64;
 use surestep_cpu::{DomainId, ElementType, logical_bytes};
-use surestep_pointwise::{Element, Inexact, Part, Slice, SliceMut, Storage};
+use surestep_pointwise::{Complex64, Element, Inexact, Part, Slice, SliceMut, Storage};
 
 use crate::layout::Layout;
 use crate::{Array, Order, Source, StepError, View};

@@ -1,9 +1,7 @@
 //! Arrays of other types than `f64`, and `ndarray` arrays in any layout.
 
-use half::{bf16, f16};
 use ndarray::{Array2, Array3, ShapeBuilder, s};
-use num_complex::Complex64;
-use surestep_pointwise::{Element, Nonfinite, Origin, Storage};
+use surestep_pointwise::{Complex64, Element, Nonfinite, Origin, Storage, bf16, f16};
 use surestep_runtime::{Array, Foreign, Lazy, Output, Runtime, State, StepError, View, parse};
 
 use crate::{Tape, compile, on_threads};
