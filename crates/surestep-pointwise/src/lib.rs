@@ -64,7 +64,6 @@ pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Prog
 pub use half::{bf16, f16};
 pub use interpret::Interpreter;
 pub use num_complex::Complex64;
-pub use num_complex::Complex64;
 pub use op::{Op, Type};
 pub use outer::{OuterCall, OuterFunction};
 pub use place::{Place, Span};

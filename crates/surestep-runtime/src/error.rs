@@ -62,6 +62,14 @@ pub enum StepError {
         /// The call.
         place: Place,
     },
+    /// A subscript with too many indices, or one that is out of range.
+    #[error("the subscript is out of range for shape {shape:?}{place}")]
+    Subscript {
+        /// The operand's shape.
+        shape: Vec<usize>,
+        /// The subscript.
+        place: Place,
+    },
     /// Shapes that a foreign function does not take, or no elements for `min` or `max`.
     #[error("`{function}` has no result for operands of shapes {shapes:?}{place}")]
     Operands {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use surestep_pointwise::syntax::{CallArgument, Constant, OuterFunctions};
+use surestep_pointwise::syntax::{CallArgument, Constant, Index, OuterFunctions};
 use surestep_pointwise::{OuterFunction, Program, ProgramError, ProgramErrorKind, Type};
 
 use crate::layout::{Layout, Shape};
@@ -27,12 +27,9 @@ pub(crate) enum Rearrangement {
     Transpose(Option<AxisList>),
     Flip(Option<AxisList>),
     ExpandDims(isize),
-    Slice {
-        axis: isize,
-        start: Option<isize>,
-        stop: Option<isize>,
-        step: usize,
-    },
+    /// Part of one axis, from a start to a stop by a step.
+    Slice(isize, (Option<isize>, Option<isize>, isize)),
+    Subscript(Vec<Index>),
     /// Changes nothing, and ends fusion.
     Materialize,
 }
@@ -90,7 +87,7 @@ impl Axes {
 impl Rearrangement {
     /// The error is axes that do not suit.
     pub(crate) fn apply(&self, mut layout: Layout) -> Result<Layout, Vec<isize>> {
-        let Layout { shape, strides, offset } = &mut layout;
+        let Layout { shape, strides, .. } = &mut layout;
         let rank = shape.len();
         match *self {
             Self::Transpose(None) => {
@@ -104,8 +101,7 @@ impl Rearrangement {
             }
             Self::Flip(ref list) => {
                 for axis in axes_of(list.as_ref(), rank)? {
-                    *offset = offset.wrapping_add_signed(shape[axis].saturating_sub(1) as isize * strides[axis]);
-                    strides[axis] = -strides[axis];
+                    layout.cut(axis, (None, None, -1));
                 }
             }
             Self::ExpandDims(axis) => {
@@ -113,28 +109,47 @@ impl Rearrangement {
                 shape.insert(axis, 1);
                 strides.insert(axis, 0);
             }
-            Self::Slice { axis, start, stop, step } => {
-                let axis = axis_of(axis, rank)?;
-                let extent = shape[axis];
-                let clamp = |at: isize| if at < 0 { extent.saturating_add_signed(at) } else { extent.min(at as usize) };
-                let (start, stop) = (start.map_or(0, clamp), stop.map_or(extent, clamp));
-                shape[axis] = stop.saturating_sub(start).div_ceil(step);
-                *offset = offset.wrapping_add_signed(start as isize * strides[axis]);
-                strides[axis] = if shape[axis] > 1 { strides[axis] * step as isize } else { 0 };
-            }
+            Self::Slice(axis, range) => layout.cut(axis_of(axis, rank)?, range),
+            Self::Subscript(ref indices) => layout = subscript(layout, indices).ok_or_else(Vec::new)?,
             Self::Materialize => {}
         }
         Ok(if layout.len() == 0 { Layout::row_major(&layout.shape) } else { layout })
     }
 }
 
+/// `None` for too many indices, or one that is out of range.
+fn subscript(mut layout: Layout, indices: &[Index]) -> Option<Layout> {
+    let taken = indices.iter().filter(|index| matches!(index, Index::At(_) | Index::Slice(..))).count();
+    let (mut axis, untouched) = (0, layout.shape.len().checked_sub(taken)?);
+    for index in indices {
+        match *index {
+            Index::Ellipsis => axis += untouched,
+            Index::NewAxis => {
+                layout.shape.insert(axis, 1);
+                layout.strides.insert(axis, 0);
+                axis += 1;
+            }
+            Index::Slice(start, stop, step) => {
+                layout.cut(axis, (start, stop, step.get()));
+                axis += 1;
+            }
+            Index::At(position) => {
+                let position = axis_of(position, layout.shape.remove(axis)).ok()?;
+                layout.offset = layout.offset.wrapping_add_signed(position as isize * layout.strides.remove(axis));
+            }
+        }
+    }
+    Some(layout)
+}
+
 const TEXT: OuterFunctions = OuterFunctions {
     names: &["sum", "prod", "mean", "min", "max", "amin", "amax", "any", "all", "transpose", "flip", "expand_dims"],
     resolve,
+    index: Some(|indices| Function::View(Rearrangement::Subscript(indices)).named("subscript", 1)),
 };
 
 /// Reads program text that may also use `sum`, `prod`, `mean`, `min`, `max`, `any` and `all`, with `axis=` and
-/// `keepdims=`, and the views `transpose`, `flip` and `expand_dims`.
+/// `keepdims=`, and the views `transpose`, `flip`, `expand_dims`, `x.T` and `x[1:-1, None]`.
 ///
 /// # Errors
 /// The first fault, with its place in the text.

@@ -253,7 +253,11 @@ impl Graph {
                 tensor
             }
             Some(Function::View(rearrangement)) => {
-                let view = self.add_tensor(rearrangement.apply(layout.clone()).map_err(no_axis)?, node, kind)?;
+                let layout = rearrangement.apply(layout.clone()).map_err(|axes| match rearrangement {
+                    Rearrangement::Subscript(_) => StepError::Subscript { shape: shape.to_vec(), place: place.clone() },
+                    _ => no_axis(axes),
+                })?;
+                let view = self.add_tensor(layout, node, kind)?;
                 self.tensors[view].base = base;
                 // A view of an input waits for nothing.
                 if !self.tensors[base].is_input() {

@@ -51,6 +51,17 @@ impl Layout {
         Self { shape: shape.into(), strides: strides.collect(), offset }
     }
 
+    /// Keeps part of an axis, as a Python slice does. The step is not zero.
+    pub(crate) fn cut(&mut self, axis: usize, (start, stop, step): (Option<isize>, Option<isize>, isize)) {
+        let (extent, stride) = (self.shape[axis] as i128, self.strides[axis]);
+        let (first, end) = if step > 0 { (0, extent) } else { (extent - 1, -1) };
+        let clamp = |at: isize| (at as i128 + if at < 0 { extent } else { 0 }).clamp(first.min(end), first.max(end));
+        let (start, stop) = (start.map_or(first, clamp), stop.map_or(end, clamp));
+        self.shape[axis] = (((stop - start) * step.signum() as i128).max(0) as usize).div_ceil(step.unsigned_abs());
+        self.offset = self.offset.wrapping_add_signed(start as isize * stride);
+        self.strides[axis] = if self.shape[axis] > 1 { stride * step } else { 0 };
+    }
+
     /// Whether both put every element in the same place.
     #[inline]
     pub(crate) fn is_same(&self, other: &Self) -> bool {

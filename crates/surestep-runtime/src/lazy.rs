@@ -110,7 +110,8 @@ pub trait Lazy<'b, T>: Into<Expression<'b, T>> {
             Bound::Excluded(&at) => Some(at),
             Bound::Unbounded => None,
         };
-        call(self.into(), "slice", Function::View(Rearrangement::Slice { axis, start, stop, step: step.get() }))
+        let range = (start, stop, step.get().try_into().unwrap_or(isize::MAX));
+        call(self.into(), "slice", Function::View(Rearrangement::Slice(axis, range)))
     }
 
     /// The same value. No work before this point is fused with any after it, which changes no bit and no verdict.

@@ -14,7 +14,7 @@ const OPTIONS: &[&str] =
 #[rustfmt::skip]
 const SPLINTERS: &[&str] = &[
     "", "(", ")", "[", "]", ",", ";", "\n", "\r", "\t", "\\", "#", "=", "+=", ".", "np.", ".real", "j", "e", "None", "\0",
-    "\u{feff}", "\u{301}", "\u{202e}", "漢", "ﷺ", "ｉｆ", "Ｎone", "🙂",
+    "\u{feff}", "\u{301}", "\u{202e}", "漢", "ﷺ", "ｉｆ", "Ｎone", "🙂", ":", "...", ".T", "[0]", "[::-1]", "[1:, None]", "[-1e30:1e30:1e30]",
 ];
 
 fn expressions() -> impl Strategy<Value = String> {

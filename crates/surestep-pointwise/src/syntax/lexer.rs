@@ -13,6 +13,8 @@ pub(super) enum Token<'a> {
     Imaginary(f64),
     /// `.real` or `.imag`.
     Part(Op),
+    /// `.T`.
+    Transposed,
     Name {
         text: &'a str,
         qualified: bool,
@@ -25,6 +27,8 @@ pub(super) enum Token<'a> {
     Open(Bracket),
     Close(Bracket),
     Comma,
+    Colon,
+    Ellipsis,
     /// `;`, or a newline outside parentheses.
     Separator,
     End,
@@ -97,9 +101,9 @@ impl<'a> Lexer<'a> {
         if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
             return self.number();
         }
-        if let Some((suffix, op)) = self.part() {
+        if let Some((suffix, token)) = self.attribute() {
             self.position += suffix.len();
-            return Ok(Token::Part(op));
+            return Ok(token);
         }
         if starts_name(first) {
             return self.name();
@@ -123,6 +127,8 @@ impl<'a> Lexer<'a> {
             '=' => Ok(Token::Assign(None)),
             '~' => Ok(Token::Tilde),
             ',' => Ok(Token::Comma),
+            ':' => Ok(Token::Colon),
+            '.' if self.eat("..") => Ok(Token::Ellipsis),
             ';' | '\n' | '\r' => Ok(Token::Separator),
             '^' => unsupported("write `**` for a power, or `!=` for exclusive or"),
             '!' => unsupported("write `~` to negate a truth value"),
@@ -146,17 +152,17 @@ impl<'a> Lexer<'a> {
     }
 
     /// The `.real` or `.imag` that comes next.
-    fn part(&self) -> Option<(&'static str, Op)> {
+    fn attribute(&self) -> Option<(&'static str, Token<'a>)> {
         let ends_name = |rest: &str| !rest.starts_with(unicode_ident::is_xid_continue);
-        let mut parts = [(".real", Op::Real), (".imag", Op::Imag)].into_iter();
-        parts.find(|(suffix, _)| self.rest().strip_prefix(suffix).is_some_and(ends_name))
+        let all = [(".real", Token::Part(Op::Real)), (".imag", Token::Part(Op::Imag)), (".T", Token::Transposed)];
+        all.into_iter().find(|(suffix, _)| self.rest().strip_prefix(suffix).is_some_and(ends_name))
     }
 
     fn name(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
         let mut text = self.eat_while(unicode_ident::is_xid_continue);
         let mut qualified = false;
         while self.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(starts_name)) {
-            if self.part().is_some() && !MODULES.contains(&text) {
+            if self.attribute().is_some() && !MODULES.contains(&text) {
                 break;
             }
             self.position += 1;

@@ -8,8 +8,10 @@ mod lexer;
 mod operators;
 mod parser;
 mod resolve;
+mod subscript;
 
 use std::borrow::Cow;
+use std::num::NonZeroIsize;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -49,6 +51,19 @@ pub enum Constant {
     NotLiteral,
 }
 
+/// One entry of a subscript such as `x[0, 1:-1, ..., None]`, with NumPy's meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Index {
+    /// One position, which removes the axis.
+    At(isize),
+    /// `start:stop:step`.
+    Slice(Option<isize>, Option<isize>, NonZeroIsize),
+    /// `None` or `np.newaxis`.
+    NewAxis,
+    /// `...`, at most once.
+    Ellipsis,
+}
+
 /// What program text means. The parser knows only the grammar, and reports each piece here, operands first.
 /// Each method fails with the fault to report at `span`.
 trait Semantics {
@@ -72,6 +87,8 @@ trait Semantics {
         arguments: &[CallArgument<'_, Self::Value>],
         span: Span,
     ) -> Result<Self::Value, ProgramErrorKind>;
+    /// A subscript.
+    fn index(&mut self, whole: Self::Value, indices: Vec<Index>, span: Span) -> Result<Self::Value, ProgramErrorKind>;
     /// A statement. A last bare expression is assigned to `result`.
     fn assign(&mut self, name: &str, value: Self::Value, span: Span) -> Result<(), ProgramErrorKind>;
 }
@@ -84,6 +101,8 @@ pub struct OuterFunctions {
     /// Makes the function for a call. The first argument is its one operand. This is given the others, and
     /// fails with the fault to report at the call.
     pub resolve: Resolve,
+    /// Makes the function for a subscript, if there may be any. `x.T` is a call of `transpose`.
+    pub index: Option<fn(Vec<Index>) -> OuterFunction>,
 }
 
 type Resolve = fn(&str, &[CallArgument<'_, Constant>]) -> Result<OuterFunction, ProgramErrorKind>;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::lexer::{Bracket, Fault, Lexer, Token};
-use super::{CallArgument, Name, Precedence, Semantics, Span, normalize};
+use super::{CallArgument, Name, Precedence, Semantics, Span, normalize, subscript};
 use crate::{MAX_ARGUMENTS, MAX_NESTING, MAX_TEXT_BYTES, Op, Place, ProgramError, ProgramErrorKind};
 
 /// Reads `text`, and reports its pieces to `semantics`.
@@ -133,10 +133,6 @@ impl<'a, S: Semantics> Parser<'a, S> {
                         None => Ok(self.pop()),
                     };
                 }
-                Token::Open(Bracket::Square) => {
-                    let advice = "a program works on whole arrays, without indexing";
-                    return Err((ProgramErrorKind::Unsupported { found: "[".into(), advice }, self.span));
-                }
                 Token::Assign(_) => return self.expected("an operator; `==` compares, and `=` follows a single name"),
                 _ => return self.expected("an operator, such as `*`"),
             }
@@ -200,7 +196,7 @@ impl<'a, S: Semantics> Parser<'a, S> {
         self.semantics.operator(Op::Complex, &parts, span)
     }
 
-    /// Reads closing brackets, `.real` and `.imag`.
+    /// Reads closing brackets, subscripts and attributes.
     fn suffixes(&mut self) -> Result<(), Fault> {
         loop {
             match self.token {
@@ -209,6 +205,17 @@ impl<'a, S: Semantics> Parser<'a, S> {
                     let whole = self.pop();
                     let span = whole.span.to(self.advance()?);
                     let value = self.semantics.operator(op, &[whole.value], span);
+                    self.push(value, span)?;
+                }
+                Token::Transposed => {
+                    let span = self.operands[self.operands.len() - 1].span.to(self.advance()?);
+                    self.call("transpose", false, self.operands.len() - 1, span)?;
+                }
+                Token::Open(Bracket::Square) => {
+                    let (whole, (indices, end)) = (self.pop(), subscript::read(&mut self.lexer)?);
+                    let span = whole.span.to(end);
+                    self.advance()?;
+                    let value = self.semantics.index(whole.value, indices, span);
                     self.push(value, span)?;
                 }
                 _ => return Ok(()),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::{CallArgument, Constant, Name, OuterFunctions, Semantics, Span, normalize};
+use super::{CallArgument, Constant, Index, Name, OuterFunctions, Semantics, Span, normalize};
 use crate::draft::Draft;
 use crate::error::nearest;
 use crate::place::Site;
@@ -182,6 +182,16 @@ impl Semantics for Resolver {
             }
         }
         self.operator(op, &operands, span)
+    }
+
+    fn index(&mut self, whole: Term, indices: Vec<Index>, span: Span) -> Result<Term, ProgramErrorKind> {
+        let advice = "a pointwise program works on whole arrays, without indexing";
+        let index = self
+            .outer
+            .and_then(|outer| outer.index)
+            .ok_or(ProgramErrorKind::Unsupported { found: "[".into(), advice })?;
+        let function = OuterFunction { results: 1, ..index(indices) };
+        Ok(Term::Node(self.draft.call_outer(function, vec![whole.node()?], Site::Text(span))?[0]))
     }
 
     fn assign(&mut self, name: &str, value: Term, span: Span) -> Result<(), ProgramErrorKind> {

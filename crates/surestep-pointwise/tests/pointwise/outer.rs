@@ -6,6 +6,7 @@ use surestep_pointwise::syntax::{Constant, OuterFunctions};
 use surestep_pointwise::{Node, Op, OuterFunction, Plan, Profile, Program, ProgramErrorKind, Rules, Signature, Type};
 
 const EVERY: OuterFunctions = OuterFunctions {
+    index: None,
     names: &["every"],
     resolve: |name, options| {
         let meaning = Arc::new(options[0].value.clone());

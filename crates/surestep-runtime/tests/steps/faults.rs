@@ -47,6 +47,30 @@ fn cases_that_have_caught_other_tools() {
 }
 
 #[test]
+fn subscripts_mean_what_they_do_in_numpy() {
+    let cases: [(&str, &[f64]); 8] = [
+        ("x[:, 1:] - x[:, :-1]", &[1.0; 4]),
+        ("x[-1, ::-2]", &[5.0, 3.0]),
+        ("-x[1][0]**2", &[-9.0]),
+        ("(x + 1).T[..., 0]", &[1.0, 2.0, 3.0]),
+        ("x[:, None, 0]*x[np.newaxis, 1, :2,]", &[0.0, 0.0, 9.0, 12.0]),
+        ("x[0, 99:0:-1] + x[1, -99:2]", &[5.0, 5.0]),
+        ("x[0, 2:1]", &[]),
+        ("empty[::-1, 2]", &[]),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(evaluate(&format!("y = {text}")).unwrap(), expected, "{text}");
+    }
+    for text in ["y = x[2]", "y = x[:, -4]", "y = x[0, 0, 0]"] {
+        let fault = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]);
+        assert!(matches!(fault, Err(StepError::Subscript { shape, .. }) if shape == [2, 3]), "{text}");
+    }
+    for text in ["x[x > 0]", "x[::0]", "x[..., ...]", "x[]", "x[0.5]", "x[1", "x[-]", "x[0] = 1"] {
+        assert!(parse(text).unwrap_err().to_string().starts_with("expected "), "{text}");
+    }
+}
+
+#[test]
 fn axes_that_do_not_suit_are_named() {
     for (text, axes) in [("y = sum(x, axis=(0, -2))", "[0, -2]"), ("y = transpose(x, (1, 0, 2))", "[1, 0, 2]")] {
         let message = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();

@@ -12,6 +12,7 @@ use surestep_pointwise::{
 use super::{admit, c, run};
 
 const OUTER: OuterFunctions = OuterFunctions {
+    index: None,
     names: &["sum", "max"],
     resolve: |name, _| {
         let (acts_on_each_part, meaning) = (name == "sum", Arc::new(()));
