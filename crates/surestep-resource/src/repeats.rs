@@ -14,6 +14,9 @@ use crate::positions::Positions;
 /// At most about one lease in this many shares its bit by chance.
 const BITS_PER_LEASE: usize = 16;
 
+/// At most about one lease in this many is compared though it shared no bit.
+const BITS_PER_SHARED: usize = 64;
+
 /// Up to this many leases need no allocation.
 const INLINE: usize = 128;
 
@@ -29,9 +32,10 @@ pub(crate) fn first_repeat(leases: &[Lease]) -> Option<(usize, usize)> {
     if shared.is_empty() {
         return None;
     }
-    bits.0.fill(0);
+    // Few hashes are left, so a table that stays in the cache will do for finding their leases.
+    bits = Bits::new(shared.len() * BITS_PER_SHARED);
     shared.iter().for_each(|&hash| _ = bits.set(hash));
-    let mut seen = Positions::for_keys(2 * shared.len());
+    let mut seen = Positions::for_keys(2 * shared.len() + leases.len() / BITS_PER_SHARED);
     let mut suspects = hashes.iter().enumerate().filter(|&(_, &hash)| bits.get(hash));
     suspects.find_map(|(second, _)| Some((seen.insert(&leases[second].identity, second).err()?, second)))
 }
