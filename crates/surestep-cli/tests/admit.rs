@@ -127,6 +127,17 @@ fn unreadable_input_is_named_by_its_place() {
     assert_snapshot!(messages.concat());
 }
 
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_read_and_its_faults_have_a_line() {
+    let piped = |text: String| {
+        Command::new(env!("CARGO_BIN_EXE_surestep")).args(["admit", "/dev/stdin"]).write_stdin(text).output().unwrap()
+    };
+    assert!(piped(edited([])).status.success());
+    let message = String::from_utf8(piped("\n{\"grph\": 1}".into()).stderr).unwrap();
+    assert!(message.contains("unknown field `grph`") && message.contains("line 2"), "{message}");
+}
+
 #[test]
 fn files_saved_on_windows_read_the_same() {
     let marked = format!("\u{feff}{}", edited([]).replace('\n', "\r\n"));

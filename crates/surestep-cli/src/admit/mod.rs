@@ -4,11 +4,12 @@ mod chart;
 mod report;
 mod staircase;
 
-use std::fs;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use surestep::resource::{AdmissionError, Budget, Schedule};
 
 use crate::failure::Failure;
@@ -70,12 +71,21 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
     verdict.map(drop).map_err(Failure::refused)
 }
 
+/// Streams the file, whose text is about twice the size of its schedule.
 fn read(path: &Path) -> anyhow::Result<Schedule> {
-    let bytes = fs::read(path)?;
-    let text = crate::text::decode(&bytes, "UTF-8")?;
-    serde_json::from_str(&text).map_err(|error| {
-        // Tracking the path to each field slows reading, so only a file that has failed pays for it.
-        let tracked = serde_path_to_error::deserialize::<_, Schedule>(&mut serde_json::Deserializer::from_str(&text));
-        tracked.err().map_or(error.into(), |located| anyhow::anyhow!("{located}"))
-    })
+    // UTF-8, or what a byte-order mark says.
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    serde_json::from_reader(BufReader::new(text)).map_err(|error| locate_fault(path).unwrap_or(error.into()))
+}
+
+/// Tracking the path to each field slows reading, so only a file that has failed pays for it. A pipe cannot be read
+/// again, and keeps the error that has just a line and column.
+fn locate_fault(path: &Path) -> Option<anyhow::Error> {
+    let bytes = path.is_file().then(|| fs::read(path))?.ok()?;
+    let text = match crate::text::decode(&bytes, "UTF-8") {
+        Ok(text) => text,
+        Err(error) => return Some(error),
+    };
+    let tracked = serde_path_to_error::deserialize::<_, Schedule>(&mut serde_json::Deserializer::from_str(&text));
+    tracked.err().map(|located| anyhow::anyhow!("{located}"))
 }
