@@ -1,5 +1,7 @@
 //! Steps beside eager `ndarray` on one thread, and strided operands beside contiguous ones.
 
+mod interfaces;
+
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
@@ -68,11 +70,14 @@ fn nanoseconds(mut work: impl FnMut()) -> f64 {
     samples[samples.len() / 2]
 }
 
+fn one_thread() -> Runtime {
+    Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::MIN))
+}
+
 fn step_ns(text: &str, outputs: &[&str], inputs: &[(&str, &Matrix)]) -> f64 {
-    let runtime = Runtime::new().with_topology(Topology::discover().with_threads(NonZeroUsize::MIN));
     let mut state = State::new();
     inputs.iter().for_each(|&(name, matrix)| drop(state.set(name, matrix.clone())));
-    let mut step = runtime.compile(&parse(text).unwrap(), &state, outputs).unwrap();
+    let mut step = one_thread().compile(&parse(text).unwrap(), &state, outputs).unwrap();
     nanoseconds(|| step.run(&mut state).unwrap())
 }
 
@@ -102,6 +107,8 @@ fn main() {
             ("row", "y = x + w", &x, &matrix(1, side)),
             ("column", "y = x + w", &x, &matrix(side, 1)),
             ("transposed", "y = x + transpose(w)", &x, &x),
+            ("reversed", "y = x + flip(w)", &x, &x),
+            ("sliced", "y = x + w[:, 1:]", &x, &matrix(side, side + 1)),
             ("[N, 3] + [1, 3]", "y = x + w", &short, &matrix(1, 3)),
             ("[N, 3] + [N, 1]", "y = x + w", &short, &matrix(len / 3, 1)),
         ] {
@@ -118,4 +125,5 @@ fn main() {
         black_box((x * w + x) * (x - w) + (x * 2.0 + 1.0) * (w - 3.0) + x);
     });
     println!("10 operations on 8 elements: {ours:.0} ns, ndarray {eager:.0} ns");
+    interfaces::run();
 }
