@@ -35,7 +35,11 @@ def time_surestep(command: list[str], workload: Workload, arrays: Arrays) -> dic
         subprocess.run([cli, "run", *arguments], check=True)
         widened = {name: array.astype(np.result_type(array, float)) for name, array in arrays.items()}
         for name, expected in zip(workload.outputs, workload.reference(widened)):
-            found, wanted, rtol = 1.0 * np.load(f"{folder}/out_{name}.npy"), 1.0 * expected, 1e-7 if is_narrowed else 1e-10
+            found, wanted, rtol = (
+                1.0 * np.load(f"{folder}/out_{name}.npy"),
+                1.0 * expected,
+                1e-7 if is_narrowed else 1e-10,
+            )
             np.testing.assert_allclose(found, wanted, rtol=rtol, atol=1e-12 * np.abs(wanted).max(), err_msg=name)
         return json.loads(subprocess.check_output([cli, "bench", *arguments]))
 

@@ -176,10 +176,9 @@ impl Kernel {
         arguments: &mut [Argument<'_>],
     ) -> Result<(), RunError> {
         let len = self.plan().check(arguments)?;
+        let is_short = (1..self.short_below).contains(&len);
         // SAFETY: the arguments have been checked, and no run that updates counts as short.
-        if (1..self.short_below).contains(&len)
-            && unsafe { self.variants.run_short_aside(short, arguments, len) }.is_some()
-        {
+        if is_short && unsafe { self.variants.run_short_aside(short, arguments, len) }.is_some() {
             return Ok(());
         }
         self.sweep_aside(arguments, threads)

@@ -30,6 +30,7 @@
 
 #![forbid(unsafe_code)]
 
+mod admission_error;
 #[cfg(feature = "proptest")]
 pub mod arbitrary;
 mod argument;
@@ -57,6 +58,7 @@ mod storage;
 mod stored;
 pub mod syntax;
 
+pub use admission_error::AdmissionError;
 pub use argument::{Argument, RunError};
 pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Number};
 pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
@@ -67,7 +69,7 @@ pub use num_complex::Complex64;
 pub use op::{Op, Type};
 pub use outer::{OuterCall, OuterFunction};
 pub use place::{Place, Span};
-pub use plan::{AdmissionError, Plan};
+pub use plan::Plan;
 pub use program::{Node, NodeId, Program, Slot, SlotId};
 pub use refusal::{Origin, Refusal};
 pub use region::RegionPlan;

@@ -8,9 +8,10 @@ use surestep_fusion::MAX_RANK;
 use surestep_pointwise::{Node, NodeId, Nonfinite, Op, OuterCall, Part, Profile, Program, Rules, Storage, Type};
 
 use crate::StepError;
-use crate::function::{Function, Rearrangement, Reduction};
+use crate::function::{Function, Reduction};
 use crate::fuse::{Kind, Term};
 use crate::layout::{Layout, Shape, broadcast};
+use crate::rearrange::Rearrangement;
 use crate::value::Form;
 
 /// An input of the real program: a value that the step reads, or one part of a complex one.

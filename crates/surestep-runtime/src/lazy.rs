@@ -1,47 +1,13 @@
 //! Reductions and views on the values of a builder.
 
 use std::num::NonZeroUsize;
-use std::ops::{Bound, RangeBounds, RangeFull};
+use std::ops::{Bound, RangeBounds};
 
 use surestep_pointwise::{Boolean, Expression, Number};
 
-use crate::function::{AxisList, Function, Rearrangement, Reduction};
-
-/// What a reduction runs over: `..` for every axis, one axis such as `0` or `-1`, or several such as `[0, 2]`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Axes {
-    pub(crate) list: Option<AxisList>,
-    pub(crate) keepdims: bool,
-}
-
-/// Leaves the reduced axes in the result, with extent 1, so that it broadcasts against the operand.
-pub fn keepdims(axes: impl Into<Axes>) -> Axes {
-    Axes { keepdims: true, ..axes.into() }
-}
-
-impl From<isize> for Axes {
-    fn from(axis: isize) -> Self {
-        [axis].into()
-    }
-}
-
-impl<const N: usize> From<[isize; N]> for Axes {
-    fn from(axes: [isize; N]) -> Self {
-        axes[..].into()
-    }
-}
-
-impl From<&[isize]> for Axes {
-    fn from(axes: &[isize]) -> Self {
-        Self { list: Some(axes.into()), keepdims: false }
-    }
-}
-
-impl From<RangeFull> for Axes {
-    fn from(_: RangeFull) -> Self {
-        Self { list: None, keepdims: false }
-    }
-}
+use crate::Axes;
+use crate::function::{Function, Reduction};
+use crate::rearrange::Rearrangement;
 
 macro_rules! reductions {
     ($($method:ident $reduction:ident $result:ident $doc:literal,)*) => {$(

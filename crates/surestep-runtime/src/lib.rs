@@ -67,6 +67,7 @@
 
 mod account;
 mod array;
+mod axes;
 mod binding;
 mod error;
 mod explain;
@@ -81,25 +82,28 @@ mod ndarray;
 mod output;
 mod plan;
 mod prepared;
+mod rearrange;
 mod recompute;
 mod run;
 mod runtime;
 mod state;
 mod step;
 mod stream;
+mod text;
 mod value;
 mod view;
 
 pub use array::Array;
+pub use axes::{Axes, keepdims};
 pub use error::StepError;
 pub use explain::{Explanation, PassKind, PassReport, StageReport};
 pub use foreign::{Foreign, ForeignError, ViewMut};
-pub use function::{parse, parse_with_inputs};
-pub use lazy::{Axes, Lazy, keepdims};
+pub use lazy::Lazy;
 pub use output::{Output, OutputForm};
 pub use runtime::Runtime;
 pub use state::State;
 pub use step::Step;
 pub use stream::{Order, Sink, Source};
+pub use text::{parse, parse_with_inputs};
 pub use value::{Borrowed, Value};
 pub use view::View;

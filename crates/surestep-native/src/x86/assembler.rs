@@ -2,22 +2,21 @@
 
 use std::marker::PhantomData;
 
-use iced_x86::Register::{
-    AL, AX, EAX, K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, XMM0, YMM0, ZMM0,
-};
-use iced_x86::{Code, Encoder, Formatter, Instruction, IntelFormatter, MemorySizeOptions, OpKind};
+use iced_x86::Register::{AL, AX, EAX, K1, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI};
+use iced_x86::{Code, Encoder, Formatter, Instruction, IntelFormatter};
 use surestep_pointwise::primitive::{Features, Primitive};
 use surestep_pointwise::{Part, Storage};
 
 use super::opcode::{Opcode, comparison};
+use super::operand::{Operand, bare, formatter, in_frame, low_part, numbered, set_operand};
 use crate::CompileError;
 use crate::codegen::{Address, Array, Body, Class, Location, Output, Register, Shape, Target, Virtual};
 
-type Machine = iced_x86::Register;
+pub(super) type Machine = iced_x86::Register;
 
 const CONSTANTS: Machine = RDI;
-const FRAME: Machine = RSI;
-const ELEMENT: Machine = RDX;
+pub(super) const FRAME: Machine = RSI;
+pub(super) const ELEMENT: Machine = RDX;
 const END: Machine = RCX;
 pub(super) const SCRATCH: Operand = Operand::Register(EAX);
 /// For the addresses of the first arrays. Others pass through `R11`.
@@ -51,21 +50,6 @@ pub(crate) trait Extension: Sized {
     fn unzip(body: &mut Body<X86<Self>>, halves: [Virtual; 2], part: Part) -> Virtual;
     fn zip(body: &mut Body<X86<Self>>, parts: [Virtual; 2]) -> [Virtual; 2];
     fn store_mask_as_bytes(x86: &mut X86<Self>, bytes: Operand, mask: Machine);
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Operand {
-    Register(Machine),
-    /// `scale` times the element index is added unless it is 0.
-    Memory {
-        base: Machine,
-        scale: u8,
-        offset: u32,
-        broadcast: bool,
-    },
-    Byte(u8),
-    Word(u32),
-    WidenedWord(u32),
 }
 
 pub(crate) struct X86<E> {
@@ -187,71 +171,6 @@ impl<E: Extension> X86<E> {
         }
         self.encode(&instruction);
     }
-}
-
-/// The smallest name of a vector register that covers `bytes`.
-fn low_part(register: Register, bytes: u32) -> Machine {
-    let first = match bytes {
-        64 => ZMM0,
-        32 => YMM0,
-        _ => XMM0,
-    };
-    numbered(first, register)
-}
-
-#[inline(always)]
-fn numbered(first: Machine, register: Register) -> Machine {
-    Machine::try_from(first as usize + usize::from(register.index)).expect("the allocator keeps to the file")
-}
-
-fn in_frame(offset: u32) -> Operand {
-    Operand::Memory { base: FRAME, scale: 0, offset, broadcast: false }
-}
-
-#[inline(always)]
-fn bare(code: Code) -> Instruction {
-    let mut instruction = Instruction::default();
-    instruction.set_code(code);
-    instruction
-}
-
-#[inline(always)]
-fn set_operand(instruction: &mut Instruction, position: u32, operand: Operand) {
-    let kind = match operand {
-        Operand::Register(register) => {
-            instruction.set_op_register(position, register);
-            OpKind::Register
-        }
-        Operand::Memory { base, scale, offset, broadcast } => {
-            instruction.set_memory_base(base);
-            instruction.set_memory_index(if scale == 0 { Machine::None } else { ELEMENT });
-            instruction.set_memory_index_scale(scale.max(1).into());
-            instruction.set_memory_displacement64(offset.into());
-            instruction.set_memory_displ_size((offset != 0).into());
-            instruction.set_is_broadcast(broadcast);
-            OpKind::Memory
-        }
-        Operand::Byte(byte) => {
-            instruction.set_immediate8(byte);
-            OpKind::Immediate8
-        }
-        Operand::Word(word) | Operand::WidenedWord(word) => {
-            instruction.set_immediate32(word);
-            if matches!(operand, Operand::Word(_)) { OpKind::Immediate32 } else { OpKind::Immediate32to64 }
-        }
-    };
-    instruction.set_op_kind(position, kind);
-}
-
-fn formatter() -> IntelFormatter {
-    let mut formatter = IntelFormatter::new();
-    let options = formatter.options_mut();
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_uppercase_hex(false);
-    options.set_space_after_operand_separator(true);
-    options.set_memory_size_options(MemorySizeOptions::Always);
-    formatter
 }
 
 impl<E: Extension> Target for X86<E> {

@@ -5,9 +5,10 @@ use iced_x86::Register;
 use surestep_pointwise::Part;
 use surestep_pointwise::primitive::Primitive;
 
-use super::assembler::{Extension, Operand, SCRATCH, X86};
+use super::assembler::{Extension, SCRATCH, X86};
 use super::opcode::Opcode::{Compare, Fused, Immediate, Plain};
 use super::opcode::rounding;
+use super::operand::Operand;
 use crate::codegen::{Body, Shape, Virtual};
 
 /// These keep to each half of a vector.

@@ -7,9 +7,10 @@ use iced_x86::Register;
 use surestep_pointwise::Part;
 use surestep_pointwise::primitive::Primitive;
 
-use super::assembler::{Extension, Operand, X86};
+use super::assembler::{Extension, X86};
 use super::opcode::Opcode::{Compare, Fused, Immediate, Masked, Narrowing, Plain, Ternary, Tied};
 use super::opcode::rounding;
+use super::operand::Operand;
 use crate::codegen::{Body, Shape, Virtual};
 
 /// Either NaN and either infinity, for `vfpclasspd`.

@@ -4,6 +4,7 @@ mod assembler;
 mod avx2;
 mod avx512;
 mod opcode;
+mod operand;
 
 pub(crate) use assembler::X86;
 pub(crate) use avx2::Avx2;

@@ -50,7 +50,7 @@ pub(crate) fn run() {
         );
     }
 
-    let region = RegionPlan::admit(&program, 0, 16, Rules::default()).unwrap();
+    let region = RegionPlan::admit(&program, Rules::default(), 0, 16).unwrap();
     let (region, mut memory) = (RegionKernel::compile_for(&region, Isa::best()).unwrap(), [0; 16]);
     println!("a state region: {:.0} ns", nanoseconds(|| region.run(black_box(&mut memory)).unwrap()));
 

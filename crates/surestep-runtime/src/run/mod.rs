@@ -1,5 +1,6 @@
 //! Runs a schedule: pass after pass, each across the threads of a pool.
 
+mod block;
 mod call;
 mod fold;
 mod gather;
@@ -85,7 +86,7 @@ impl<'a> Context<'a> {
             held::hold(self.schedule, pass, self.inputs, outputs, &mut workspace.stored, &mut held);
             let outcome = match &pass.work {
                 Work::Call(foreign) => call::run(self.schedule, foreign, &mut held),
-                Work::Loop(work) if work.is_whole => stage::run_whole(&work.stages[0], &InPool(self.pool), &mut held),
+                Work::Loop(work) if work.is_whole => block::run_whole(&work.stages[0], &InPool(self.pool), &mut held),
                 Work::Loop(work) => self.run_loop(pass, work, &mut held, &mut workspace.scratch),
             };
             if let Err(halt) = outcome {
