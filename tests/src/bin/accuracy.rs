@@ -10,7 +10,7 @@ struct Options {
     /// The functions to measure, such as `exp` or the complex `exp(z)`. All by default.
     functions: Vec<String>,
     /// Random points for each function, on top of the hard cases.
-    #[arg(long, default_value_t = 1_000_000)]
+    #[arg(long, default_value_t = 10_000_000)]
     points: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,
