@@ -40,7 +40,7 @@
 //! Inputs may hold any [`Element`](surestep_pointwise::Element). Arithmetic is binary64 all the same, unlike in NumPy.
 //!
 //! ```
-//! use surestep_pointwise::{Complex64, Storage};
+//! use surestep_runtime::pointwise::{Complex64, Storage};
 //! use surestep_runtime::{Output, Runtime, State, parse};
 //!
 //! let (counts, mut state) = ([1000_u16, 60000], State::new());
@@ -52,6 +52,31 @@
 //! Runtime::new().compile(&program, &state, &outputs)?.run(&mut state)?;
 //! assert_eq!(state.elements("light"), Some(&[10000_f32, 120000.0][..]));
 //! assert_eq!(state.elements("total"), Some(&[Complex64::new(-5.0, 3.0)][..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Files larger than memory
+//!
+//! Implement [`Source`] and [`Sink`] for your files. Each thread then keeps only small windows on them.
+//!
+//! ```
+//! use surestep_runtime::pointwise::Storage;
+//! use surestep_runtime::{Order, Runtime, Source, State, Value, parse};
+//!
+//! struct Sevens;
+//!
+//! impl Source for Sevens {
+//!     fn read_at(&self, _offset: u64, bytes: &mut [u8]) -> std::io::Result<()> {
+//!         bytes.fill(7);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let mut state = State::new();
+//! state.set("x", Value::streamed(&Sevens, Storage::U8, &[5000, 5000], Order::RowMajor)?);
+//! let runtime = Runtime::new().with_memory_limit(10 << 20);
+//! runtime.compile(&parse("power = mean(x*x)")?, &state, &["power"])?.run(&mut state)?;
+//! assert_eq!(state.number("power"), Some(49.0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -104,6 +129,9 @@ pub use runtime::Runtime;
 pub use state::State;
 pub use step::Step;
 pub use stream::{Order, Sink, Source};
+pub use surestep_cpu as cpu;
+pub use surestep_native as native;
+pub use surestep_pointwise as pointwise;
 pub use text::{parse, parse_with_inputs};
 pub use value::{Borrowed, Value};
 pub use view::View;

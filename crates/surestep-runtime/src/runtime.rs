@@ -12,6 +12,8 @@ use crate::stream::read_all;
 use crate::{Array, Order, Source, StepError};
 
 /// Threads, an instruction set, rules and a memory limit. Clones share the threads, and the store of compiled plans.
+///
+/// The store keeps the 4,096 plans last used, at some tens of kilobytes each. That is outside the memory limit.
 #[derive(Clone, Debug)]
 pub struct Runtime {
     /// `None` stands for the machine that the whole process shares.
