@@ -16,6 +16,9 @@ const WORTH_STARTING_NS: u64 = 2_000_000;
 /// The same for moving the caller to another domain.
 pub(crate) const WORTH_MOVING_NS: u64 = 1_000_000;
 
+/// A job may take this many times its estimate, and still be seen to run up to the next.
+const UNDERESTIMATE: u64 = 4;
+
 /// The `n` that minimises `work / n + cost * n`.
 #[inline]
 pub(crate) fn best_threads(work_ns: u64, available: usize) -> usize {
@@ -44,7 +47,9 @@ impl Burst {
     }
 
     fn count(&self, now: u64, rest: Rest, work_ns: u64) -> bool {
-        let earlier = if now <= self.open_until.load(Relaxed) { self.work_ns.load(Relaxed) } else { 0 };
+        // A thread is started once, so any jobs that would repay waking it count toward that, however far apart.
+        let adds_up = now <= self.open_until.load(Relaxed) || work_ns >= WORTH_WAKING_NS;
+        let earlier = if adds_up { self.work_ns.load(Relaxed) } else { 0 };
         let total = earlier.saturating_add(work_ns);
         let repays = total
             >= match rest {
@@ -53,7 +58,8 @@ impl Burst {
             };
         self.work_ns.store(if repays { 0 } else { total }, Relaxed);
         // After a longer gap a worker would be asleep again.
-        self.open_until.store(now.saturating_add(work_ns).saturating_add(SPIN.as_nanos() as u64), Relaxed);
+        let latest_end = now.saturating_add(work_ns.saturating_mul(UNDERESTIMATE));
+        self.open_until.store(latest_end.saturating_add(SPIN.as_nanos() as u64), Relaxed);
         repays
     }
 }
@@ -79,6 +85,12 @@ mod tests {
         assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS / 10, 5_000), Some(9));
         assert_eq!(first_to_rouse(Rest::Unstarted, WORTH_STARTING_NS / 100, 5_000), Some(99));
         assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS / 10, 1_000_000), None);
+    }
+
+    #[test]
+    fn jobs_that_outlast_their_estimates_still_rouse() {
+        assert_eq!(first_to_rouse(Rest::Unstarted, WORTH_STARTING_NS / 4, 1_000_000_000), Some(3));
+        assert_eq!(first_to_rouse(Rest::Asleep, WORTH_WAKING_NS / 2, WORTH_WAKING_NS), Some(1));
     }
 
     #[test]

@@ -95,6 +95,11 @@ impl Kernel {
         self.variants.isa
     }
 
+    /// A rough time for the arithmetic on one element, in nanoseconds.
+    pub fn ns_per_element(&self) -> f64 {
+        self.compute_ns
+    }
+
     /// Writes every output in place, or leaves every one bit for bit as it was.
     ///
     /// # Errors

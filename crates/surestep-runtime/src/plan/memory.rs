@@ -12,6 +12,8 @@ use crate::StepError;
 use crate::graph::Owner;
 
 const LINE: usize = 8;
+/// Handing a thread its buffers costs this many times what a pool allows for.
+const TASK_COST: u64 = 3;
 /// A buffer up to this size may well be in a core's own cache.
 const NEAR_BYTES: usize = 1 << 20;
 
@@ -66,7 +68,7 @@ impl Loop {
     /// How many parts it is cut into, each with scratch space of its own.
     #[inline]
     pub(crate) fn tasks(&self, pool: &Pool) -> usize {
-        pool.threads_for(self.work_ns()).min(self.rows).max(1)
+        pool.threads_for(self.work_ns() / TASK_COST).min(self.rows).max(1)
     }
 }
 

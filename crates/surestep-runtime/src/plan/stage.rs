@@ -12,6 +12,8 @@ use crate::layout::{Shape, Walk, count};
 /// The most elements that a kernel is given at once where it cannot take whole arrays. A few such blocks fit in L1.
 /// The order of every reduction depends on it.
 pub(crate) const BLOCK: usize = 1024;
+/// A rough time to read, write or fold one element.
+const MOVE_NS: f64 = 0.1;
 /// From this length, a row gets blocks of its own.
 pub(crate) const LONG_ROW: usize = BLOCK / 2;
 /// A reduction down columns adds up at least this many blocks before it stores a partial result.
@@ -227,7 +229,8 @@ impl Stage {
 
     /// A rough time on one thread.
     pub(crate) fn work_ns(&self) -> u64 {
-        (self.space.len() as u64 / 16)
-            .saturating_mul((self.operands.len() + self.results.len() + self.nodes.len()) as u64)
+        let moves = self.walks().count() + self.results.len() + self.drains.len();
+        let arithmetic = self.code.as_ref().map_or(0.0, |code| code.kernel.ns_per_element());
+        (self.space.len() as f64 * (arithmetic + moves as f64 * MOVE_NS)) as u64
     }
 }
