@@ -1,10 +1,11 @@
 //! Axes as users name them.
 
+use std::cmp::Reverse;
 use std::ops::{Range, RangeFull};
 
 use smallvec::SmallVec;
 
-use crate::layout::Shape;
+use crate::layout::{Shape, count};
 
 /// What a reduction runs over: `..` for every axis, one axis such as `0` or `-1`, or several such as `[0, 2]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,12 +62,13 @@ pub(crate) fn axes_of(list: Option<&AxisList>, rank: usize) -> Result<Shape, Vec
 }
 
 impl Axes {
-    /// Each run of neighbouring axes that is reduced, the last first, and the shape of the result. There is at least
+    /// Each run of neighbouring axes that is reduced, the longest first, and the shape of the result. There is at least
     /// one run, which may be empty. The error is axes that do not suit.
     pub(crate) fn apply(&self, shape: &[usize]) -> Result<(Vec<Range<usize>>, Shape), Vec<isize>> {
         let mut axes = axes_of(self.list.as_ref(), shape.len())?;
         axes.sort_unstable();
         let mut runs: Vec<_> = axes.chunk_by(|a, b| a + 1 == *b).rev().map(|run| run[0]..run[0] + run.len()).collect();
+        runs.sort_by_key(|run| Reverse(count(&shape[run.clone()])));
         runs.extend(axes.is_empty().then_some(shape.len()..shape.len()));
         let kept = |(at, &extent)| if axes.contains(&at) { self.keepdims.then_some(1) } else { Some(extent) };
         Ok((runs, shape.iter().enumerate().filter_map(kept).collect()))

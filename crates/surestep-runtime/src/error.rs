@@ -53,7 +53,7 @@ pub enum StepError {
         place: Place,
     },
     /// Axes that the operand lacks, that are repeated, or that are not all of those to be put in order.
-    #[error("{} for shape {shape:?}{place}", misfit(axes))]
+    #[error("{} for shape {shape:?}{place}", misfit(axes, shape.len() as isize))]
     Axes {
         /// The axes given.
         axes: Vec<isize>,
@@ -70,7 +70,17 @@ pub enum StepError {
         /// The subscript.
         place: Place,
     },
-    /// Shapes that a foreign function does not take, or no elements for `min` or `max`.
+    /// No elements for `min` or `max`.
+    #[error("`{function}` has no result, since it runs along an empty axis of shape {shape:?}{place}")]
+    Empty {
+        /// The reduction.
+        function: String,
+        /// The operand's shape.
+        shape: Vec<usize>,
+        /// The call.
+        place: Place,
+    },
+    /// Shapes that a foreign function does not take.
     #[error("`{function}` has no result for operands of shapes {shapes:?}{place}")]
     Operands {
         /// The function.
@@ -175,8 +185,11 @@ pub enum StepError {
     UnknownDomain(#[from] UnknownDomain),
 }
 
-fn misfit(axes: &[isize]) -> String {
-    if let [axis] = axes { format!("axis {axis} is out of range") } else { format!("axes {axes:?} are not valid") }
+fn misfit(axes: &[isize], rank: isize) -> String {
+    match axes.iter().find(|axis| !(-rank..rank).contains(axis)) {
+        Some(axis) => format!("axis {axis} is out of range"),
+        None => format!("axes {axes:?} repeat or leave out an axis"),
+    }
 }
 
 fn list(buffers: &[(String, u64)]) -> String {

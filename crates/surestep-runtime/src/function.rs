@@ -29,8 +29,8 @@ impl Function {
     pub(crate) fn named(self, name: &str, results: usize) -> OuterFunction {
         let result_type = match self {
             Self::Reduce(Reduction::Any | Reduction::All, _) => Some(Type::Boolean),
+            Self::Reduce(Reduction::Min | Reduction::Max, _) | Self::View(_) => None,
             Self::Reduce(..) | Self::Foreign(_) => Some(Type::Number),
-            Self::View(_) => None,
         };
         let acts_on_each_part = matches!(self, Self::Reduce(Reduction::Sum | Reduction::Mean, _) | Self::View(_));
         OuterFunction { name: name.to_owned(), results, result_type, acts_on_each_part, meaning: Arc::new(self) }

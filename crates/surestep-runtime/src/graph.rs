@@ -237,7 +237,7 @@ impl Graph {
                 if matches!(reduction, Reduction::Min | Reduction::Max)
                     && runs.iter().any(|run| shape[run.clone()].contains(&0))
                 {
-                    return Err(StepError::Operands { function: name(), shapes: vec![shape.to_vec()], place });
+                    return Err(StepError::Empty { function: name(), shape: shape.to_vec(), place });
                 }
                 let (mut tensor, mut so_far) = (inputs[0], shape.clone());
                 for (run, number) in runs.iter().zip(1..) {

@@ -3,33 +3,33 @@
 use std::num::NonZeroUsize;
 use std::ops::{Bound, RangeBounds};
 
-use surestep_pointwise::{Boolean, Expression, Number};
+use surestep_pointwise::Expression;
 
 use crate::Axes;
 use crate::function::{Function, Reduction};
 use crate::rearrange::Rearrangement;
 
 macro_rules! reductions {
-    ($($method:ident $reduction:ident $result:ident $doc:literal,)*) => {$(
+    ($($method:ident $reduction:ident $result:ty, $doc:literal,)*) => {$(
         #[doc = $doc]
         #[track_caller]
-        fn $method(self, axes: impl Into<Axes>) -> $result<'b> {
+        fn $method(self, axes: impl Into<Axes>) -> Expression<'b, $result> {
             call(self.into(), stringify!($method), Function::Reduce(Reduction::$reduction, axes.into()))
         }
     )*};
 }
 
-/// What makes a [`Number`] or a [`Boolean`] a lazy array. A view copies nothing, and a negative axis or index counts
+/// What makes an [`Expression`] a lazy array. A view copies nothing, and a negative axis or index counts
 /// from the end.
 pub trait Lazy<'b, T>: Into<Expression<'b, T>> {
     reductions! {
-        sum Sum Number "The sum, by pairs, in an order that depends on the shape alone.",
-        prod Prod Number "The product.",
-        mean Mean Number "The sum divided by the count.",
-        min Min Number "The least element, or NaN if there is one.",
-        max Max Number "The greatest element, or NaN if there is one.",
-        any Any Boolean "Whether some element is true or nonzero.",
-        all All Boolean "Whether every element is true or nonzero.",
+        sum Sum f64, "The sum, by pairs, in an order that depends on the shape alone.",
+        prod Prod f64, "The product.",
+        mean Mean f64, "The sum divided by the count.",
+        min Min T, "The least element, or NaN if there is one.",
+        max Max T, "The greatest element, or NaN if there is one.",
+        any Any bool, "Whether some element is true or nonzero.",
+        all All bool, "Whether every element is true or nonzero.",
     }
 
     /// The axes in reverse order.

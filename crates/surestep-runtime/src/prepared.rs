@@ -28,6 +28,8 @@ pub(crate) struct Prepared {
 
 /// Windows on streamed arrays keep to this fraction of the memory limit.
 const WINDOW_SHARE: u64 = 4;
+/// A value within this fraction of it is never computed twice.
+const KEPT_SHARE: u64 = 64;
 
 /// `taken` is the memory that another schedule of the step has.
 fn schedule(binding: &Binding, runtime: &Runtime, careful: bool, taken: u64) -> Result<Schedule, StepError> {
@@ -42,7 +44,8 @@ fn schedule(binding: &Binding, runtime: &Runtime, careful: bool, taken: u64) -> 
     if storing.arena_len == 0 || inputs.chain([storing.output_bytes(), own]).fold(taken, u64::saturating_add) <= limit {
         return Ok(storing);
     }
-    let recomputing = binding.graph(runtime, careful)?.recomputing().map(plan).transpose()?;
+    let recomputing =
+        binding.graph(runtime, careful)?.recomputing((limit / KEPT_SHARE / 8) as usize).map(plan).transpose()?;
     Ok(recomputing.filter(|recomputing| recomputing.arena_len < storing.arena_len).unwrap_or(storing))
 }
 

@@ -246,29 +246,36 @@ impl Planner<'_> {
         if self.careful {
             self.drop_unread_masks();
         }
-        let mut made_in = vec![usize::MAX; self.buffers.len()];
+        let mut made_in = vec![None; self.buffers.len()];
         for work in std::mem::take(&mut self.work) {
-            let Work::Loop(mut next) = work else {
-                passes.push(work);
-                continue;
+            let mut next = match work {
+                Work::Loop(next) => next,
+                Work::Call(call) => {
+                    call.results.iter().for_each(|result| made_in[result.buffer] = Some(passes.len()));
+                    passes.push(Work::Call(call));
+                    continue;
+                }
             };
-            let (count, stage) = (passes.len(), &next.stages[0]);
+            let stage = &next.stages[0];
             let is_whole = |operand: &Operand| {
                 operand.walk.as_ref().is_some_and(|walk| walk.is_row_major_over(self.buffers[operand.buffer].len))
             };
-            let joined = match passes.last_mut() {
-                Some(Work::Loop(last)) if !self.careful => {
-                    last.rows_with(stage, |buffer| made_in[buffer] == count - 1, is_whole).map(|rows| (last, rows))
+            // It waits for nothing after the pass that makes the last of its operands.
+            let latest = stage.operands.iter().filter_map(|operand| made_in[operand.buffer]).max();
+            let rows = match latest.map(|latest| &passes[latest]) {
+                Some(Work::Loop(earlier)) if !self.careful => {
+                    earlier.rows_with(stage, |buffer| made_in[buffer] == latest, is_whole)
                 }
                 _ => None,
             };
-            stage.written().for_each(|(buffer, _)| made_in[buffer] = count - usize::from(joined.is_some()));
-            match joined {
-                Some((last, rows)) => {
-                    last.stages.append(&mut next.stages);
-                    last.rows = rows;
+            let position = latest.filter(|_| rows.is_some()).unwrap_or(passes.len());
+            stage.written().for_each(|(buffer, _)| made_in[buffer] = Some(position));
+            match (passes.get_mut(position), rows) {
+                (Some(Work::Loop(earlier)), Some(rows)) => {
+                    earlier.stages.append(&mut next.stages);
+                    earlier.rows = rows;
                 }
-                None => passes.push(Work::Loop(next)),
+                _ => passes.push(Work::Loop(next)),
             }
         }
         for work in &mut passes {

@@ -9,6 +9,7 @@ use super::block::{Blocks, Known};
 use super::fold::all_finite;
 use super::held::{Held, List};
 use super::task::Task;
+use crate::function::Reduction;
 use crate::plan::{BLOCK, Drain, LONG_ROW, Space, Stage};
 
 impl Blocks<'_, '_, '_> {
@@ -120,8 +121,11 @@ pub(super) fn run_units<'a>(
         if extent == 0 {
             results.fill(reduction.of_nothing());
         }
-        if let Some(divisor) = divisor {
-            results.iter_mut().for_each(|result| *result /= divisor);
+        // As in NumPy, a sum starts from +0, so negative zeros do not add up to one.
+        match divisor {
+            Some(divisor) => results.iter_mut().for_each(|result| *result = (*result + 0.0) / divisor),
+            None if reduction == Reduction::Sum => results.iter_mut().for_each(|result| *result += 0.0),
+            None => {}
         }
         if is_wary && !all_finite(results) {
             return Err(Halt::Alarm);

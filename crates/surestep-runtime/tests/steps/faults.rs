@@ -26,7 +26,7 @@ fn evaluate(text: &str) -> Result<Vec<f64>, StepError> {
 
 #[test]
 fn cases_that_have_caught_other_tools() {
-    let cases: [(&str, &[f64]); 13] = [
+    let cases: [(&str, &[f64]); 15] = [
         ("y = transpose(x + 1)*2 + transpose(x)", &[2.0, 11.0, 5.0, 14.0, 8.0, 17.0]),
         ("y = sum(x*a, axis=1)*b + a", &[3010.0, 12010.0]),
         ("y = sum(x, axis=1, keepdims=True) + 1", &[4.0, 13.0]),
@@ -37,6 +37,8 @@ fn cases_that_have_caught_other_tools() {
         ("y = sum(x, axis=None) + sum(max(x, axis=()), axis=(0, 1))", &[30.0]),
         ("y = transpose(expand_dims(flip(x, (0, 1)), 0), (2, 0, 1))", &[5.0, 2.0, 4.0, 1.0, 3.0, 0.0]),
         ("y = sum(expand_dims(empty, 1), axis=[0, 2])", &[0.0]),
+        ("y = copysign(1, sum(-0*x, axis=0)) + copysign(1, mean(-0*x))", &[2.0; 3]),
+        ("y = 1*(max(x > 3, axis=0) & ~min(x > 1, axis=0))", &[0.0, 1.0, 0.0]),
         ("y = sum(empty + 1, axis=1)", &[]),
         ("r = sum(1/x, axis=1); y = where(isfinite(r), 1, 2)", &[2.0, 1.0]),
         ("y = where(any(1/x > 0.9), a, b)", &[10.0]),
@@ -72,9 +74,14 @@ fn subscripts_mean_what_they_do_in_numpy() {
 
 #[test]
 fn axes_that_do_not_suit_are_named() {
-    for (text, axes) in [("y = sum(x, axis=(0, -2))", "[0, -2]"), ("y = transpose(x, (1, 0, 2))", "[1, 0, 2]")] {
+    for (text, fault) in [
+        ("y = sum(x, axis=(0, -2))", "axes [0, -2] repeat or leave out an axis for shape [2, 3]"),
+        ("y = transpose(x, (0,))", "axes [0] repeat or leave out an axis for shape [2, 3]"),
+        ("y = transpose(x, (1, 0, 2))", "axis 2 is out of range for shape [2, 3]"),
+        ("y = max(empty, axis=0)", "`max` has no result, since it runs along an empty axis of shape [0, 3]"),
+    ] {
         let message = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();
-        assert!(message.starts_with(&format!("axes {axes} are not valid for shape [2, 3]")), "{message}");
+        assert!(message.starts_with(fault), "{message}");
     }
 }
 

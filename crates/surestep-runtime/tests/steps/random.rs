@@ -177,8 +177,8 @@ proptest! {
 
     /// Most of these fit only if they store no value of the full shape.
     #[test]
-    fn recomputing_changes_nothing(choices in choices()) {
-        let (shape, way) = ([400, 120], Way::Streamed { by_columns: false });
+    fn recomputing_changes_nothing(choices in choices(), shape in prop::sample::select(&[[400, 120], [6, 8000]][..])) {
+        let way = Way::Streamed { by_columns: false };
         let tight = run(&on_threads(1).with_memory_limit(380_000), &shape, &choices, way, 0.1).0;
         prop_assert!(tight == Err(TOO_LARGE.into()) || tight == run(&on_threads(1), &shape, &choices, Way::Fused, 0.1).0);
     }

@@ -71,6 +71,23 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
 }
 
 #[test]
+fn values_with_a_short_axis_are_not_kept() {
+    for (text, shape) in [
+        ("v = x[0]; y = where(v > 0, 2*v, 1)*x; total = sum(x)", &[3, 1_000_000][..]),
+        ("y = abs(x/(x[0] + 1j)); total = sum(x)", &[3, 1_000_000]),
+        ("y = sum(x, axis=1); total = sum(x)", &[1_000_000, 3]),
+        ("y = sum(x, axis=(0, 2)); total = sum(y)", &[500_000, 2, 3]),
+    ] {
+        let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), shape, Order::RowMajor), State::new());
+        let wanted = [Output::new("y").streamed(), "total".into()];
+        let mut step =
+            on_threads(2).with_memory_limit(3 << 20).compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+        step.stream(&inputs, &mut outputs, &[&Discard]).unwrap_or_else(|error| panic!("{text}: {error}"));
+        assert_eq!(outputs.number("total"), Some(3000.0 * 499_500.0));
+    }
+}
+
+#[test]
 fn a_refusal_is_traced_to_its_element_in_a_long_source() {
     let inputs = reading(&Ramp(2_999_000), &[3000, 1000], Order::RowMajor);
     for (text, element) in [
