@@ -69,7 +69,7 @@ pub enum AdmissionError {
         /// Where the first one is.
         place: Place,
     },
-    /// [`Program::check`] was given a program that makes complex values.
+    /// [`Program::check`](crate::Program::check) was given a program that makes complex values.
     #[error("this value is complex, and only real ones can be used here{place}")]
     Unsplit {
         /// Where it is.
@@ -96,7 +96,7 @@ pub enum AdmissionError {
         /// Its storage.
         storage: Storage,
     },
-    /// A [`Role::Scalar`] in [`Storage::Complex128`].
+    /// A [`Role::Scalar`](crate::Role::Scalar) in [`Storage::Complex128`].
     #[error("the scalar `{0}` is complex, so it needs two parameters, named `{0}.real` and `{0}.imag`")]
     ComplexScalar(String),
     /// One name is written to two outputs that round differently.

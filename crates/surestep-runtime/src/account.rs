@@ -1,38 +1,35 @@
 //! After a careful run: the verdict, and the way back from a tainted element to where its taint began.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use surestep_pointwise::{Node, NodeId, Nonfinite, Origin, Refusal};
 
-use crate::Value;
 use crate::function::Function;
 use crate::fuse::TAINTED;
 use crate::graph::{Published, function_of};
 use crate::layout::{Layout, Walk, count};
-use crate::plan::{Home, Reduced, Schedule, Space};
-use crate::run::Offenders;
-use crate::value::Elements;
+use crate::plan::{Reduced, Schedule, Space};
+use crate::run::{Offenders, Replay};
 
 /// A careful schedule, and everything that it has just read and stored.
 pub(crate) struct Evidence<'a> {
     pub(crate) schedule: &'a Schedule,
-    pub(crate) inputs: &'a [Elements<'a>],
-    pub(crate) outputs: &'a [Value<'a>],
-    pub(crate) stored: &'a [f64],
+    pub(crate) buffers: RefCell<Replay<'a>>,
 }
 
 /// The elementwise work behind one node, back to values that are in memory, ready to be redone for any element.
-struct Cone<'a> {
-    evidence: &'a Evidence<'a>,
+struct Cone<'e, 'a> {
+    evidence: &'e Evidence<'a>,
     root: NodeId,
     nodes: Vec<(NodeId, Option<(usize, Walk)>)>,
     values: HashMap<NodeId, (f64, bool)>,
 }
 
-impl<'a> Cone<'a> {
-    fn new(evidence: &'a Evidence<'a>, root: NodeId) -> Self {
+impl<'e, 'a> Cone<'e, 'a> {
+    fn new(evidence: &'e Evidence<'a>, root: NodeId) -> Self {
         let graph = &evidence.schedule.graph;
         let (mut waiting, mut nodes) = (BTreeSet::from([root]), vec![]);
         while let Some(id) = waiting.pop_last() {
@@ -168,12 +165,6 @@ impl Evidence<'_> {
 
     /// The verdict stands even if a source fails now, so that only leaves the account short.
     fn read(&self, buffer: usize, position: usize) -> f64 {
-        let elements = match self.schedule.buffers[buffer].home {
-            Home::Input(input) | Home::Source(input) => self.inputs[input],
-            Home::Output(output) => self.outputs[output].read(),
-            Home::Arena(offset) => return self.stored[offset + position],
-            Home::Sink(_) | Home::Tile(_) | Home::Nowhere => unreachable!("a careful run stores what its kernels read"),
-        };
-        elements.get(position, self.schedule.graph.tensors[buffer].part).ok().and_then(Result::ok).unwrap_or(f64::NAN)
+        self.buffers.borrow_mut().read(buffer, position).unwrap_or(f64::NAN)
     }
 }

@@ -7,7 +7,7 @@ use crate::account::Evidence;
 use crate::binding::{Binding, Wanted};
 use crate::layout::Layout;
 use crate::plan::{Schedule, admit};
-use crate::run::{Context, List, Offenders, Verdict, Workspace};
+use crate::run::{Context, List, Offenders, Replay, Verdict, Workspace};
 use crate::value::{Elements, Form};
 use crate::{Array, Runtime, Sink, State, StepError, Value};
 
@@ -172,8 +172,9 @@ impl Prepared {
         }
         let (schedule, workspace) = self.careful.as_deref_mut().expect("it was just made");
         let offenders: List<_> = schedule.judged.iter().map(|_| Offenders::default()).collect();
-        Context::new(schedule, pool, (inputs, sinks), &offenders).run(&mut self.aside, workspace)?;
-        let evidence = Evidence { schedule, inputs, outputs: &self.aside, stored: &workspace.stored };
+        let context = Context::new(schedule, pool, (inputs, sinks), &offenders);
+        context.run(&mut self.aside, workspace)?;
+        let evidence = Evidence { schedule, buffers: Replay::new(&context, &mut self.aside, workspace).into() };
         let refusal = evidence.refusal(&offenders, &self.binding.published);
         refusal.map_or(Ok(()), |refusal| Err(StepError::Refused(Box::new(refusal))))
     }

@@ -242,7 +242,6 @@ impl Planner<'_> {
 
     fn passes(&mut self, window_bytes: usize) -> Vec<Pass> {
         let mut passes: Vec<Work> = vec![];
-        // The account of a refusal reads what a careful run stored, so that has no tiles.
         if self.careful {
             self.drop_unread_masks();
         }
@@ -263,9 +262,7 @@ impl Planner<'_> {
             // It waits for nothing after the pass that makes the last of its operands.
             let latest = stage.operands.iter().filter_map(|operand| made_in[operand.buffer]).max();
             let rows = match latest.map(|latest| &passes[latest]) {
-                Some(Work::Loop(earlier)) if !self.careful => {
-                    earlier.rows_with(stage, |buffer| made_in[buffer] == latest, is_whole)
-                }
+                Some(Work::Loop(earlier)) => earlier.rows_with(stage, |buffer| made_in[buffer] == latest, is_whole),
                 _ => None,
             };
             let position = latest.filter(|_| rows.is_some()).unwrap_or(passes.len());

@@ -7,6 +7,7 @@ mod gather;
 mod halt;
 mod held;
 mod region;
+mod replay;
 mod stage;
 mod task;
 mod window;
@@ -20,6 +21,7 @@ use surestep_cpu::Pool;
 use surestep_native::Threads;
 
 pub(crate) use held::{List, Workspace};
+pub(crate) use replay::Replay;
 
 use crate::plan::{Loop, Pass, Schedule, Use, Work};
 use crate::value::Elements;

@@ -107,6 +107,21 @@ fn a_refusal_is_traced_to_its_element_in_a_long_source() {
 }
 
 #[test]
+fn row_reductions_are_judged_a_few_rows_at_a_time() {
+    let (inputs, mut outputs) = (reading(&Ramp(2_000_000), &[1_000_000, 3], Order::RowMajor), State::new());
+    let mut run = |text: &str| {
+        let wanted = [Output::new("y").streamed(), "total".into()];
+        let mut step =
+            on_threads(2).with_memory_limit(6 << 20).compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+        step.stream(&inputs, &mut outputs, &[&Discard]).map(|()| outputs.number("total"))
+    };
+    let guarded = "s = sum(x, axis=1, keepdims=True); y = where(isfinite(s), x/s, 0); total = sum(isnan(x))";
+    assert_eq!(run(guarded).unwrap(), Some(1.0));
+    let message = run("y = max(x, axis=1); total = 0").unwrap_err().to_string();
+    assert!(message.starts_with("`y` is tainted at element 666666: the input `x` is NaN"), "{message}");
+}
+
+#[test]
 fn a_failed_transfer_publishes_nothing() {
     let (program, mut outputs) = (parse("y = x + 1; n = 1").unwrap(), State::new());
     let inputs = reading(&Ramp(u64::MAX), &[500_000], Order::RowMajor);
