@@ -18,7 +18,28 @@ type Body = dyn Fn(&[View<'_>], &mut [ViewMut<'_>]) -> Result<(), ForeignError> 
 /// A function of yours, such as a matrix product, whose buffers a step plans and whose results it checks.
 ///
 /// If it fails or panics, the step publishes nothing. It should depend on its operands alone: a step that meets a
-/// nonfinite value runs a second time to judge it, and then calls the function on that value too.
+/// nonfinite value runs a second time to judge it, and then calls the function on that value too. Its
+/// operands are `f64`s in memory, so any others are copied whole.
+///
+/// ```
+/// use surestep_runtime::{Foreign, Runtime, State};
+///
+/// let same_shape = |shapes: &[&[usize]]| Some(vec![shapes[0].to_vec()]);
+/// let sort = Foreign::new("sort", same_shape, |operands, results| {
+///     let sorted = &mut *results[0].numbers;
+///     sorted.iter_mut().zip(operands[0].iter()).for_each(|(to, from)| *to = from);
+///     sorted.sort_by(f64::total_cmp);
+///     Ok(())
+/// });
+/// let mut state = State::new();
+/// state.set("x", vec![-3.0, 1.0, 2.0]);
+/// let mut step = Runtime::new().step(&state, |step| {
+///     step.assign("y", sort.call([step.read("x").abs()]) + 1.0);
+/// })?;
+/// step.run(&mut state)?;
+/// assert_eq!(state.numbers("y"), Some(&[2.0, 3.0, 4.0][..]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Foreign {
     pub(crate) name: Arc<str>,

@@ -51,6 +51,11 @@ impl Layout {
         Self { shape: shape.into(), strides: strides.collect(), offset }
     }
 
+    pub(crate) fn insert_axis(&mut self, axis: usize) {
+        self.shape.insert(axis, 1);
+        self.strides.insert(axis, 0);
+    }
+
     /// Keeps part of an axis, as a Python slice does. The step is not zero.
     pub(crate) fn cut(&mut self, axis: usize, (start, stop, step): (Option<isize>, Option<isize>, isize)) {
         let (extent, stride) = (self.shape[axis] as i128, self.strides[axis]);

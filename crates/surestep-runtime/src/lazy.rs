@@ -53,7 +53,7 @@ pub trait Lazy<'b, T>: Into<Expression<'b, T>> {
     /// With a new axis of extent 1.
     #[track_caller]
     fn expand_dims(self, axis: isize) -> Expression<'b, T> {
-        call(self.into(), "expand_dims", Function::View(Rearrangement::ExpandDims(axis)))
+        call(self.into(), "expand_dims", Function::View(Rearrangement::ExpandDims([axis][..].into())))
     }
 
     /// Part of one axis. As in Python, the range is cut down to the axis.

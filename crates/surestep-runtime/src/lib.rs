@@ -15,9 +15,11 @@
 //! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
 //!
 //! // The same as text. The second row now sums to zero, so nothing is published.
-//! let mut shares = runtime.compile(&parse("share = x/sum(x, axis=-1, keepdims=True)")?, &state, &["share"])?;
+//! let program = parse("share = x/sum(x, axis=-1, keepdims=True)")?;
+//! let mut shares = runtime.compile(&program, &state, &["share"])?;
 //! state.set("x", View::new(&[4.0, 4.0, 2.0, -2.0], &[2, 2])?);
-//! assert!(matches!(shares.run(&mut state), Err(StepError::Refused(refusal)) if refusal.element == 2));
+//! let outcome = shares.run(&mut state);
+//! assert!(matches!(outcome, Err(StepError::Refused(why)) if why.element == 2));
 //! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -27,7 +29,7 @@
 //! | Write a step in Rust | [`Runtime::step`], with [`Lazy`] for reductions and views |
 //! | Write it as text | [`parse`], then [`Runtime::compile`] |
 //! | Call a function of your own in it | [`Foreign`] |
-//! | Give it data | A [`State`] of numbers, slices, [`Array`]s and [`View`]s. The `ndarray` feature adds that crate's |
+//! | Give it data | A [`State`] of numbers, slices, [`Array`]s, [`View`]s, or with that feature `ndarray` arrays |
 //! | Store results in less | [`Output::narrowed`] |
 //! | Work on more than fits in memory | [`Value::streamed`], [`Output::streamed`] and [`Step::stream`] |
 //! | See its kernels and memory | [`Step::explain`] |

@@ -11,7 +11,7 @@ pub(crate) enum Rearrangement {
     /// Into this order, or the reverse of the present one.
     Transpose(Option<AxisList>),
     Flip(Option<AxisList>),
-    ExpandDims(isize),
+    ExpandDims(AxisList),
     /// Part of one axis, from a start to a stop by a step.
     Slice(isize, (Option<isize>, Option<isize>, isize)),
     Subscript(Vec<Index>),
@@ -39,10 +39,10 @@ impl Rearrangement {
                     layout.cut(axis, (None, None, -1));
                 }
             }
-            Self::ExpandDims(axis) => {
-                let axis = axis_of(axis, rank + 1)?;
-                shape.insert(axis, 1);
-                strides.insert(axis, 0);
+            Self::ExpandDims(ref list) => {
+                let mut axes = axes_of(Some(list), rank + list.len())?;
+                axes.sort_unstable();
+                axes.into_iter().for_each(|axis| layout.insert_axis(axis));
             }
             Self::Slice(axis, range) => layout.cut(axis_of(axis, rank)?, range),
             Self::Subscript(ref indices) => layout = subscript(layout, indices).ok_or_else(Vec::new)?,
@@ -60,8 +60,7 @@ fn subscript(mut layout: Layout, indices: &[Index]) -> Option<Layout> {
         match *index {
             Index::Ellipsis => axis += untouched,
             Index::NewAxis => {
-                layout.shape.insert(axis, 1);
-                layout.strides.insert(axis, 0);
+                layout.insert_axis(axis);
                 axis += 1;
             }
             Index::Slice(start, stop, step) => {

@@ -63,10 +63,7 @@ fn resolve(name: &str, options: &[CallArgument<'_, Constant>]) -> Result<OuterFu
         "all" => reduce(Reduction::All),
         "transpose" => Function::View(Rearrangement::Transpose(list)),
         "flip" => Function::View(Rearrangement::Flip(list)),
-        _ => match list.as_deref() {
-            Some(&[axis]) => Function::View(Rearrangement::ExpandDims(axis)),
-            _ => return Err(Expected("one axis")),
-        },
+        _ => Function::View(Rearrangement::ExpandDims(list.ok_or(Expected("an axis"))?)),
     };
     Ok(function.named(name, 1))
 }

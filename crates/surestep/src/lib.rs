@@ -24,6 +24,19 @@
 //! ```
 //!
 //! Each module is a crate that you can also depend on alone, behind a feature of the same name. All are on by default.
+//! The `ndarray` feature lets a state hold that crate's arrays and views.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Run whole steps over n-dimensional arrays or large files | `runtime` |
+//! | Parse, build, check or interpret an elementwise program | `pointwise` |
+//! | Compile one to SIMD code and call it on your own slices | `native` |
+//! | Compile one to assembly for an AMD GPU | `amdgpu` |
+//! | Choose a NUMA domain, and run loops on its threads | `cpu` |
+//! | Decide whether leases fit their hardware, at once or as they come | `resource` |
+//! | Find lifetimes in a trace, and pack buffers into one arena | `liveness` |
+//! | Cache fusion plans for operations of your own | `fusion` |
+//! | Interleave instruction streams that take locks | `scheduler` |
 
 #![forbid(unsafe_code)]
 

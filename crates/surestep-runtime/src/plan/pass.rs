@@ -3,7 +3,7 @@
 use num_integer::gcd;
 use surestep_pointwise::NodeId;
 
-use super::{Outbox, Stage, Window};
+use super::{Operand, Outbox, Space, Stage, Window};
 use crate::Foreign;
 use crate::layout::Layout;
 
@@ -41,6 +41,16 @@ pub(crate) struct Loop {
     pub(crate) outboxes: Vec<Outbox>,
     /// Whether it is one kernel call on whole arrays.
     pub(crate) is_whole: bool,
+    /// Whether its last stage reduces across the rows, so that the last row may be short and no stage can follow.
+    is_ragged: bool,
+}
+
+/// The stages of a loop in equal `slices`, of which `together` make a row. That has `next_units` of a joining stage.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cut {
+    slices: usize,
+    together: usize,
+    next_units: usize,
 }
 
 #[derive(Debug)]
@@ -62,48 +72,61 @@ pub(crate) struct Passed {
 
 impl Loop {
     pub(crate) fn new(stage: Stage) -> Self {
-        Self { rows: stage.space.units(), stages: vec![stage], windows: vec![], outboxes: vec![], is_whole: false }
+        Self {
+            rows: stage.space.units(),
+            stages: vec![stage],
+            windows: vec![],
+            outboxes: vec![],
+            is_whole: false,
+            is_ragged: false,
+        }
     }
 
-    /// The rows that there would be if `next` joined, where it can and that saves a trip to memory.
-    pub(crate) fn rows_with(
+    /// How `next` could join, where it can and that saves a trip to memory.
+    pub(crate) fn cut_with(
         &self,
         next: &Stage,
         is_made_here: impl Fn(usize) -> bool,
-        is_whole: impl Fn(&super::Operand) -> bool,
-    ) -> Option<usize> {
-        let mut rows = gcd(gcd(self.rows, self.stages[0].space.outer), next.space.outer);
+        is_whole: impl Fn(&Operand) -> bool,
+    ) -> Option<Cut> {
+        let mut slices = gcd(self.rows, self.stages[0].space.outer);
         let mut shared = next.operands.iter().filter(|operand| is_made_here(operand.buffer)).peekable();
-        shared.peek()?;
+        shared.peek().filter(|_| !self.is_ragged)?;
         for operand in shared {
             let &(extent, stride) = operand.walk.as_ref()?.axes.last()?;
-            rows = gcd(rows, (stride > 0 && is_whole(operand)).then_some(extent)?);
+            slices = gcd(slices, (stride > 0 && is_whole(operand)).then_some(extent)?);
         }
-        let fits = |stage: &Stage| (1..=LONGEST_ROW).contains(&(stage.space.len() / rows));
-        (rows > 1 && self.stages.iter().chain([next]).all(fits)).then_some(rows)
+        let Space { outer, inner, leaf, leaves, .. } = next.space;
+        let cut = if outer == 1 && leaves > 1 {
+            // A reduction across the slices takes as many together as make whole units of it.
+            let (unit, slice) = (leaf * inner, next.space.len() / slices);
+            Cut { slices, together: unit / gcd(unit, slice), next_units: slice / gcd(unit, slice) }
+        } else {
+            let slices = gcd(slices, outer);
+            Cut { slices, together: 1, next_units: next.space.units() / slices }
+        };
+        let fits = |stage: &Stage| (1..=LONGEST_ROW / cut.together).contains(&(stage.space.len() / cut.slices));
+        (cut.slices > cut.together && self.stages.iter().chain([next]).all(fits)).then_some(cut)
+    }
+
+    pub(crate) fn join(&mut self, next: Stage, Cut { slices, together, next_units }: Cut) {
+        self.stages.iter_mut().for_each(|stage| stage.row_units = stage.space.units() / slices * together);
+        (self.rows, self.is_ragged) = (slices.div_ceil(together), next.space.outer == 1);
+        self.stages.push(Stage { row_units: next_units, ..next });
     }
 
     /// How many rows each stage takes at a time.
     pub(crate) fn tile_rows(&self) -> usize {
-        let longest = || self.stages.iter().map(|stage| stage.space.len() / self.rows).fold(1, usize::max);
+        let row_len = |stage: &Stage| stage.space.element_at(stage.unit_at(1));
+        let longest = || self.stages.iter().map(row_len).fold(1, usize::max);
         if self.stages.len() == 1 { self.rows.max(1) } else { (TILE / longest()).clamp(1, self.rows) }
-    }
-
-    /// The unit of a stage at which a row starts.
-    #[inline]
-    pub(crate) fn unit_at(&self, stage: &Stage, row: usize) -> usize {
-        if self.stages.len() == 1 { row } else { row * (stage.space.units() / self.rows) }
     }
 
     /// Where a row starts in what a stage writes.
     #[inline]
     pub(crate) fn offset_at(&self, (stage, folded): (usize, bool), row: usize) -> usize {
         let stage = &self.stages[stage];
-        if folded {
-            self.unit_at(stage, row) * stage.space.inner
-        } else {
-            stage.space.element_at(self.unit_at(stage, row))
-        }
+        if folded { stage.unit_at(row) * stage.space.inner } else { stage.space.element_at(stage.unit_at(row)) }
     }
 
     pub(crate) fn work_ns(&self) -> u64 {

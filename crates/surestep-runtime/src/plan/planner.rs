@@ -167,6 +167,7 @@ impl Planner<'_> {
             code: recipe.kernel.clone(),
             by_rows: None,
             is_far: false,
+            row_units: 1,
             shape: shape.into(),
             reduces: space.is_some(),
             space: space.unwrap_or(Space::new(count(shape), 1, 1)),
@@ -214,6 +215,7 @@ impl Planner<'_> {
                 code: None,
                 by_rows: None,
                 is_far: false,
+                row_units: 1,
                 shape,
                 space,
                 reduces: true,
@@ -261,17 +263,14 @@ impl Planner<'_> {
             };
             // It waits for nothing after the pass that makes the last of its operands.
             let latest = stage.operands.iter().filter_map(|operand| made_in[operand.buffer]).max();
-            let rows = match latest.map(|latest| &passes[latest]) {
-                Some(Work::Loop(earlier)) => earlier.rows_with(stage, |buffer| made_in[buffer] == latest, is_whole),
+            let cut = match latest.map(|latest| &passes[latest]) {
+                Some(Work::Loop(earlier)) => earlier.cut_with(stage, |buffer| made_in[buffer] == latest, is_whole),
                 _ => None,
             };
-            let position = latest.filter(|_| rows.is_some()).unwrap_or(passes.len());
+            let position = latest.filter(|_| cut.is_some()).unwrap_or(passes.len());
             stage.written().for_each(|(buffer, _)| made_in[buffer] = Some(position));
-            match (passes.get_mut(position), rows) {
-                (Some(Work::Loop(earlier)), Some(rows)) => {
-                    earlier.stages.append(&mut next.stages);
-                    earlier.rows = rows;
-                }
+            match (passes.get_mut(position), cut) {
+                (Some(Work::Loop(earlier)), Some(cut)) => earlier.join(next.stages.remove(0), cut),
                 _ => passes.push(Work::Loop(next)),
             }
         }

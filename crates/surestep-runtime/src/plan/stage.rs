@@ -152,6 +152,8 @@ pub(crate) struct Stage {
     pub(crate) shape: Shape,
     pub(crate) space: Space,
     pub(crate) reduces: bool,
+    /// The units in each row of its loop.
+    pub(crate) row_units: usize,
     pub(crate) operands: Vec<Operand>,
     pub(crate) results: Vec<Destination>,
     /// With the position of the kernel parameter that each reads.
@@ -161,6 +163,12 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    /// The unit at which a row of its loop starts.
+    #[inline]
+    pub(crate) fn unit_at(&self, row: usize) -> usize {
+        (row * self.row_units).min(self.space.units())
+    }
+
     pub(crate) fn walks(&self) -> impl Iterator<Item = (&Operand, &Walk)> {
         self.operands.iter().filter_map(|operand| Some((operand, operand.walk.as_ref()?)))
     }

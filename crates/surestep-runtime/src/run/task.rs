@@ -95,8 +95,8 @@ pub(super) fn run<'a>(
             held.start = used.writer.map_or(0, |writer| work.offset_at(writer, first));
         }
         for stage in &work.stages {
-            let units = work.unit_at(stage, first)..work.unit_at(stage, rows.end.min(first + tile_rows));
-            let horizon = stage.space.element_at(work.unit_at(stage, rows.end));
+            let units = stage.unit_at(first)..stage.unit_at(rows.end.min(first + tile_rows));
+            let horizon = stage.space.element_at(stage.unit_at(rows.end));
             stage::run_units(stage, &mut task, units, horizon, held, scratch)?;
         }
     }

@@ -33,7 +33,7 @@ fn cases_that_have_caught_other_tools() {
         ("r = sum(x, axis=0); y = r + sum(r)", &[18.0, 20.0, 22.0]),
         ("u = x + 1; v = flip(u)*2; w = flip(v) + 1; y = max(flip(w) - u, axis=0)", &[12.0, 9.0, 6.0]),
         ("y = sum(empty, axis=0) + prod(empty) + all(empty) + any(empty)", &[2.0; 3]),
-        ("y = mean(expand_dims(x, 1)*ones, axis=(-1, 0))", &[2.5; 2]),
+        ("y = mean(expand_dims(x, (-2, 0))*ones, axis=(-1, 0, 1))", &[2.5; 2]),
         ("y = sum(x, axis=None) + sum(max(x, axis=()), axis=(0, 1))", &[30.0]),
         ("y = transpose(expand_dims(flip(x, (0, 1)), 0), (2, 0, 1))", &[5.0, 2.0, 4.0, 1.0, 3.0, 0.0]),
         ("y = sum(expand_dims(empty, 1), axis=[0, 2])", &[0.0]),

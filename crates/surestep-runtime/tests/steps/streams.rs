@@ -76,6 +76,8 @@ fn values_with_a_short_axis_are_not_kept() {
         ("v = x[0]; y = where(v > 0, 2*v, 1)*x; total = sum(x)", &[3, 1_000_000][..]),
         ("y = abs(x/(x[0] + 1j)); total = sum(x)", &[3, 1_000_000]),
         ("y = sum(x, axis=1); total = sum(x)", &[1_000_000, 3]),
+        ("y = mean(sqrt(sum(x*x, axis=1))); total = sum(sum(x, axis=1))", &[1_000_000, 3]),
+        ("d = x - min(x, axis=1, keepdims=True); y = sum(d, axis=0); total = sum(x)", &[1_000_000, 3]),
         ("y = sum(x, axis=(0, 2)); total = sum(y)", &[500_000, 2, 3]),
     ] {
         let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), shape, Order::RowMajor), State::new());
