@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[1 << 16, 1 << 23])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--isa", choices=["auto", "avx2"], default="auto", help="for Surestep and gcc")
-    parser.add_argument("--docs", type=Path, help="the folder of kernels.md, whose table and chart to replace")
+    parser.add_argument("--docs", type=Path, help="the folder of performance.md, whose table and chart to replace")
     options = parser.parse_args()
 
     # The peers size their pools when they are imported.
@@ -96,10 +96,10 @@ def main() -> None:
     table = report.table(rows, list(peers))
     print(table)
     if options.docs:
-        page = options.docs / "kernels.md"
+        page = options.docs / "performance.md"
         before, rest = page.read_text().split(TABLE_START)
-        page.write_text(before + TABLE_START + "\n" + table + rest[rest.index("\n## ") :])
-        report.chart(rows, options.docs / "kernels.svg")
+        page.write_text(before + TABLE_START + "\n" + table + rest[rest.index("\n#") :])
+        report.chart(rows, options.docs / "performance.svg")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ pub(crate) enum Benchmark {
     Stored,
     /// Time `surestep run` on a 2 GB file beside copying it. Needs GNU time, and 4 GB free under `target`.
     Files,
-    /// Time the workloads beside NumPy, numexpr, Numba, JAX and gcc, and write the table and chart in docs/performance.
+    /// Time the workloads beside NumPy, numexpr, Numba, JAX and gcc, and write the table and chart in docs/performance.md.
     Peers {
         /// Passed on to xtask/python/compare.py. With any, the docs are left alone.
         #[arg(allow_hyphen_values = true)]
@@ -32,7 +32,7 @@ pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
         Benchmark::Stored => script(shell, "stored", &[])?,
         Benchmark::Files => script(shell, "files", &[])?,
         Benchmark::Peers { arguments } if arguments.is_empty() => {
-            script(shell, "compare", &["--docs".into(), "docs/performance".into()])?;
+            script(shell, "compare", &["--docs".into(), "docs".into()])?;
         }
         Benchmark::Peers { arguments } => script(shell, "compare", &arguments)?,
     }

@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/performance/amdgpu.md`. An argument picks one: `cycles`, `procedures`, `compile` or
+//! Prints tables that compare with LLVM. An argument picks one: `cycles`, `procedures`, `compile` or
 //! `scaling`.
 
 #[expect(dead_code, reason = "the tests use the rest")]
