@@ -15,5 +15,8 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     // The first run no kernel. The second looks for writable code pages, and would find valgrind's own.
     let skipped = ["--skip", "assembly::", "--skip", "kernels_leave_nothing_behind"];
     let tests = cmd!(shell, "cargo test --locked --no-fail-fast --config {RUNNER} {packages...} --tests");
-    Ok(tests.arg("--").args(skipped).env("PROPTEST_CASES", "2").run()?)
+    tests.arg("--").args(skipped).env("PROPTEST_CASES", "2").run()?;
+    // The runtime's only unsafe code reads `ndarray` views.
+    Ok(cmd!(shell, "cargo test --locked --config {RUNNER} --package surestep-runtime --test steps stored::ndarray")
+        .run()?)
 }
