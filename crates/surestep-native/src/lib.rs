@@ -27,7 +27,7 @@
 //! | Run on a state region | [`RegionKernel`] |
 //! | Read the code for any instruction set | [`Assembly`] |
 //!
-//! Arrays may be in any real [`Storage`](surestep_pointwise::Storage). The loop widens and narrows them as it goes.
+//! Arrays may be in any [`Storage`](surestep_pointwise::Storage). The loop widens and narrows them as it goes.
 //!
 //! Results and verdicts are those of the reference interpreter, bit for bit apart from the sign and payload of a NaN.
 //! Like all Rust code, a kernel needs the default floating-point mode: round to nearest, with subnormals.

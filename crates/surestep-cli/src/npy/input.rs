@@ -15,6 +15,7 @@ use surestep::runtime::{Order, Source};
 /// NumPy refuses longer headers too.
 const MAX_HEADER_BYTES: usize = 10_000;
 const NO_HEADER: &str = "it has no valid .npy header";
+const RECORDS: &str = "it is a record array; save each field alone";
 
 /// An open file, with what its header says, checked against its length.
 pub(crate) struct Input {
@@ -40,7 +41,7 @@ fn read_header(file: &File) -> Result<Vec<u8>> {
         _ => bail!(NO_HEADER),
     };
     let text = &bytes[start..][..len.min(bytes.len() - start)];
-    ensure!(!text.windows(11).any(|part| part == b"'descr': [("), "it is a record array; save each field alone");
+    ensure!(!text.windows(11).any(|part| part == b"'descr': [("), RECORDS);
     ensure!(len <= MAX_HEADER_BYTES, "its header claims {len} bytes, and the limit is {MAX_HEADER_BYTES}");
     ensure!(len == text.len(), "it is truncated: its header claims {len} bytes, and there are {}", text.len());
     ensure!(text.iter().filter(|byte| b"([{".contains(byte)).count() <= 4, NO_HEADER);
@@ -68,7 +69,7 @@ impl Input {
         ensure!(metadata.is_file(), "it is not a regular file");
         let header = read_header(&file)?;
         let (start, header) = (header.len() as u64, NpyHeader::from_reader(&header[..]).context(NO_HEADER)?);
-        let DType::Plain(kind) = header.dtype() else { bail!("it is a record array; save each field alone") };
+        let DType::Plain(kind) = header.dtype() else { bail!(RECORDS) };
         let storage = super::storage_of(&kind).with_context(|| refusal_of(&kind))?;
         let shape = header.shape().iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>()?;
         let bytes = logical_bytes(shape.iter().copied().chain([storage.width()]), ElementType::Bool)? as u64;

@@ -7,11 +7,12 @@ use surestep_resource::{
     self as resource, AdmissionError, Budget, Domain, DomainId, Endpoint, EndpointId, Fact, Lease,
 };
 
-use super::{Loop, Pass, Schedule, Use, Work};
+use super::{LINE_BYTES, Loop, Pass, Schedule, Use, Work};
 use crate::StepError;
 use crate::graph::Owner;
 
-const LINE: usize = 8;
+/// The numbers in a cache line.
+const LINE: usize = LINE_BYTES / size_of::<f64>();
 /// Handing a thread its buffers costs this many times what a pool allows for.
 const TASK_COST: u64 = 3;
 /// A buffer up to this size may well be in a core's own cache.
@@ -92,7 +93,7 @@ impl Schedule {
                     }
                     _ => {
                         buffer.home = Home::Arena(0);
-                        let id = trace.temporary(Tensor::unnamed(buffer.len as u64 * 8).aligned(8 * LINE as u64));
+                        let id = trace.temporary(Tensor::unnamed(buffer.len as u64 * 8).aligned(LINE_BYTES as u64));
                         traced[used.buffer] = Some(id);
                         // The account of a refusal reads back through all of them.
                         self.target.careful.then(|| trace.keep(id));

@@ -17,6 +17,9 @@ pub(crate) use window::{Outbox, Room, Window};
 use crate::fuse::Target;
 use crate::graph::Graph;
 
+/// The size of a cache line.
+const LINE_BYTES: usize = 64;
+
 #[derive(Debug)]
 pub(crate) struct Schedule {
     pub(crate) graph: Graph,

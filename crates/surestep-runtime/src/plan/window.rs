@@ -2,7 +2,7 @@
 
 use surestep_pointwise::Storage;
 
-use super::{BLOCK, Buffer, Drain, Home, Loop};
+use super::{BLOCK, Buffer, Drain, Home, LINE_BYTES, Loop};
 use crate::layout::Walk;
 
 /// A window this size stays in a core's cache from being filled to being read.
@@ -16,7 +16,6 @@ const SMALL_BYTES: usize = 8 << 10;
 /// A window out of order should take this much at a time from memory, and this much from a source.
 const MEMORY_RUN_BYTES: usize = 512;
 const SOURCE_RUN_BYTES: usize = 16 << 10;
-const LINE_BYTES: usize = 64;
 /// What is read from a source in one go, before it is put in order.
 const STAGING_BYTES: usize = 256 << 10;
 

@@ -19,7 +19,7 @@ pub(super) fn gather(source: Slice<'_>, start: usize, walk: &Walk, element: usiz
 }
 
 /// Asks for as much memory as `piece` takes, a page further on in a direction. The hardware's own prefetch stops at each
-/// page. A loop must spread these out, since a burst of them is dropped.
+/// page. A loop should spread these out, since a CPU may drop those that come in a burst.
 #[inline(always)]
 pub(super) fn prefetch_ahead<T: Pod, const N: usize>(piece: &[T; N], direction: isize) {
     let bytes: &[u8] = cast_slice(piece);
