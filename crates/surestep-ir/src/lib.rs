@@ -41,16 +41,19 @@ mod error;
 mod math;
 mod narrow;
 mod op;
+mod operation;
 mod place;
 pub mod primitive;
 mod program;
 mod rules;
+mod scalar;
 mod signature;
 mod slice;
 mod storage;
 mod stored;
 pub mod syntax;
 mod taint;
+pub mod typed;
 
 pub use admission_error::AdmissionError;
 pub use array::{
@@ -64,9 +67,11 @@ pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Prog
 pub use half::{bf16, f16};
 pub use num_complex::Complex64;
 pub use op::{Op, Type};
+pub use operation::{Function, Operation};
 pub use place::{Place, Span};
 pub use program::{Node, NodeId, Program, Slot, SlotId};
 pub use rules::{Nonfinite, Profile, Rules};
+pub use scalar::Scalar;
 pub use signature::{Parameter, Port, Role, Signature};
 pub use slice::{Slice, SliceMut};
 pub use storage::{Element, ElementVisitor, Inexact, Part, Storage};
