@@ -65,7 +65,7 @@ pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, N
 pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
 pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
 pub use half::{bf16, f16};
-pub use num_complex::Complex64;
+pub use num_complex::{Complex32, Complex64};
 pub use op::{Op, Type};
 pub use operation::{Function, Operation};
 pub use place::{Place, Span};

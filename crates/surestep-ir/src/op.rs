@@ -77,9 +77,12 @@ operations! {
     GreaterEqual "greater_equal" [Vanishes, Vanishes] "`a >= b`.",
     Equal "equal" [Vanishes, Vanishes] "`a == b`.",
     NotEqual "not_equal" [Vanishes, Vanishes] "`a != b`.",
-    And "bitwise_and" [Vanishes, Vanishes] "`a & b`, on truth values.",
-    Or "bitwise_or" [Vanishes, Vanishes] "`a | b`, on truth values.",
-    Not "invert" [Vanishes] "`~a`, on a truth value.",
+    And "bitwise_and" [Vanishes, Vanishes] "`a & b`, on truth values or integers.",
+    Or "bitwise_or" [Vanishes, Vanishes] "`a | b`, on truth values or integers.",
+    Not "invert" [Vanishes] "`~a`, on a truth value or an integer.",
+    Xor "bitwise_xor" [Vanishes, Vanishes] "`a ^ b`, on truth values or integers.",
+    LeftShift "left_shift" [Vanishes, Vanishes] "`a << b`, on integers. A count that is negative or too large gives 0.",
+    RightShift "right_shift" [Vanishes, Vanishes] "`a >> b`, on integers. Such a count gives 0, or -1 for a negative `a`.",
     Where "where" [Vanishes, Survives, Survives] "`where(c, a, b)`: `a` where `c` is true or nonzero, else `b`.",
     IsNan "isnan" [Vanishes] "Whether `x` is NaN.",
     IsInf "isinf" [Vanishes] "Whether `x` is infinite.",
@@ -185,13 +188,14 @@ impl Op {
         self.is_comparison() || matches!(self, Op::Minimum | Op::Maximum | Op::Clip)
     }
 
-    pub(crate) fn is_comparison(self) -> bool {
+    /// Whether it is `<`, `<=`, `>`, `>=`, `==` or `!=`.
+    pub fn is_comparison(self) -> bool {
         matches!(self, Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual | Op::Equal | Op::NotEqual)
     }
 
-    /// Whether it is `&`, `|` or `~`.
+    /// Whether it is `&`, `|`, `^` or `~`.
     pub fn is_logical(self) -> bool {
-        matches!(self, Op::And | Op::Or | Op::Not)
+        matches!(self, Op::And | Op::Or | Op::Xor | Op::Not)
     }
 
     /// Whether it is `isnan`, `isinf` or `isfinite`, which are never tainted.

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use half::{bf16, f16};
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
 use crate::storage::sealed::Sealed;
-use crate::{Element, Inexact, Part, Storage};
+use crate::{Element, Inexact, Part, Scalar, Storage};
 
 /// Elements of any [`Storage`], to read. Methods that take positions panic as slices do.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +83,12 @@ impl<'a> Slice<'a> {
         Self { bytes: &self.bytes[in_bytes(self.storage, elements)], ..self }
     }
 
+    /// One element, or one part of a complex one.
+    #[inline]
+    pub fn scalar(self, position: usize, part: Part) -> Scalar {
+        Scalar::read(self.storage, self.range(position..position + 1).bytes, part)
+    }
+
     /// One element, or one part of a complex one, as a number.
     ///
     /// # Errors
@@ -157,6 +163,14 @@ impl<'a> SliceMut<'a> {
         }))
     }
 
+    /// Stores one element, or one part of a complex one. It must have the type of a [part](Storage::part).
+    pub fn set_scalar(&mut self, position: usize, part: Part, value: Scalar) {
+        match self.range(position..position + 1).0 {
+            Writable::Bytes(_, bytes) => value.write(bytes, part),
+            Writable::Booleans(booleans) => booleans[0] = value.is_true(),
+        }
+    }
+
     /// Stores a value that has already been rounded to a [writable](Storage::is_writable) storage.
     pub fn set(&mut self, position: usize, part: Part, value: f64) {
         match self.range(position..position + 1).0 {
@@ -198,4 +212,4 @@ macro_rules! plain_bytes {
     )*};
 }
 
-plain_bytes!(f64, f32, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64, Complex64);
+plain_bytes!(f64, f32, f16, bf16, i8, i16, i32, i64, u8, u16, u32, u64, Complex32, Complex64);

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use bytemuck::{CheckedBitPattern, NoUninit, Zeroable, pod_read_unaligned as read};
 use half::{bf16, f16};
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 use surestep_float::with_default_mode;
 
 use crate::Op;
+use crate::primitive::{Sign, Width};
 
 /// A Rust type that arrays can hold.
 pub trait Element: NoUninit + CheckedBitPattern + Zeroable + fmt::Debug + Send + Sync + sealed::Sealed {
@@ -27,10 +28,7 @@ pub(crate) mod sealed {
 
 macro_rules! storages {
     ($($storage:ident $element:ident $name:literal,)*) => {
-        /// How an array's elements are stored. Whatever that is, arithmetic is binary64.
-        ///
-        /// Each is widened exactly as it is loaded. Results are stored as `F64`, `Bool`, `Complex128`, or after one
-        /// rounding as `F32` or `Bf16`.
+        /// The type of an array's elements, which NumPy calls its dtype. Each variant names its Rust type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         // Padding beside it would stall each copy of a `Slice` that has just been made.
         #[repr(usize)]
@@ -81,6 +79,7 @@ storages! {
     U16 u16 "uint16",
     U32 u32 "uint32",
     U64 u64 "uint64",
+    Complex64 Complex32 "complex64",
     Complex128 Complex64 "complex128",
 }
 
@@ -123,10 +122,75 @@ impl Storage {
         matches!(self, Self::F64 | Self::F32 | Self::Bf16 | Self::Bool | Self::Complex128)
     }
 
-    /// Whether it holds integers.
-    pub fn is_integer(self) -> bool {
-        use Storage::*;
-        matches!(self, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64)
+    /// Whether it holds integers, which truth values are not.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        self.is_signed() || self.is_unsigned()
+    }
+
+    /// Whether it holds integers with a sign.
+    #[inline]
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// Whether it holds integers without a sign.
+    #[inline]
+    pub const fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// Whether it holds real floating-point numbers.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::Bf16)
+    }
+
+    /// Whether it holds complex numbers.
+    #[inline]
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::Complex64 | Self::Complex128)
+    }
+
+    /// The type of each part of a complex number. Any other type is its own.
+    #[inline]
+    pub const fn part(self) -> Self {
+        match self {
+            Self::Complex64 => Self::F32,
+            Self::Complex128 => Self::F64,
+            _ => self,
+        }
+    }
+
+    /// The parts that an element has: both if it is complex.
+    pub fn parts(self) -> &'static [Part] {
+        &Part::BOTH[..if self.is_complex() { 2 } else { 1 }]
+    }
+
+    /// The integer type with this sign and width.
+    pub const fn integer(sign: Sign, width: Width) -> Self {
+        match sign {
+            Sign::Signed => [Self::I8, Self::I16, Self::I32, Self::I64][width as usize],
+            Sign::Unsigned => [Self::U8, Self::U16, Self::U32, Self::U64][width as usize],
+        }
+    }
+
+    /// How its bits are read as an integer. Only [signed](Self::is_signed) integers have a sign.
+    #[inline]
+    pub const fn sign(self) -> Sign {
+        if self.is_signed() { Sign::Signed } else { Sign::Unsigned }
+    }
+
+    /// The bits in one [part](Self::part) as it lies in memory.
+    #[inline]
+    pub const fn lane(self) -> Width {
+        Width::ALL[self.part().width().trailing_zeros() as usize]
+    }
+
+    /// The least and the greatest value of an integer type, or 0 and 1 for bool. It means nothing for other types.
+    #[inline]
+    pub const fn limits(self) -> (i128, i128) {
+        if matches!(self, Self::Bool) { (0, 1) } else { self.lane().limits(self.sign()) }
     }
 
     /// The operation that rounds a result for it.
@@ -170,6 +234,7 @@ impl Storage {
                     integer if exact(integer) => integer as f64,
                     integer => return Err(Inexact(integer.into())),
                 },
+                Self::Complex64 => read::<f32>(&bytes[4 * part as usize..][..4]).into(),
                 Self::Complex128 => read(&bytes[part.bytes()]),
             })
         })

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Type;
+use crate::{Scalar, Storage, Type};
 
 /// The most elements of an axis that are combined before their result joins others. See [`Fold`].
 pub const BLOCK: usize = 512;
@@ -31,13 +31,15 @@ pub enum Fold {
 }
 
 impl Fold {
-    /// What a chain starts at.
-    pub const fn identity(self) -> f64 {
-        match self {
+    /// What a chain of this real type starts at.
+    pub fn identity(self, storage: Storage) -> Scalar {
+        let number = match self {
             Self::Add => 0.0,
             Self::Multiply => 1.0,
+            // For integers, the nearest value is the greatest.
             Self::Minimum => f64::INFINITY,
-        }
+        };
+        Scalar::from_f64(storage, number)
     }
 }
 

@@ -5,8 +5,8 @@ use std::f64::consts::{LN_2, LOG2_E};
 use super::coefficients::{EXP, EXP2, LN_2_LOW};
 use super::pair::Pair;
 use super::polynomial;
-use crate::primitive::Rounding;
 use crate::primitive::word::{Engine, ROUNDER, Word, power_of_two};
+use crate::primitive::{Primitive, Rounding};
 
 /// Below this `exp` is zero.
 pub(super) const UNDERFLOW: f64 = -746.0;
@@ -80,7 +80,7 @@ impl<E: Engine> Reduced<E> {
 
 pub(super) fn exp<E: Engine>(x: Word<E>) -> Word<E> {
     let x = x.at_least(UNDERFLOW);
-    if x.0.features().scale {
+    if x.has(Primitive::Scale) {
         return exp_below_headroom(x.at_most(OVERFLOW));
     }
     let (fraction, reduced) = with_headroom(x);
@@ -92,7 +92,7 @@ pub(super) fn exp<E: Engine>(x: Word<E>) -> Word<E> {
 
 /// `exp` from [`UNDERFLOW`] up to [`OUT_OF_HEADROOM`], or to [`OVERFLOW`] on an engine that can scale.
 fn exp_below_headroom<E: Engine>(x: Word<E>) -> Word<E> {
-    if x.0.features().scale {
+    if x.has(Primitive::Scale) {
         let reduced = Reduced::new(x);
         return reduced.fraction().scale(reduced.k);
     }

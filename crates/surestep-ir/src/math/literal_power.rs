@@ -28,7 +28,7 @@ fn is_multiplied(y: f64) -> bool {
 }
 
 pub(super) fn literal_power<E: Engine>(x: Word<E>, exponent: Word<E>) -> Word<E> {
-    let Some(y) = exponent.0.known(exponent.1).map(f64::from_bits).filter(|&y| takes(y)) else {
+    let Some(y) = exponent.known().map(f64::from_bits).filter(|&y| takes(y)) else {
         return power(x, exponent);
     };
     let base = if is_whole(y) { x.abs() } else { x };

@@ -15,17 +15,16 @@ mod pair;
 mod power;
 mod roots;
 mod trigonometric;
-pub(crate) mod widen;
 
 use surestep_float::with_default_mode;
 
 use crate::Op;
-use crate::primitive::Rounding;
 use crate::primitive::word::{Direct, Engine, Word};
+use crate::primitive::{Rounding, Width};
 
 impl Op {
-    /// Its result on the first [`arity`](Self::arity) operands, with the bits that every back end gives. Truth values
-    /// are 0 and 1.
+    /// Its result on the first [`arity`](Self::arity) operands, with the bits that every back end gives. The operands are
+    /// float64, and truth values are 0 and 1. A shift, which only integers have, gives NaN.
     ///
     /// ```
     /// assert_eq!(surestep_ir::Op::Remainder.evaluate([-7.0, 3.0, 0.0]), 2.0);
@@ -40,7 +39,7 @@ impl Op {
     }
 }
 
-/// The primitives of an operation on the first [`arity`](Op::arity) operands. They define its bits.
+/// The primitives of an operation on floats of 32 or 64 bits. They define its bits.
 #[inline]
 pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
     match op {
@@ -52,8 +51,8 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Sqrt => a.sqrt(),
         Op::Rsqrt => 1.0 / a.sqrt(),
         Op::RoundBf16 => exact::round_to_digits(a, half::bf16::MANTISSA_DIGITS),
-        Op::RoundF32 if a.0.features().float32 => a.round_f32(),
-        Op::RoundF32 => exact::round_to_digits(a, f32::MANTISSA_DIGITS),
+        Op::RoundF32 if a.width == Width::Bits32 => a,
+        Op::RoundF32 => a.narrow_float().widen_float(),
         Op::Add => a + b,
         Op::Subtract => a - b,
         Op::Multiply => a * b,
@@ -71,6 +70,8 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::NotEqual => (!a.equal(b)).number(),
         Op::And => (a.truth() & b.truth()).number(),
         Op::Or => (a.truth() | b.truth()).number(),
+        Op::Xor => (a.truth() & !b.truth() | !a.truth() & b.truth()).number(),
+        Op::LeftShift | Op::RightShift => a.lift(f64::NAN),
         Op::Not => (!a.truth()).number(),
         Op::Where => a.truth().select(b, c),
         Op::IsNan => a.is_nan().number(),

@@ -70,7 +70,7 @@ fn reduce_large<E: Engine>(mut x: Word<E>) -> [Word<E>; 3] {
 /// `cos(r)` where `is_cosine`, else `sin(r)`. Both ways give the same bits.
 fn sine_or_cosine<E: Engine>(r: Word<E>, is_cosine: Mask<E>) -> Word<E> {
     let z = r * r;
-    if !r.0.features().cheap_select {
+    if !r.engine.features().cheap_select {
         let cosine = polynomial(z, &COS).mul_add(z, -0.5).mul_add(z, 1.0);
         return is_cosine.select(cosine, polynomial(z, &SIN).mul_add(z * r, r));
     }

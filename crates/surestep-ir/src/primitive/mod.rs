@@ -1,27 +1,17 @@
 //! The few operations that all others are made of. A back end that gets these right gives every operation's bits.
 
+mod evaluate;
+mod features;
+mod width;
 pub mod word;
 
-use surestep_float::{ceil, floor, mul_add, round_ties_even, trunc, with_default_mode};
-use word::{Direct, Word};
+pub use features::Features;
+pub use width::{Sign, Width};
 
 pub use crate::math::expand;
-pub use crate::math::widen::widen;
 
-/// What a back end can do beyond the primitives that all must have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Features {
-    /// It has [`Primitive::Scale`].
-    pub scale: bool,
-    /// It has [`Primitive::RoundF32`].
-    pub float32: bool,
-    /// A select costs less than a multiply-add.
-    pub cheap_select: bool,
-    /// It computes values that are the same for all elements on the host, a whole operation at a time.
-    pub calls: bool,
-}
-
-/// One operation on words `a`, `b`, `c` or masks. A word is binary64 or an integer, as the operation needs.
+/// One operation on words `a`, `b`, `c` or masks, all of one [`Width`]. A word is a float or an integer, as the
+/// operation needs. Floats have 32 or 64 bits, and the others take any width unless they say otherwise.
 ///
 /// Floating-point results are correctly rounded to nearest even, with subnormals. Any NaN may stand for any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,9 +38,7 @@ pub enum Primitive {
     Greater,
     /// Rounds to an integer.
     Round(Rounding),
-    /// Rounds to the nearest float32. Appears only with [`Features::float32`].
-    RoundF32,
-    /// `a` times 2 to the whole power `b`, rounded once. Appears only with [`Features::scale`].
+    /// `a` times 2 to the whole power `b`, rounded once.
     Scale,
     /// Bitwise and.
     And,
@@ -66,12 +54,48 @@ pub enum Primitive {
     IntegerAdd,
     /// Wrapping integer subtraction.
     IntegerSubtract,
-    /// Shifts left by 1 to 63 bits.
+    /// The low half of the integer product.
+    IntegerMultiply,
+    /// The high half of the integer product.
+    MultiplyHigh(Sign),
+    /// The unsigned product of the low 32 bits of each operand. Only at 64 bits.
+    MultiplyLowHalves,
+    /// The integer sum, or the nearest one that fits. Only at 8 and 16 bits.
+    SaturatingAdd(Sign),
+    /// The same for the difference.
+    SaturatingSubtract(Sign),
+    /// The lesser integer.
+    IntegerLesser(Sign),
+    /// The greater integer.
+    IntegerGreater(Sign),
+    /// Shifts left by at least one bit, and by less than the width.
     ShiftLeft(u8),
-    /// Shifts right by 1 to 63 bits, filling with zeros.
+    /// The same to the right, filling with zeros.
     ShiftRight(u8),
+    /// The same, filling with the sign.
+    ShiftRightSigned(u8),
+    /// Shifts left by the unsigned count `b`. The width or more gives 0.
+    ShiftLeftBy,
+    /// The same to the right. The width or more gives 0, or the sign in every bit.
+    ShiftRightBy(Sign),
+    /// The same integer in this wider lane.
+    Widen(Sign, Width),
+    /// The low bits, in this narrower lane.
+    Narrow(Width),
+    /// The same mask at this other width.
+    ResizeMask(Width),
+    /// A float16 as a float32, or a float32 as a float64.
+    WidenFloat,
+    /// A float64 as the nearest float32, or a float32 as the nearest float16.
+    NarrowFloat,
+    /// A signed integer as the nearest float of the same width.
+    ToFloat,
+    /// A float as a signed integer of the same width, rounded toward zero. If that does not fit, any bits will do.
+    ToInteger,
     /// The mask of a floating-point comparison.
     Compare(Predicate),
+    /// The mask of an integer comparison.
+    IntegerCompare(Sign, Predicate),
     /// The mask of `a & b != 0`, where `b` has one bit set.
     TestBit,
     /// The mask of whether `a` is NaN or infinite.
@@ -125,7 +149,8 @@ impl Primitive {
     pub fn arity(self) -> usize {
         use Primitive::*;
         match self {
-            Sqrt | Round(_) | RoundF32 | ShiftLeft(_) | ShiftRight(_) | NonFinite | Not => 1,
+            Sqrt | Round(_) | ShiftLeft(_) | ShiftRight(_) | ShiftRightSigned(_) | NonFinite | Not => 1,
+            Widen(..) | Narrow(_) | ResizeMask(_) | WidenFloat | NarrowFloat | ToFloat | ToInteger => 1,
             MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd | Blend | XorAnd | Select => 3,
             _ => 2,
         }
@@ -135,69 +160,32 @@ impl Primitive {
     #[inline]
     pub fn gives_mask(self) -> bool {
         use Primitive::*;
-        matches!(self, Compare(_) | TestBit | NonFinite | Both | Either | Not)
+        matches!(self, Compare(_) | IntegerCompare(..) | TestBit | NonFinite | Both | Either | Not | ResizeMask(_))
     }
 
     /// Whether its first two operands can change places.
     #[inline]
     pub fn commutes(self) -> bool {
         use Primitive::*;
-        let fused = matches!(self, MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd);
-        let symmetric = matches!(self, Compare(Predicate { relation: Relation::Equal, .. }));
-        fused || symmetric || matches!(self, Add | Multiply | And | Or | Xor | IntegerAdd | Both | Either)
-    }
-
-    /// Its result, which defines it. A mask is all ones or zero, and operands past the arity are ignored.
-    #[inline]
-    pub fn evaluate(self, operands: [u64; 3]) -> u64 {
-        with_default_mode(|| self.evaluate_unguarded(operands))
-    }
-
-    /// The same, for a caller that has set the default floating-point mode.
-    #[inline(always)]
-    pub fn evaluate_unguarded(self, [a, b, c]: [u64; 3]) -> u64 {
-        use Primitive::*;
-        let [x, y, z] = [f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)];
-        let mask = |set: bool| u64::from(set).wrapping_neg();
-        let pick = |first: bool| if first { a } else { b };
         match self {
-            Add => (x + y).to_bits(),
-            Subtract => (x - y).to_bits(),
-            Multiply => (x * y).to_bits(),
-            Divide => (x / y).to_bits(),
-            Sqrt => x.sqrt().to_bits(),
-            MultiplyAdd => mul_add(x, y, z).to_bits(),
-            MultiplySubtract => mul_add(x, y, -z).to_bits(),
-            NegatedMultiplyAdd => mul_add(-x, y, z).to_bits(),
-            Lesser => pick(x < y),
-            Greater => pick(x > y),
-            Round(Rounding::Nearest) => round_ties_even(x).to_bits(),
-            Round(Rounding::Down) => floor(x).to_bits(),
-            Round(Rounding::Up) => ceil(x).to_bits(),
-            Round(Rounding::TowardZero) => trunc(x).to_bits(),
-            RoundF32 => f64::from(x as f32).to_bits(),
-            Scale => scale(x, y).to_bits(),
-            And | Both => a & b,
-            Or | Either => a | b,
-            Xor => a ^ b,
-            Not => !a,
-            Blend | Select => a & b | !a & c,
-            XorAnd => a ^ (b & c),
-            IntegerAdd => a.wrapping_add(b),
-            IntegerSubtract => a.wrapping_sub(b),
-            ShiftLeft(count) => a.wrapping_shl(count.into()),
-            ShiftRight(count) => a.wrapping_shr(count.into()),
-            Compare(Predicate { relation: Relation::Less, negated }) => mask((x < y) != negated),
-            Compare(Predicate { relation: Relation::LessEqual, negated }) => mask((x <= y) != negated),
-            Compare(Predicate { relation: Relation::Equal, negated }) => mask((x == y) != negated),
-            TestBit => mask(a & b != 0),
-            NonFinite => mask(!x.is_finite()),
+            Compare(predicate) | IntegerCompare(_, predicate) => predicate.relation == Relation::Equal,
+            Add | Multiply | MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd => true,
+            And | Or | Xor | Both | Either => true,
+            IntegerAdd | IntegerMultiply | MultiplyHigh(_) | MultiplyLowHalves | SaturatingAdd(_) => true,
+            IntegerLesser(_) | IntegerGreater(_) => true,
+            _ => false,
         }
     }
-}
 
-/// Kept out of line, since the expansion that it calls inlines [`Primitive::evaluate`].
-#[inline(never)]
-fn scale(value: f64, power: f64) -> f64 {
-    Word::<Direct>::from(value).scale(Word::from(power)).into()
+    /// The width of its result, given that of its operands.
+    #[inline]
+    pub fn result_width(self, operands: Width) -> Width {
+        match (self, operands) {
+            (Self::Widen(_, to) | Self::Narrow(to) | Self::ResizeMask(to), _) => to,
+            (Self::WidenFloat, Width::Bits16) | (Self::NarrowFloat, Width::Bits64) => Width::Bits32,
+            (Self::WidenFloat, _) => Width::Bits64,
+            (Self::NarrowFloat, _) => Width::Bits16,
+            _ => operands,
+        }
+    }
 }

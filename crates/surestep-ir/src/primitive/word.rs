@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::{Features, Predicate, Primitive, Relation, Rounding};
+use super::{Features, Predicate, Primitive, Relation, Rounding, Width};
 
 /// The sign bit of a binary64 number.
 pub const SIGN: u64 = 1 << 63;
@@ -23,17 +23,17 @@ pub trait Engine: Copy {
     /// Stands for a word or a mask.
     type Value: Copy;
 
-    /// A constant word.
-    fn constant(self, bits: u64) -> Self::Value;
-    /// A primitive's result.
-    fn apply(self, primitive: Primitive, operands: [Self::Value; 3]) -> Self::Value;
+    /// A constant word, whose bits fit the width.
+    fn constant(self, width: Width, bits: u64) -> Self::Value;
+    /// A primitive's result on operands of this width.
+    fn apply(self, primitive: Primitive, width: Width, operands: [Self::Value; 3]) -> Self::Value;
     /// `special` where `when` is set, else `usual`. A recording engine may leave `special` to a later pass.
     fn rarely<const N: usize>(
         self,
-        when: Self::Value,
-        usual: [Self::Value; N],
-        special: impl FnOnce() -> [Self::Value; N],
-    ) -> [Self::Value; N];
+        when: Mask<Self>,
+        usual: [Word<Self>; N],
+        special: impl FnOnce() -> [Word<Self>; N],
+    ) -> [Word<Self>; N];
     /// The optional primitives that it takes.
     fn features(self) -> Features;
     /// The value's bits, if they are known by now.
@@ -48,18 +48,23 @@ impl Engine for Direct {
     type Value = u64;
 
     #[inline(always)]
-    fn constant(self, bits: u64) -> u64 {
+    fn constant(self, _: Width, bits: u64) -> u64 {
         bits
     }
 
     #[inline(always)]
-    fn apply(self, primitive: Primitive, operands: [u64; 3]) -> u64 {
-        primitive.evaluate_unguarded(operands)
+    fn apply(self, primitive: Primitive, width: Width, operands: [u64; 3]) -> u64 {
+        primitive.evaluate_unguarded(width, operands)
     }
 
     #[inline(always)]
-    fn rarely<const N: usize>(self, when: u64, usual: [u64; N], special: impl FnOnce() -> [u64; N]) -> [u64; N] {
-        if when != 0 { special() } else { usual }
+    fn rarely<const N: usize>(
+        self,
+        when: Mask<Self>,
+        usual: [Word<Self>; N],
+        special: impl FnOnce() -> [Word<Self>; N],
+    ) -> [Word<Self>; N] {
+        if when.value != 0 { special() } else { usual }
     }
 
     fn features(self) -> Features {
@@ -71,59 +76,113 @@ impl Engine for Direct {
     }
 }
 
-/// 64 bits in each lane, with the engine that works on them.
+/// Some bits in each lane.
 #[derive(Clone, Copy)]
-pub struct Word<E: Engine>(pub E, pub E::Value);
+pub struct Word<E: Engine> {
+    /// What works on it.
+    pub engine: E,
+    /// What stands for it there.
+    pub value: E::Value,
+    /// How many bits.
+    pub width: Width,
+}
 
 /// One bit in each lane.
 #[derive(Clone, Copy)]
-pub struct Mask<E: Engine>(pub E, pub E::Value);
+pub struct Mask<E: Engine> {
+    /// What works on it.
+    pub engine: E,
+    /// What stands for it there.
+    pub value: E::Value,
+    /// The width of the words that it can select as it is.
+    pub width: Width,
+}
 
 impl From<f64> for Word<Direct> {
-    fn from(value: f64) -> Self {
-        Word(Direct, value.to_bits())
+    fn from(number: f64) -> Self {
+        Word::constant(Direct, Width::Bits64, number)
+    }
+}
+
+impl From<f32> for Word<Direct> {
+    fn from(number: f32) -> Self {
+        Word::constant(Direct, Width::Bits32, u64::from(number.to_bits()))
     }
 }
 
 impl From<Word<Direct>> for f64 {
     fn from(word: Word<Direct>) -> f64 {
-        f64::from_bits(word.1)
+        word.width.float(word.value)
     }
 }
 
-/// A word, or a constant given as a number or as bits.
+/// A word, or a constant that takes the width of the word that it meets. A number is rounded to it, and bits are cut.
 pub trait Operand<E: Engine>: Copy {
     /// What stands for it in `engine`.
-    fn value(self, engine: E) -> E::Value;
+    fn value(self, engine: E, width: Width) -> E::Value;
+
+    /// Its width, unless it is a constant.
+    fn width(self) -> Option<Width> {
+        None
+    }
 }
 
 impl<E: Engine> Operand<E> for Word<E> {
-    fn value(self, _: E) -> E::Value {
-        self.1
+    #[inline(always)]
+    fn value(self, _: E, width: Width) -> E::Value {
+        debug_assert_eq!(self.width, width);
+        self.value
+    }
+
+    fn width(self) -> Option<Width> {
+        Some(self.width)
     }
 }
 
 impl<E: Engine> Operand<E> for f64 {
-    fn value(self, engine: E) -> E::Value {
-        engine.constant(self.to_bits())
+    #[inline(always)]
+    fn value(self, engine: E, width: Width) -> E::Value {
+        engine.constant(width, width.float_bits(self))
     }
 }
 
 impl<E: Engine> Operand<E> for u64 {
-    fn value(self, engine: E) -> E::Value {
-        engine.constant(self)
+    #[inline(always)]
+    fn value(self, engine: E, width: Width) -> E::Value {
+        engine.constant(width, self & width.ones())
     }
 }
 
 impl<E: Engine> Word<E> {
+    /// `operand` as a word of this width.
     #[inline(always)]
-    fn with(self, primitive: Primitive, b: impl Operand<E>, c: impl Operand<E>) -> Self {
-        Word(self.0, self.0.apply(primitive, [self.1, b.value(self.0), c.value(self.0)]))
+    pub fn constant(engine: E, width: Width, operand: impl Operand<E>) -> Self {
+        Self { engine, value: operand.value(engine, width), width }
     }
 
+    /// A primitive with this as its first operand.
     #[inline(always)]
-    fn test(self, primitive: Primitive, b: impl Operand<E>) -> Mask<E> {
-        Mask(self.0, self.with(primitive, b, self).1)
+    pub fn with(self, primitive: Primitive, b: impl Operand<E>, c: impl Operand<E>) -> Self {
+        let Self { engine, value, width } = self;
+        let value = engine.apply(primitive, width, [value, b.value(engine, width), c.value(engine, width)]);
+        Self { engine, value, width: primitive.result_width(width) }
+    }
+
+    /// The same for a primitive that gives a mask.
+    #[inline(always)]
+    pub(crate) fn test(self, primitive: Primitive, b: impl Operand<E>) -> Mask<E> {
+        let Self { engine, value, width } = self.with(primitive, b, self);
+        Mask { engine, value, width }
+    }
+
+    /// Its bits, if they are known by now.
+    pub fn known(self) -> Option<u64> {
+        self.engine.known(self.value)
+    }
+
+    /// Whether the engine has `primitive` at this word's width.
+    pub(crate) fn has(self, primitive: Primitive) -> bool {
+        self.engine.features().has(primitive, self.width)
     }
 
     #[inline(always)]
@@ -131,9 +190,9 @@ impl<E: Engine> Word<E> {
         self.test(Primitive::Compare(Predicate { relation, negated: false }), b)
     }
 
-    /// `operand` as a word of the same engine.
+    /// `operand` as a word of the same engine and width.
     pub fn lift(self, operand: impl Operand<E>) -> Self {
-        Word(self.0, operand.value(self.0))
+        Self::constant(self.engine, self.width, operand)
     }
 
     pub(crate) fn sqrt(self) -> Self {
@@ -176,14 +235,19 @@ impl<E: Engine> Word<E> {
         self.with(Primitive::Round(rounding), self, self)
     }
 
-    /// Needs [`Features::float32`].
-    pub(crate) fn round_f32(self) -> Self {
-        self.with(Primitive::RoundF32, self, self)
+    /// A float16 as a float32, or a float32 as a float64.
+    pub(crate) fn widen_float(self) -> Self {
+        self.with(Primitive::WidenFloat, self, self)
+    }
+
+    /// A float64 as the nearest float32, or a float32 as the nearest float16.
+    pub(crate) fn narrow_float(self) -> Self {
+        self.with(Primitive::NarrowFloat, self, self)
     }
 
     /// `self` times 2 to the whole `power`, rounded once, for `self` from 2^-100 to 2^100 and `power` within ±1800.
     pub(crate) fn scale(self, power: Self) -> Self {
-        if self.0.features().scale {
+        if self.has(Primitive::Scale) {
             return self.with(Primitive::Scale, power, self);
         }
         // In two halves, so that both factors are normal and the first product is exact.
@@ -194,20 +258,20 @@ impl<E: Engine> Word<E> {
 
     /// Without the divider: exact for a power of two, and at most an eighth too large. For a number from 0 to 2^1022.
     pub(crate) fn rough_reciprocal(self) -> Self {
-        self.lift(2 * 1f64.to_bits()).integer_subtract(self)
+        self.lift(2 * self.width.float_bits(1.0)).integer_subtract(self)
     }
 
     pub(crate) fn abs(self) -> Self {
-        self & !SIGN
+        self & !self.width.sign_bit()
     }
 
     pub(crate) fn with_sign_of(self, source: Self) -> Self {
-        self.lift(SIGN).with(Primitive::Blend, source, self)
+        self.lift(self.width.sign_bit()).with(Primitive::Blend, source, self)
     }
 
     /// Negated where the sign bit of `source` is set.
     pub(crate) fn times_sign_of(self, source: Self) -> Self {
-        self.with(Primitive::XorAnd, source, SIGN)
+        self.with(Primitive::XorAnd, source, self.width.sign_bit())
     }
 
     pub(crate) fn integer_add(self, b: impl Operand<E>) -> Self {
@@ -264,9 +328,34 @@ impl<E: Engine> Word<E> {
 }
 
 impl<E: Engine> Mask<E> {
-    /// `set` in the lanes that it has, and `clear` in the others.
+    /// `set` in the lanes that it has, and `clear` in the others. Two constants take the mask's width.
+    #[inline(always)]
     pub fn select(self, set: impl Operand<E>, clear: impl Operand<E>) -> Word<E> {
-        Word(self.0, self.0.apply(Primitive::Select, [self.1, set.value(self.0), clear.value(self.0)]))
+        let Self { engine, value, width } = self.resize(set.width().or(clear.width()).unwrap_or(self.width));
+        Word { engine, value, width }.with(Primitive::Select, set, clear)
+    }
+
+    /// The same lanes at another width.
+    #[inline(always)]
+    pub fn resize(self, width: Width) -> Self {
+        if width == self.width { self } else { self.with(Primitive::ResizeMask(width), self) }
+    }
+
+    #[inline(always)]
+    fn with(self, primitive: Primitive, b: Self) -> Self {
+        let value = self.engine.apply(primitive, self.width, [self.value, b.value, self.value]);
+        Self { value, width: primitive.result_width(self.width), ..self }
+    }
+
+    /// Masks of two widths meet at the narrower, which takes fewer registers. A constant takes the other's.
+    #[inline(always)]
+    fn meet(self, primitive: Primitive, other: Self) -> Self {
+        let width = match (self.engine.known(self.value), self.engine.known(other.value)) {
+            (Some(_), None) => other.width,
+            (None, Some(_)) => self.width,
+            _ => self.width.min(other.width),
+        };
+        self.resize(width).with(primitive, other.resize(width))
     }
 
     pub(crate) fn number(self) -> Word<E> {
@@ -279,8 +368,7 @@ impl<E: Engine> Mask<E> {
         usual: [Word<E>; N],
         special: impl FnOnce() -> [Word<E>; N],
     ) -> [Word<E>; N] {
-        let values = |words: [Word<E>; N]| words.map(|word| word.1);
-        self.0.rarely(self.1, values(usual), || values(special())).map(|value| Word(self.0, value))
+        self.engine.rarely(self, usual, special)
     }
 }
 
@@ -312,7 +400,7 @@ impl<E: Engine> ops::Neg for Word<E> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self ^ SIGN
+        self ^ self.width.sign_bit()
     }
 }
 
@@ -336,7 +424,7 @@ impl<E: Engine> ops::BitAnd for Mask<E> {
     type Output = Self;
 
     fn bitand(self, right: Self) -> Self {
-        Mask(self.0, self.0.apply(Primitive::Both, [self.1, right.1, self.1]))
+        self.meet(Primitive::Both, right)
     }
 }
 
@@ -344,7 +432,7 @@ impl<E: Engine> ops::BitOr for Mask<E> {
     type Output = Self;
 
     fn bitor(self, right: Self) -> Self {
-        Mask(self.0, self.0.apply(Primitive::Either, [self.1, right.1, self.1]))
+        self.meet(Primitive::Either, right)
     }
 }
 
@@ -352,6 +440,6 @@ impl<E: Engine> ops::Not for Mask<E> {
     type Output = Self;
 
     fn not(self) -> Self {
-        Mask(self.0, self.0.apply(Primitive::Not, [self.1; 3]))
+        self.with(Primitive::Not, self)
     }
 }
