@@ -38,6 +38,7 @@ mod complex;
 mod display;
 mod draft;
 mod error;
+mod facts;
 mod math;
 mod narrow;
 mod op;
@@ -54,6 +55,7 @@ mod stored;
 pub mod syntax;
 mod taint;
 pub mod typed;
+mod value;
 
 pub use admission_error::AdmissionError;
 pub use array::{
@@ -64,6 +66,7 @@ pub use array::{
 pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, Number};
 pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
 pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
+pub use facts::Facts;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
 pub use op::{Op, Type};
@@ -75,3 +78,4 @@ pub use scalar::Scalar;
 pub use signature::{Parameter, Port, Role, Signature};
 pub use slice::{Slice, SliceMut};
 pub use storage::{Element, ElementVisitor, Inexact, Part, Storage};
+pub use taint::Tracked;

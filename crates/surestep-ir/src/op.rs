@@ -183,11 +183,6 @@ impl Op {
         self.operands()[operand] == Vanishes
     }
 
-    /// Whether an operand that is a literal infinity leaves the result untainted.
-    pub fn takes_infinite_bounds(self) -> bool {
-        self.is_comparison() || matches!(self, Op::Minimum | Op::Maximum | Op::Clip)
-    }
-
     /// Whether it is `<`, `<=`, `>`, `>=`, `==` or `!=`.
     pub fn is_comparison(self) -> bool {
         matches!(self, Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual | Op::Equal | Op::NotEqual)

@@ -23,7 +23,7 @@ pub enum Function {
     /// Its float operand, which is a constant or comes from memory. An infinity there is deliberate, and no taint.
     Deliberate,
     /// Its float operand, made nonfinite where that is tainted. So a value takes its taint to memory. If the operand
-    /// can be a deliberate infinity, taint becomes NaN.
+    /// can be a deliberate infinity, taint becomes NaN. If not, a formula leaves an infinity as it is.
     Poison,
     /// Whether its operand is tainted. The answer is not.
     IsTainted,
@@ -37,6 +37,29 @@ impl Operation {
     /// `function` on operands of this type.
     pub fn new(function: impl Into<Function>, storage: Storage) -> Self {
         Self { function: function.into(), storage }
+    }
+
+    /// Whether it exists for its type. Where NumPy has the function, it has a loop for the same types, except that `+`
+    /// and `*` on truth values must be given as `|` and `&`.
+    pub fn is_defined(self) -> bool {
+        use Op::*;
+        let storage = self.storage;
+        if storage.is_complex() {
+            return false;
+        }
+        match self.function {
+            Function::Op(op) if op.is_comparison() || op.is_classification() => true,
+            Function::Op(Where | Minimum | Maximum | Clip | Abs | Floor | Ceil | Trunc | Conj | Real | Imag) => true,
+            Function::Op(Negate | Sign | Round | Add | Subtract | Multiply | FloorDivide | Remainder | Fmod)
+            | Function::Op(Square | Cube | FourthPower | Reciprocal | Power | LiteralPower)
+            | Function::Combine(_) => storage != Storage::Bool,
+            Function::Op(And | Or | Xor | Not) | Function::Untainted => !storage.is_float(),
+            Function::Op(LeftShift | RightShift) => storage.is_integer(),
+            Function::Op(Complex) => false,
+            Function::Op(_) | Function::Deliberate | Function::Poison => storage.is_float(),
+            Function::Cast(to) => !to.is_complex(),
+            Function::IsTainted | Function::WithTaint => true,
+        }
     }
 
     /// How many operands it takes, from 1 to 3.

@@ -35,24 +35,26 @@ impl Profile {
     }
 }
 
-/// When NaN and infinity refuse a step. Stricter policies come first in the order.
+/// When NaN, infinity and integer overflow refuse a step. Stricter policies come first in the order.
 ///
 /// A value is *tainted* if it is NaN or infinite, or was computed from a tainted value. So `1/(1/x)` at 0 is tainted,
-/// though it comes out finite. There are four exceptions, so that guarded programs work:
+/// though it comes out finite. So is an integer that overflows or is divided by zero, and one that is cast from a float
+/// that does not fit. There are four exceptions, so that guarded programs work:
 ///
 /// - `where(c, a, b)` takes the taint of `c` and of the chosen side only.
 /// - `isnan`, `isinf` and `isfinite` are never tainted.
-/// - `&` with an untainted false side, and `|` with an untainted true side, are untainted.
-/// - A literal infinity taints nothing as an operand of a comparison, `minimum`, `maximum` or `clip`.
+/// - On truth values, `&` with an untainted false side, and `|` with an untainted true side, are untainted.
+/// - A literal infinity is *deliberate* and untainted, and so is one that follows from it, as in `-inf - 3`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Nonfinite {
-    /// Refuse if a published value, or an assignment that nothing reads, is tainted.
+    /// Refuse if a published value, or an assignment that nothing reads, is tainted, or if a published value is
+    /// a deliberate infinity.
     #[default]
     Refuse,
     /// Refuse if a published value is NaN or infinite.
     Outputs,
-    /// Never refuse: plain IEEE 754, for data that marks gaps with NaN.
+    /// Never refuse: plain IEEE 754, for data that marks gaps with NaN, and integers that wrap.
     Allow,
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Scalar, Storage, Type};
+use crate::{Op, Scalar, Storage, Type};
 
 /// The most elements of an axis that are combined before their result joins others. See [`Fold`].
 pub const BLOCK: usize = 512;
@@ -31,6 +31,15 @@ pub enum Fold {
 }
 
 impl Fold {
+    /// The operation that combines two integers. On floats, `minimum` differs from the fold for two zeros.
+    pub(crate) fn op(self) -> Op {
+        match self {
+            Self::Add => Op::Add,
+            Self::Multiply => Op::Multiply,
+            Self::Minimum => Op::Minimum,
+        }
+    }
+
     /// What a chain of this real type starts at.
     pub fn identity(self, storage: Storage) -> Scalar {
         let number = match self {
