@@ -39,6 +39,7 @@ mod display;
 mod draft;
 mod error;
 mod facts;
+pub mod lanes;
 mod math;
 mod narrow;
 mod op;

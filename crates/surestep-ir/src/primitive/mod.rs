@@ -1,10 +1,13 @@
 //! The few operations that all others are made of. A back end that gets these right gives every operation's bits.
 
 mod evaluate;
+pub(crate) mod fallback;
 mod features;
+mod integer;
 mod width;
 pub mod word;
 
+pub use fallback::fallback;
 pub use features::Features;
 pub use width::{Sign, Width};
 

@@ -1,0 +1,140 @@
+//! Integers with a known range.
+//!
+//! The range does two things. A result that is sure to fit its type needs no check. And it needs no wider lanes than
+//! its range does, so `x.astype(int64)*77` on uint8 is computed in 16 bits.
+
+use super::range::Range;
+use super::{Checked, Host, Lane, arithmetic, bits, divide, meet, power, truth};
+use crate::primitive::word::{Engine, Mask, Word};
+use crate::primitive::{Primitive, Relation, Sign, Width};
+use crate::{Op, Storage};
+
+/// An integer in each lane.
+#[derive(Clone, Copy)]
+pub struct Integer<E: Engine> {
+    /// It is no wider than the integer's type, and is read with the sign of the range.
+    pub(super) word: Word<E>,
+    /// It holds whatever the data is, even after an overflow.
+    pub(super) range: Range,
+}
+
+impl<E: Engine> Integer<E> {
+    pub(super) fn new(word: Word<E>, range: Range) -> Self {
+        match word.known() {
+            Some(bits) => Self::constant(word.engine, word.width.integer(range.sign(), bits)),
+            None => Self { word, range },
+        }
+    }
+
+    pub(super) fn constant(engine: E, integer: i128) -> Self {
+        let range = Range::point(integer);
+        Self { word: Word::constant(engine, range.width(), integer as u64), range }
+    }
+
+    /// Any value of a type, from a word of that type's width.
+    pub(super) fn wrapped(storage: Storage, word: Word<E>) -> Self {
+        Self::new(word, Range::of(storage))
+    }
+
+    pub(super) fn lift(self, integer: i128) -> Self {
+        Self::constant(self.word.engine, integer)
+    }
+
+    /// Its word at a width. It wraps if that is too narrow.
+    pub(super) fn at(self, width: Width) -> Word<E> {
+        self.word.resize(self.range.sign(), width)
+    }
+
+    /// It as another integer type, to which it wraps.
+    pub(super) fn cast(self, to: Storage) -> Self {
+        if self.range.fits(to) {
+            Self::new(self.at(self.word.width.min(to.lane())), self.range)
+        } else {
+            Self::wrapped(to, self.at(to.lane()))
+        }
+    }
+
+    pub(super) fn choose(storage: Storage, mask: Mask<E>, set: Self, clear: Self) -> Self {
+        let range = set.range.union(clear.range);
+        let ([set_word, clear_word], _) = meet([set, clear], range);
+        if set.range.only().is_some() && clear.range.only().is_some() {
+            // Constants can have any width, so the mask may keep its own.
+            let width = mask.width.clamp(range.width(), storage.lane());
+            return Self::new(mask.select(set.at(width), clear.at(width)), range);
+        }
+        Self::new(mask.select(set_word, clear_word), range)
+    }
+
+    pub(super) fn compare(self, relation: Relation, other: Self) -> Mask<E> {
+        let ([a, b], sign) = meet([self, other], self.range);
+        if relation == Relation::Equal { a.integer_equal(b) } else { a.integer_compare(sign, relation, b) }
+    }
+
+    pub(super) fn equal(self, integer: i128) -> Mask<E> {
+        self.compare(Relation::Equal, self.lift(integer))
+    }
+
+    fn minimum(self, other: Self) -> Self {
+        self.extreme(other, i128::min, Primitive::IntegerLesser)
+    }
+
+    fn maximum(self, other: Self) -> Self {
+        self.extreme(other, i128::max, Primitive::IntegerGreater)
+    }
+
+    fn extreme(self, other: Self, pick: fn(i128, i128) -> i128, primitive: fn(Sign) -> Primitive) -> Self {
+        let range = self.range.corners(other.range, pick);
+        if self.range.high <= other.range.low || other.range.high <= self.range.low {
+            return if range == self.range { self } else { other };
+        }
+        let ([a, b], sign) = meet([self, other], range);
+        Self::new(a.binary(primitive(sign), b), range)
+    }
+}
+
+pub(super) fn apply<E: Host>(op: Op, storage: Storage, [a, b, c]: [Integer<E>; 3]) -> Checked<Lane<E>, E> {
+    if op.is_comparison() || op.is_classification() {
+        return Checked::faultless(Lane::Truth(test(op, a, b)));
+    }
+    let checked = match op {
+        Op::Add => arithmetic::add(storage, a, b),
+        Op::Subtract => arithmetic::subtract(storage, a, b),
+        Op::Negate => arithmetic::subtract(storage, a.lift(0), a),
+        Op::Abs => arithmetic::abs(storage, a),
+        Op::Multiply => arithmetic::multiply(storage, a, b),
+        Op::Square => arithmetic::square(storage, a),
+        Op::Cube => power::power(storage, a, a.lift(3)),
+        Op::FourthPower => power::power(storage, a, a.lift(4)),
+        Op::Power | Op::LiteralPower => power::power(storage, a, b),
+        Op::FloorDivide => divide::floor_divide(storage, a, b),
+        Op::Remainder => divide::remainder(storage, a, b),
+        Op::Fmod => divide::fmod(storage, a, b),
+        Op::Reciprocal => divide::reciprocal(storage, a),
+        _ => Checked::faultless(match op {
+            Op::And | Op::Or | Op::Xor => bits::combine(op, a, b),
+            Op::Not => bits::invert(storage, a),
+            Op::LeftShift => bits::shift_left(storage, a, b),
+            Op::RightShift => bits::shift_right(a, b),
+            Op::Minimum => a.minimum(b),
+            Op::Maximum => a.maximum(b),
+            Op::Clip => a.maximum(b).minimum(c),
+            Op::Sign => a.maximum(a.lift(-1)).minimum(a.lift(1)),
+            Op::Imag => a.lift(0),
+            // Rounding, and the real part.
+            _ => a,
+        }),
+    };
+    checked.map(Lane::Integer)
+}
+
+fn test<E: Engine>(op: Op, a: Integer<E>, b: Integer<E>) -> Mask<E> {
+    match op {
+        Op::Less => a.compare(Relation::Less, b),
+        Op::LessEqual => a.compare(Relation::LessEqual, b),
+        Op::Greater => b.compare(Relation::Less, a),
+        Op::GreaterEqual => b.compare(Relation::LessEqual, a),
+        Op::Equal => a.compare(Relation::Equal, b),
+        Op::NotEqual => !a.compare(Relation::Equal, b),
+        _ => truth::constant(a.equal(0), op == Op::IsFinite),
+    }
+}
