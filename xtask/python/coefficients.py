@@ -1,21 +1,51 @@
 """Derive the constants of surestep-ir's math functions, and print them as Rust.
 
 Each fit minimises the largest weighted error by Lawson's reweighted least squares. Coefficients are rounded to
-binary64 one at a time, lowest order first, and the rest are fitted again to make up for it.
+their format one at a time, lowest order first, and the rest are fitted again to make up for it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from mpmath import mp
 
+T = TypeVar("T")
 Real = Any
 Function = Callable[[Real], Real]
 
 mp.prec = 320
 LAWSON_ROUNDS = 40
 POINTS_PER_TERM = 8
+
+
+@dataclass(frozen=True)
+class Format:
+    """A binary floating-point format."""
+
+    digits: int
+    exponent_bits: int
+
+    def round(self, value: Real) -> float:
+        with mp.workprec(self.digits):
+            return float(+mp.mpf(value))
+
+    def pick(self, single: T, double: T) -> T:
+        return single if self == SINGLE else double
+
+
+SINGLE = Format(digits=24, exponent_bits=8)
+DOUBLE = Format(digits=53, exponent_bits=11)
+
+
+@dataclass
+class Constant:
+    """A number or a list of them in one format. A fit also has its largest weighted error."""
+
+    name: str
+    doc: str
+    value: float | list[float]
+    error: Real = None
 
 
 @dataclass
@@ -40,7 +70,7 @@ def least_squares(columns: list[list[Real]], target: list[Real], scales: list[Re
     return list(mp.lu_solve(gram, mp.matrix([mp.fdot(left, target) for left in scaled])))
 
 
-def fit(samples: Samples, terms: int, divisor_terms: int = 0) -> tuple[list[float], list[float], Real]:
+def fit(form: Format, samples: Samples, terms: int, divisor_terms: int = 0) -> tuple[list[float], list[float], Real]:
     """The numerator, the denominator with a constant term of 1, and the largest weighted error."""
     points, values, weights = samples.points, samples.values, samples.weights
     # A rational fit is linear once it is multiplied through by the last round's denominator.
@@ -67,7 +97,7 @@ def fit(samples: Samples, terms: int, divisor_terms: int = 0) -> tuple[list[floa
         emphasis[:] = [e * (miss / worst + 0.05) for e, miss in zip(emphasis, missed)]
     fixed: dict[int, Real] = {}
     for index in sorted(range(len(columns)), key=lambda i: i if i < terms else i - terms + 0.5):
-        fixed[index] = mp.mpf(float(solve(fixed)[index]))
+        fixed[index] = mp.mpf(form.round(solve(fixed)[index]))
     solution = [fixed[i] for i in range(len(columns))]
     return [float(c) for c in solution[:terms]], [1.0, *map(float, solution[terms:])], max(errors(solution))
 
@@ -76,118 +106,169 @@ def evaluate(coefficients: Sequence[Real], x: Real) -> Real:
     return mp.fsum(c * x**i for i, c in enumerate(coefficients))
 
 
-def array(name: str, doc: str, values: Sequence[float]) -> str:
-    rows = "".join(f"    {value!r},\n" for value in values)
-    return f"/// {doc}\npub(super) const {name}: [f64; {len(values)}] = [\n{rows}];\n"
+def polynomial(
+    form: Format, name: str, doc: str, terms: int, span: tuple[Real, Real], function: Function, weight: Function
+) -> Constant:
+    coefficients, _, error = fit(form, sample(function, weight, *span, terms), terms)
+    return Constant(name, doc, coefficients, error)
 
 
-def polynomial(name: str, doc: str, terms: int, span: tuple[Real, Real], function: Function, weight: Function) -> str:
-    coefficients, _, error = fit(sample(function, weight, *span, terms), terms)
-    return array(name, f"{doc} Error 2^{float(mp.log(error, 2)):.1f}.", coefficients)
+def odd_polynomial(form: Format, name: str, symbol: str, terms: int, reach: Real, function: Function) -> Constant:
+    return polynomial(
+        form, name, f"`({symbol}(r) - r) / r³` in `r²`.", terms, (0, reach**2),
+        lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z * mp.sqrt(z) / function(mp.sqrt(z)),
+    )  # fmt: skip
 
 
-def low_part(name: str, doc: str, value: Real) -> str:
-    return f"/// What binary64 drops of {doc}.\npub(super) const {name}: f64 = {float(value - float(value))!r};\n"
+def low_part(form: Format, name: str, doc: str, value: Real) -> Constant:
+    return Constant(name, f"What rounding drops of {doc}.", form.round(value - form.round(value)))
 
 
-def split(name: str, doc: str, value: Real) -> str:
-    high = mp.nint(value * 2**42) / 2**42
-    return array(
-        name, f"{doc} in two parts. The first times any exponent is exact.", [float(high), float(value - high)]
-    )
+def split(form: Format, name: str, doc: str, value: Real) -> Constant:
+    grid = 2 ** (form.digits - form.exponent_bits)
+    high = mp.nint(value * grid) / grid
+    doc = f"{doc} in two parts. The first times any exponent is exact."
+    return Constant(name, doc, [float(high), form.round(value - high)])
 
 
-def exponentials() -> Iterator[str]:
-    yield low_part("LN_2_LOW", "ln 2", mp.ln2)
-    reach = mp.ln2 / 2 + 1e-9
+def exponentials(form: Format) -> Iterator[Constant]:
+    yield low_part(form, "LN_2_LOW", "ln 2", mp.ln2)
+    reach = mp.ln2 / 2 + form.pick(1e-5, 1e-9)
     yield polynomial(
-        "EXP", "`(exp(r) - 1 - r) / r²`.", 10, (-reach, reach),
+        form, "EXP", "`(exp(r) - 1 - r) / r²`.", form.pick(5, 10), (-reach, reach),
         lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.exp(r) * (1 + 0.3 / (abs(r) + 0.01)),
     )  # fmt: skip
-    yield polynomial("EXP2", "`(2^r - 1) / r`.", 12, (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r)
+    yield polynomial(
+        form, "EXP2", "`(2^r - 1) / r`.", form.pick(6, 12), (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r
+    )
+    if form == SINGLE:
+        yield odd_polynomial(form, "TANH", "tanh", 3, reach / 2, mp.tanh)
 
 
-def logarithms() -> Iterator[str]:
-    yield split("LN_2_SPLIT", "ln 2", mp.ln2)
-    yield split("LOG10_2_SPLIT", "log10 2", mp.log10(2))
-    yield low_part("LOG2_E_LOW", "log2 e", 1 / mp.ln2)
-    yield low_part("LOG10_E_LOW", "log10 e", 1 / mp.ln10)
-    yield low_part("TWO_THIRDS_LOW", "2/3", mp.mpf(2) / 3)
+def logarithms(form: Format) -> Iterator[Constant]:
+    yield split(form, "LN_2_SPLIT", "ln 2", mp.ln2)
+    yield split(form, "LOG10_2_SPLIT", "log10 2", mp.log10(2))
+    yield low_part(form, "LOG2_E_LOW", "log2 e", 1 / mp.ln2)
+    yield low_part(form, "LOG10_E_LOW", "log10 e", 1 / mp.ln10)
+    yield low_part(form, "TWO_THIRDS_LOW", "2/3", mp.mpf(2) / 3)
     span = (0, (3 - 2 * mp.sqrt(2)) ** 2 + 1e-9)
 
     def series(z: Real) -> Real:
         return (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z
 
-    yield polynomial("LOG", "`(2 artanh(s) - 2s) / s³` in `s²`.", 7, span, series, lambda z: z / 2)
+    yield polynomial(form, "LOG", "`(2 artanh(s) - 2s) / s³` in `s²`.", form.pick(3, 7), span, series, lambda z: z / 2)
     yield polynomial(
-        "POWER_LOG", "`(2 artanh(s) - 2s - 2s³/3) / s⁵` in `s²`.", 8, span,
+        form, "POWER_LOG", "`(2 artanh(s) - 2s - 2s³/3) / s⁵` in `s²`.", form.pick(3, 8), span,
         lambda z: (series(z) - mp.mpf(2) / 3) / z, lambda z: z**2 / 2,
     )  # fmt: skip
-
-
-def circular() -> Iterator[str]:
-    parts: list[float] = []
-    for _ in range(3):
-        parts.append(float(mp.pi / 2 - mp.fsum(parts)))
-    yield array("HALF_PI", "π/2 in three parts.", parts)
-    with mp.workprec(2000):
-        digits = [float(int(2 / mp.pi * 2 ** (48 * (i + 1))) % 2**48) for i in range(36)]
-    yield array("TWO_OVER_PI_DIGITS", "2/π in base 2^48.", digits)
-
-    def odd(name: str, symbol: str, terms: int, reach: Real, function: Function) -> str:
-        return polynomial(
-            name, f"`({symbol}(r) - r) / r³` in `r²`.", terms, (0, reach**2),
-            lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z * mp.sqrt(z) / function(mp.sqrt(z)),
+    if form == SINGLE:
+        yield polynomial(
+            form, "LOG1P", "`(log(1 + f) - f) / f²`.", 9, (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1),
+            lambda f: (mp.log1p(f) - f) / f**2, lambda f: f**2 / mp.log1p(f),
         )  # fmt: skip
 
-    reach = mp.pi / 4 + 2**-13
-    yield odd("SIN", "sin", 6, reach, mp.sin)
-    yield polynomial(
-        "COS", "`(cos(r) - 1 + r²/2) / r⁴` in `r²`.", 6, (0, reach**2),
-        lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, lambda z: z**2 / mp.cos(mp.sqrt(z)),
-    )  # fmt: skip
+
+def circular(form: Format) -> Iterator[Constant]:
+    parts: list[float] = []
+    for _ in range(3):
+        parts.append(form.round(mp.pi / 2 - mp.fsum(parts)))
+    yield Constant("HALF_PI", "π/2 in three parts.", parts)
+    # Counting the turns of a large argument with a rounded 2/π leaves a little more than the ideal range.
+    overshoot = form.pick(2**-6, 2**-13)
+    reach = mp.pi / 4 + overshoot
+    if form == SINGLE:
+        yield odd_polynomial(form, "SIN_TO_RIGHT_ANGLE", "sin", 4, mp.pi / 2 + overshoot, mp.sin)
+    else:
+        with mp.workprec(2000):
+            digits = [float(int(2 / mp.pi * 2 ** (48 * (i + 1))) % 2**48) for i in range(36)]
+        yield Constant("TWO_OVER_PI_DIGITS", "2/π in base 2^48.", digits)
+        yield odd_polynomial(form, "SIN", "sin", 6, reach, mp.sin)
+        yield polynomial(
+            form, "COS", "`(cos(r) - 1 + r²/2) / r⁴` in `r²`.", 6, (0, reach**2),
+            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, lambda z: z**2 / mp.cos(mp.sqrt(z)),
+        )  # fmt: skip
     tangent = sample(lambda z: mp.tan(mp.sqrt(z)) / mp.sqrt(z), lambda _: 1, 0, reach**2, 8)
-    numerator, denominator, error = fit(tangent, 4, 4)
-    yield array("TAN_NUMERATOR", f"Of `tan(r) / r` in `r²`. Error 2^{float(mp.log(error, 2)):.1f}.", numerator)
-    yield array("TAN_DENOMINATOR", "Its denominator.", denominator)
-    yield odd("ARCTAN", "arctan", 13, mp.mpf(0.55) + 1e-9, mp.atan)
-    yield odd("ARCSIN", "arcsin", 12, mp.mpf(0.5), mp.asin)
+    terms = form.pick(2, 4)
+    numerator, denominator, error = fit(form, tangent, terms, terms)
+    yield Constant("TAN_NUMERATOR", "Of `tan(r) / r` in `r²`.", numerator, error)
+    yield Constant("TAN_DENOMINATOR", "Its denominator.", denominator)
+    yield odd_polynomial(form, "ARCTAN", "arctan", form.pick(5, 13), mp.mpf(0.55) + 1e-9, mp.atan)
+    yield odd_polynomial(form, "ARCSIN", "arcsin", form.pick(5, 12), mp.mpf(0.5), mp.asin)
 
 
-def roots() -> Iterator[str]:
+def roots(form: Format) -> Iterator[Constant]:
     span = (mp.sqrt(0.5), mp.sqrt(2))
-    yield polynomial("INVERSE_CBRT", "`m^(-1/3)`.", 6, span, lambda m: 1 / mp.cbrt(m), mp.cbrt)
+    yield polynomial(form, "INVERSE_CBRT", "`m^(-1/3)`.", form.pick(4, 6), span, lambda m: 1 / mp.cbrt(m), mp.cbrt)
     up, down = mp.cbrt(2), 1 / mp.cbrt(2)
-    through = [1.0, float((down - up) / 2), float((down + up) / 2 - 1)]
-    yield array("INVERSE_CBRT_OF_TWOS", "`2^(-n/3)` for `n` of -1, 0 and 1.", through)
+    through = [1.0, form.round((down - up) / 2), form.round((down + up) / 2 - 1)]
+    yield Constant("INVERSE_CBRT_OF_TWOS", "`2^(-n/3)` for `n` of -1, 0 and 1.", through)
 
 
-def error_functions() -> Iterator[str]:
+def error_functions(form: Format) -> Iterator[Constant]:
     slope = 2 / mp.sqrt(mp.pi)
-    yield low_part("FRAC_2_SQRT_PI_LOW", "2/√π", slope)
+    if form == SINGLE:
+        yield polynomial(
+            form, "LOG_ERFC", "`-log(erfc(a)) / a - 1`.", 9, (0, 4),
+            lambda a: -mp.log(mp.erfc(a)) / a - 1, lambda a: a * mp.erfc(a) / mp.erf(a),
+        )  # fmt: skip
+    else:
+        yield low_part(form, "FRAC_2_SQRT_PI_LOW", "2/√π", slope)
 
-    def rational(a: Real) -> Real:
-        return ((-mp.log(mp.erfc(a)) - slope * a) / a**2 - float(2 / mp.pi)) / a
+        def rational(a: Real) -> Real:
+            return ((-mp.log(mp.erfc(a)) - slope * a) / a**2 - float(2 / mp.pi)) / a
 
-    numerator, denominator, error = fit(sample(rational, lambda a: a**3 * mp.erfc(a) / mp.erf(a), 0, 6, 24), 7, 7)
-    yield array("ERF_NUMERATOR", f"The numerator of `R` in `erf`. Error 2^{float(mp.log(error, 2)):.1f}.", numerator)
-    yield array("ERF_DENOMINATOR", "Its denominator.", denominator)
+        samples = sample(rational, lambda a: a**3 * mp.erfc(a) / mp.erf(a), 0, 6, 24)
+        numerator, denominator, error = fit(form, samples, 7, 7)
+        yield Constant("ERF_NUMERATOR", "The numerator of `R` in `erf`.", numerator, error)
+        yield Constant("ERF_DENOMINATOR", "Its denominator.", denominator)
 
     def scaled(q: Real) -> Real:
         a = 4 * (1 + q) / (1 - q)
         return (1 + 2 * a) * mp.exp(a**2) * mp.erfc(a)
 
-    span = (-1, mp.mpf(23.5) / 31.5)
-    yield polynomial("ERFC", "`P` in `erfc`.", 23, span, lambda q: scaled(q) - 1, lambda q: 1 / scaled(q))
-    yield polynomial("ERFC_SLOPE", "Its derivative.", 6, span, lambda q: mp.diff(scaled, q), lambda _: 1)
+    underflow = mp.mpf(form.pick(10.125, 27.5))
+    span = (-1, (underflow - 4) / (underflow + 4))
+    yield polynomial(
+        form, "ERFC", "`P` in `erfc`.", form.pick(11, 23), span, lambda q: scaled(q) - 1, lambda q: 1 / scaled(q)
+    )
+    yield polynomial(
+        form, "ERFC_SLOPE", "Its derivative.", form.pick(5, 6), span, lambda q: mp.diff(scaled, q), lambda _: 1
+    )
+
+
+def rust_type(value: float | list[float]) -> str:
+    return f"[f64; {len(value)}]" if isinstance(value, list) else "f64"
+
+
+def as_rust(by_format: dict[Format, Constant]) -> str:
+    """One item, which is a `PerFormat` if both formats have the constant."""
+    first, *others = by_format.values()
+    errors = [
+        f"2^{float(mp.log(constant.error, 2)):.1f} in {form.pick('float32', 'float64')}"
+        for form, constant in by_format.items()
+        if constant.error is not None
+    ]
+    doc = f"{first.doc} Error {' and '.join(errors)}." if errors else first.doc
+    head = f"/// {doc}\npub(super) const {first.name}"
+    if not others:
+        return f"{head}: {rust_type(first.value)} = {first.value};\n"
+    single, double = by_format[SINGLE].value, by_format[DOUBLE].value
+    if rust_type(single) == rust_type(double):
+        return f"{head}: PerFormat<{rust_type(single)}> = PerFormat {{ single: {single}, double: {double} }};\n"
+    return f"{head}: PerFormat<&[f64]> = PerFormat {{ single: &{single}, double: &{double} }};\n"
 
 
 def main() -> None:
     print("//! Written by `cargo xtask coefficients`. Polynomials start at the constant term.\n")
     print("#![allow(clippy::approx_constant)]\n")
+    print("use super::format::PerFormat;\n")
     for group in (exponentials, logarithms, circular, roots, error_functions):
-        for item in group():
-            print(item, flush=True)
+        by_name: dict[str, dict[Format, Constant]] = {}
+        for form in (SINGLE, DOUBLE):
+            for constant in group(form):
+                by_name.setdefault(constant.name, {})[form] = constant
+        for by_format in by_name.values():
+            print(as_rust(by_format), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,18 @@
 //! Operations with one right answer that take more than one primitive.
 
+use super::format::{EXPONENT, MANTISSA, MANTISSA_BITS, MIN_POSITIVE, PerFormat, WHOLE};
 use crate::primitive::Rounding;
-use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, SIGN, Word, power_of_two};
+use crate::primitive::word::{Engine, Mask, Word, power_of_two};
 
-/// The nearest number with this many binary digits and the exponents of float32.
-pub(super) fn round_to_digits<E: Engine>(x: Word<E>, digits: u32) -> Word<E> {
+pub(super) fn round_to_bfloat16<E: Engine>(x: Word<E>) -> Word<E> {
+    if x.is_single() {
+        // Just under half of the last place that is kept, or exactly half if that place is odd.
+        let half = (x >> 16 & 1).integer_add(0x7fff);
+        return x.is_nan().select(f64::NAN, x.integer_add(half) & 0xffff_0000);
+    }
     // Adding a number whose last place is that of the result does the rounding.
     let binade = (x & EXPONENT).at_least(power_of_two(-126)).at_most(power_of_two(128));
-    let rounder = binade * power_of_two((f64::MANTISSA_DIGITS - digits) as i32);
+    let rounder = binade * power_of_two((f64::MANTISSA_DIGITS - half::bf16::MANTISSA_DIGITS) as i32);
     let rounded = (x.abs() + rounder) - rounder;
     // This overflows exactly where the narrow type does.
     (rounded * power_of_two(896) * power_of_two(-896)).with_sign_of(x)
@@ -18,7 +23,7 @@ pub(super) fn sign<E: Engine>(x: Word<E>) -> Word<E> {
 }
 
 pub(super) fn signbit<E: Engine>(x: Word<E>) -> Mask<E> {
-    x.has_bit(SIGN) & !x.is_nan()
+    x.has_sign_bit() & !x.is_nan()
 }
 
 pub(super) fn copysign<E: Engine>(magnitude: Word<E>, sign: Word<E>) -> Word<E> {
@@ -65,7 +70,7 @@ pub(super) fn floor_divide<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
 
 /// Whether flooring the quotient differs from truncating it.
 fn wraps<E: Engine>(x: Word<E>, y: Word<E>, rest: Word<E>) -> Mask<E> {
-    (x ^ y).has_bit(SIGN) & rest.greater(0.0)
+    (x ^ y).has_sign_bit() & rest.greater(0.0)
 }
 
 fn remainder_of_magnitudes<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
@@ -74,22 +79,24 @@ fn remainder_of_magnitudes<E: Engine>(x: Word<E>, y: Word<E>) -> Word<E> {
 }
 
 fn is_hard<E: Engine>(quotient: Word<E>, divisor: Word<E>) -> Mask<E> {
-    quotient.greater(power_of_two(52)) | divisor.equal(f64::INFINITY)
+    quotient.greater(WHOLE) | divisor.equal(f64::INFINITY)
 }
 
-/// Each step divides by the largest multiple of the divisor that leaves a quotient below 2^52.
+/// Each step divides by the largest multiple of the divisor that leaves a quotient below [`WHOLE`].
 fn long_division<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
-    const BITS_A_STEP: i32 = 51;
-    const STEPS: u32 = 2098_u32.div_ceil(BITS_A_STEP as u32);
-    let digits = divisor.less(f64::MIN_POSITIVE).select(divisor * power_of_two(54), divisor) & MANTISSA;
-    let step =
-        |rest: Word<E>| divide_out(rest, divisor.at_least((rest & EXPONENT | digits) * power_of_two(-BITS_A_STEP)));
-    let rest = (0..STEPS).fold(dividend, |rest, _| step(rest));
+    /// From the least subnormal number to the greatest number.
+    const BINADES: PerFormat<u32> = PerFormat { single: 277, double: 2098 };
+    let bits_a_step = MANTISSA_BITS.of(divisor) - 1;
+    let steps = BINADES.of(divisor).div_ceil(bits_a_step.into());
+    let shrink = power_of_two(-i32::from(bits_a_step));
+    let digits = divisor.less(MIN_POSITIVE).select(divisor * power_of_two(54), divisor) & MANTISSA;
+    let step = |rest: Word<E>| divide_out(rest, divisor.at_least((rest & EXPONENT | digits) * shrink));
+    let rest = (0..steps).fold(dividend, |rest, _| step(rest));
     dividend.less(divisor).select(dividend, divisor.equal(0.0).select(f64::NAN, rest))
 }
 
-/// The remainder from 0 up to a positive divisor, for a quotient within ±2^52. Rounding can only make that quotient one
-/// too large. The result is exact for a positive dividend, and otherwise rounded once.
+/// The remainder from 0 up to a positive divisor, for a quotient within ±[`WHOLE`]. Rounding can only make that
+/// quotient one too large. The result is exact for a positive dividend, and otherwise rounded once.
 fn divide_out<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
     let rest = dividend.minus_product((dividend / divisor).round(Rounding::Down), divisor);
     rest + rest.less(0.0).select(divisor, 0.0)

@@ -3,21 +3,24 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::coefficients::{EXP, EXP2, LN_2_LOW};
+use super::format::{BIAS, PerFormat, ROUNDER};
 use super::pair::Pair;
-use super::polynomial;
-use crate::primitive::word::{Engine, ROUNDER, Word, power_of_two};
+use super::{horner, polynomial};
+use crate::primitive::word::{Engine, Word, power_of_two};
 use crate::primitive::{Primitive, Rounding};
 
 /// Below this `exp` is zero.
-pub(super) const UNDERFLOW: f64 = -746.0;
+pub(super) const UNDERFLOW: PerFormat<f64> = PerFormat { single: -104.25, double: -746.0 };
 /// Above this `exp`, `sinh` and `cosh` are infinite.
-pub(super) const OVERFLOW: f64 = 711.0;
+pub(super) const OVERFLOW: PerFormat<f64> = PerFormat { single: 90.0, double: 711.0 };
 /// Up to this, `2^k` is finite.
-pub(super) const NEAR_OVERFLOW: f64 = 708.0;
+pub(super) const NEAR_OVERFLOW: PerFormat<f64> = PerFormat { single: 88.0, double: 708.0 };
 /// Enough to lift `2^k` at [`UNDERFLOW`] into the normal numbers.
-const HEADROOM: i32 = 56;
+const HEADROOM: PerFormat<i32> = PerFormat { single: 24, double: 56 };
 /// Up to this, `2^(k + HEADROOM)` is finite.
-const OUT_OF_HEADROOM: f64 = 670.0;
+const OUT_OF_HEADROOM: PerFormat<f64> = PerFormat { single: 71.0, double: 670.0 };
+/// Past this in either direction, `exp2` is zero or infinite.
+const EXP2_LIMIT: PerFormat<f64> = PerFormat { single: 152.0, double: 1080.0 };
 
 /// An argument as `k ln 2 + high + low`, where `high` is exact and at most about `ln 2 / 2`.
 #[derive(Clone, Copy)]
@@ -30,23 +33,24 @@ pub(super) struct Reduced<E: Engine> {
 
 impl<E: Engine> Reduced<E> {
     pub(super) fn new(x: Word<E>) -> Self {
-        Self::with_bias(x, 1023.0)
+        Self::with_bias(x, BIAS.of(x))
     }
 
     /// `bias` is odd, so that ties give the same `k`.
     fn with_bias(x: Word<E>, bias: f64) -> Self {
-        let biased = x.mul_add(LOG2_E, ROUNDER + bias);
-        let k = biased - (ROUNDER + bias);
+        let rounder = ROUNDER.of(x) + bias;
+        let biased = x.mul_add(LOG2_E, rounder);
+        let k = biased - rounder;
         Self { biased, k, high: x.minus_product(k, LN_2) }
     }
 
     pub(super) fn low(self) -> Word<E> {
-        self.k * -LN_2_LOW
+        self.k * -LN_2_LOW.of(self.k)
     }
 
     /// `2^k`, if that is a normal number.
     pub(super) fn power(self) -> Word<E> {
-        self.biased << 52
+        self.biased.shifted_to_exponent()
     }
 
     /// `exp(x) / 2^k`.
@@ -57,13 +61,14 @@ impl<E: Engine> Reduced<E> {
     /// `factor` is a power of two.
     fn fraction_times(self, factor: f64) -> Word<E> {
         let r = self.high.minus_product(self.k, LN_2_LOW);
-        polynomial(r, &EXP.map(|coefficient| coefficient * factor)).mul_add(r, factor).mul_add(r, factor)
+        let coefficients = EXP.of(r).iter().map(|coefficient| coefficient * factor);
+        horner(r, coefficients).mul_add(r, factor).mul_add(r, factor)
     }
 
     /// `exp(high + low) - 1 - high`, for a tiny `low`.
     pub(super) fn tail(self, low: Word<E>) -> Word<E> {
         let r = self.high + low;
-        polynomial(r, &EXP).mul_add(r * r, low)
+        polynomial(r, EXP.of(r)).mul_add(r * r, low)
     }
 
     /// `exp(x + extra) / 2^k` to a quarter of a last place, for a tiny `extra`.
@@ -72,9 +77,13 @@ impl<E: Engine> Reduced<E> {
     }
 
     /// `exp(high + low + k ln 2) - 1`, if `2^k` is a normal number.
-    pub(super) fn minus_one(self, low: Word<E>) -> Word<E> {
-        let power = self.power();
-        power.mul_add(self.tail(low), power.mul_add(self.high, power - 1.0))
+    pub(super) fn minus_one(self, low: Option<Word<E>>) -> Word<E> {
+        let (power, r) = (self.power(), self.high);
+        let tail = match low {
+            Some(low) => self.tail(low),
+            None => polynomial(r, EXP.of(r)) * (r * r),
+        };
+        power.mul_add(tail, power.mul_add(r, power - 1.0))
     }
 }
 
@@ -85,7 +94,7 @@ pub(super) fn exp<E: Engine>(x: Word<E>) -> Word<E> {
     }
     let (fraction, reduced) = with_headroom(x);
     (fraction * reduced.power()).unless(x.greater(OUT_OF_HEADROOM), || {
-        let lower_power = (reduced.biased - 100.0) << 52;
+        let lower_power = (reduced.biased - 100.0).shifted_to_exponent();
         x.greater(OVERFLOW).select(f64::INFINITY, fraction * lower_power * power_of_two(100))
     })
 }
@@ -103,20 +112,20 @@ fn exp_below_headroom<E: Engine>(x: Word<E>) -> Word<E> {
 /// Moves `2^HEADROOM` from the fraction to the power, which changes no rounding. Then the power is a normal number even
 /// where the result is not, and one product applies it.
 fn with_headroom<E: Engine>(x: Word<E>) -> (Word<E>, Reduced<E>) {
-    let reduced = Reduced::with_bias(x, 1023.0 + f64::from(HEADROOM));
-    (reduced.fraction_times(power_of_two(-HEADROOM)), reduced)
+    let reduced = Reduced::with_bias(x, BIAS.of(x) + f64::from(HEADROOM.of(x)));
+    (reduced.fraction_times(power_of_two(-HEADROOM.of(x))), reduced)
 }
 
 pub(super) fn exp2<E: Engine>(x: Word<E>) -> Word<E> {
-    let x = x.at_least(-1080.0).at_most(1030.0);
+    let x = x.at_least(-EXP2_LIMIT.of(x)).at_most(EXP2_LIMIT);
     let k = x.round(Rounding::Nearest);
     let r = x - k;
-    polynomial(r, &EXP2).mul_add(r, 1.0).scale(k)
+    polynomial(r, EXP2.of(r)).mul_add(r, 1.0).scale(k)
 }
 
 pub(super) fn expm1<E: Engine>(x: Word<E>) -> Word<E> {
     let reduced = Reduced::new(x.at_least(-40.0));
-    reduced.minus_one(reduced.low()).unless(x.greater(NEAR_OVERFLOW), || exp(x)).with_sign_of(x)
+    reduced.minus_one(Some(reduced.low())).unless(x.greater(NEAR_OVERFLOW), || exp(x)).with_sign_of(x)
 }
 
 pub(super) fn sigmoid<E: Engine>(x: Word<E>) -> Word<E> {

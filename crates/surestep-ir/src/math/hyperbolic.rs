@@ -1,20 +1,31 @@
 //! Hyperbolic functions and their inverses.
 
-use super::coefficients::EXP;
+use std::f64::consts::{LN_2, LOG2_E};
+
+use super::coefficients::{EXP, TANH};
 use super::exponential::{NEAR_OVERFLOW, OVERFLOW, Reduced};
+use super::format::{BIAS, PerFormat, ROUNDER, powers_of_two};
 use super::logarithm::log_plus;
 use super::pair::Pair;
-use super::polynomial;
+use super::{horner, polynomial};
 use crate::primitive::word::{Engine, Word, power_of_two};
 
 /// Below this, `arcsinh(x)` and `arctanh(x)` round to `x`.
-const TINY: f64 = power_of_two(-28);
+const TINY: PerFormat<f64> = powers_of_two(-12, -28);
+/// Up to this, a square is finite.
+const HUGE: PerFormat<f64> = powers_of_two(60, 500);
 
 pub(super) fn sinh<E: Engine>(x: Word<E>) -> Word<E> {
     by_angle_sum(x, -1.0).with_sign_of(x)
 }
 
 pub(super) fn cosh<E: Engine>(x: Word<E>) -> Word<E> {
+    if x.is_single() {
+        // The sum of angles rounds `2^12 + 2^-12` on a tie, which would take the error past its bound.
+        let reduced = Reduced::new(x.abs().at_most(OVERFLOW));
+        let half = reduced.fraction().scale(reduced.k - 1.0);
+        return half + 0.25 / half;
+    }
     by_angle_sum(x, 1.0)
 }
 
@@ -26,14 +37,16 @@ fn by_angle_sum<E: Engine>(x: Word<E>, sign: f64) -> Word<E> {
     let inverse = reduced.power().at_most(power_of_two(60)).rough_reciprocal();
     let (value, slope) = (inverse.mul_add(0.5 * sign, half_power), inverse.mul_add(-0.5 * sign, half_power));
     let z = r * r;
-    let every_other =
-        |first: usize| polynomial(z, &std::array::from_fn::<_, { EXP.len() / 2 }, _>(|i| EXP[first + 2 * i]));
+    let every_other = |first: usize| horner(z, EXP.of(z)[first..].iter().copied().step_by(2));
     let (cosh_less_one, sinh_less_r) = (every_other(0) * z, every_other(1).mul_add(z * r, reduced.low()));
     let result = slope.mul_add(reduced.high, value) + value.mul_add(cosh_less_one, slope * sinh_less_r);
     result.unless(x.abs().greater(NEAR_OVERFLOW), || reduced.fraction().scale(reduced.k - 1.0))
 }
 
 pub(super) fn tanh<E: Engine>(x: Word<E>) -> Word<E> {
+    if x.is_single() {
+        return single_tanh(x);
+    }
     let reduced = Reduced::new((x.abs() * -2.0).at_least(-40.0));
     let power = reduced.power();
     // With `e = exp(-2|x|) = power + rest`, this is `(e - 1) / (e + 1)`.
@@ -43,6 +56,23 @@ pub(super) fn tanh<E: Engine>(x: Word<E>) -> Word<E> {
     // Takes back the rounding of both sums and of the division. The divisor's reciprocal is `(1 - quotient) / 2`.
     let residual = (below.minus_product(quotient, above) + rest).minus_product(quotient, rest);
     residual.mul_add(quotient.mul_add(-0.5, 0.5), quotient).with_sign_of(x)
+}
+
+/// By the sum of angles: `|x| = k ln 2 / 2 + r`, and the first has the hyperbolic tangent `(2^k - 1) / (2^k + 1)`.
+fn single_tanh<E: Engine>(x: Word<E>) -> Word<E> {
+    let a = x.abs().at_most(10.0);
+    let rounder = ROUNDER.single + BIAS.single;
+    let biased = a.mul_add(2.0 * LOG2_E, rounder);
+    let r = a.minus_product(biased - rounder, LN_2 / 2.0);
+    let z = r * r;
+    let t = polynomial(z, &TANH).mul_add(z * r, r);
+    let power = biased.shifted_to_exponent();
+    let (below, above) = (power - 1.0, power + 1.0);
+    let reciprocal = 1.0 / t.mul_add(below, above);
+    let quotient = t.mul_add(above, below) * reciprocal;
+    // Takes back the rounding of both sums and of the division.
+    let residual = t.mul_add(above.minus_product(quotient, below), below.minus_product(quotient, above));
+    residual.mul_add(reciprocal, quotient).with_sign_of(x)
 }
 
 pub(super) fn arcsinh<E: Engine>(x: Word<E>) -> Word<E> {
@@ -60,7 +90,7 @@ fn log_of_sum_with_root<E: Engine>(x: Word<E>, offset: f64) -> Word<E> {
     let radicand = Pair::sum(square.high, offset).plus_low(square.low);
     let root = Pair::ordered_sum(radicand.high, radicand.low).sqrt();
     let sum = Pair::sum(x, root.high).plus_low(root.low);
-    let (huge, zero) = (x.greater(power_of_two(500)), x.lift(0.0));
+    let (huge, zero) = (x.greater(HUGE), x.lift(0.0));
     let [high, extra, doublings] = huge.rarely([sum.high, relative_low(sum), zero], || [x, zero, x.lift(1.0)]);
     let result = log_plus(high, doublings, extra);
     result.unless(huge, || x.is_nonfinite().select(x, result))

@@ -1,8 +1,9 @@
 //! Inverse circular functions, each as a multiple of π/4 plus an odd polynomial.
 
 use super::coefficients::{ARCSIN, ARCTAN, HALF_PI};
+use super::format::powers_of_two;
 use super::polynomial;
-use crate::primitive::word::{Engine, SIGN, Word, power_of_two};
+use crate::primitive::word::{Engine, Word, power_of_two};
 
 /// The largest argument of the arctangent's polynomial. Above it the angle is over 1/2, so errors weigh half as much.
 const FOLD: f64 = 0.55;
@@ -15,10 +16,10 @@ pub(super) fn arctan<E: Engine>(x: Word<E>) -> Word<E> {
 pub(super) fn arctan2<E: Engine>(y: Word<E>, x: Word<E>) -> Word<E> {
     let (rise, run) = (y.abs(), x.abs());
     let size = rise + run;
-    let (tiny, huge) = (size.less(power_of_two(-900)), size.greater(power_of_two(1000)));
+    let (tiny, huge) = (size.less(powers_of_two(-90, -900)), size.greater(powers_of_two(120, 1000)));
     let [rise, run] = (tiny | huge).rarely([rise, run], || {
         let infinite = rise.equal(f64::INFINITY) | run.equal(f64::INFINITY);
-        let factor = tiny.select(power_of_two(200), 0.25);
+        let factor = tiny.select(powers_of_two(60, 200), 0.25);
         let tame = |side: Word<E>| infinite.select(side.equal(f64::INFINITY).number(), side * factor);
         [tame(rise), size.equal(0.0).select(1.0, tame(run))]
     });
@@ -36,8 +37,8 @@ fn angle<E: Engine>(rise: Word<E>, run: Word<E>, x: Word<E>) -> Word<E> {
     let eighths = folds.number();
     let eighths = 2.0 - steep.select(eighths, 2.0 - eighths).times_sign_of(x);
     let t = t.times_sign_of(steep.select(-x, x));
-    let z = t * t;
-    eighths.mul_add(HALF_PI[0] / 2.0, t + polynomial(z, &ARCTAN).mul_add(z * t, eighths * (HALF_PI[1] / 2.0)))
+    let (z, half_pi) = (t * t, HALF_PI.of(t));
+    eighths.mul_add(half_pi[0] / 2.0, t + polynomial(z, ARCTAN.of(z)).mul_add(z * t, eighths * (half_pi[1] / 2.0)))
 }
 
 pub(super) fn arcsin<E: Engine>(x: Word<E>) -> Word<E> {
@@ -47,7 +48,7 @@ pub(super) fn arcsin<E: Engine>(x: Word<E>) -> Word<E> {
 
 pub(super) fn arccos<E: Engine>(x: Word<E>) -> Word<E> {
     let near_one = x.abs().greater(0.5);
-    let quarters = near_one.select(x.has_bit(SIGN).select(2.0, 0.0), 1.0);
+    let quarters = near_one.select(x.has_sign_bit().select(2.0, 0.0), 1.0);
     offset_arcsine(x, quarters, near_one.select(2.0, -1.0).times_sign_of(x))
 }
 
@@ -58,5 +59,7 @@ fn offset_arcsine<E: Engine>(x: Word<E>, quarters: Word<E>, factor: Word<E>) -> 
     let s = near_one.select(z.sqrt(), magnitude) * factor;
     // Moving a little of π/2 to the second term keeps the first below 1, and so exact, wherever the result is.
     const MOVED: f64 = 1.0 / 64.0;
-    quarters.mul_add(HALF_PI[0] - MOVED, s) + polynomial(z, &ARCSIN).mul_add(z * s, quarters * (HALF_PI[1] + MOVED))
+    let half_pi = HALF_PI.of(x);
+    quarters.mul_add(half_pi[0] - MOVED, s)
+        + polynomial(z, ARCSIN.of(z)).mul_add(z * s, quarters * (half_pi[1] + MOVED))
 }

@@ -5,6 +5,7 @@ use surestep_float::is_whole;
 
 use super::coefficients::{LN_2_SPLIT, LOG};
 use super::exponential::Reduced;
+use super::format::PerFormat;
 use super::logarithm::Split;
 use super::pair::Pair;
 use super::polynomial;
@@ -15,8 +16,8 @@ use crate::primitive::word::{Engine, Word, power_of_two};
 const LARGEST_MULTIPLIED: f64 = 64.0;
 /// Past this, the shorter logarithm would cost over a quarter of a last place.
 const LARGEST_FRACTIONAL: f64 = 8.0;
-/// Results from 2 to minus this up to 2 to this have low words that are normal numbers.
-const USUAL_BINADES: f64 = 900.0;
+/// Results from 2 to minus this up to 2 to this have low words that keep enough bits.
+const USUAL_BINADES: PerFormat<f64> = PerFormat { single: 116.0, double: 900.0 };
 
 /// Whether there is a shorter method for this exponent.
 pub(crate) fn takes(y: f64) -> bool {
@@ -28,7 +29,7 @@ fn is_multiplied(y: f64) -> bool {
 }
 
 pub(super) fn literal_power<E: Engine>(x: Word<E>, exponent: Word<E>) -> Word<E> {
-    let Some(y) = exponent.known().map(f64::from_bits).filter(|&y| takes(y)) else {
+    let Some(y) = exponent.known().map(|bits| x.width.float(bits)).filter(|&y| takes(y)) else {
         return power(x, exponent);
     };
     let base = if is_whole(y) { x.abs() } else { x };
@@ -39,7 +40,7 @@ pub(super) fn literal_power<E: Engine>(x: Word<E>, exponent: Word<E>) -> Word<E>
         ..0.0 => by_logarithm(x, y),
         _ => x.equal(0.0).select(0.0, by_logarithm(x, y)),
     };
-    let binades = (USUAL_BINADES / y.abs().max(1.5)) as i32;
+    let binades = (USUAL_BINADES.of(x) / y.abs().max(1.5)) as i32;
     // One less in the bits of a zero is a NaN, so a positive power of zero is not rare.
     let tiny = if y > 0.0 { base.integer_add(u64::MAX) } else { base }.less(power_of_two(-binades));
     let is_odd = is_whole(y) && !is_whole(y / 2.0);
@@ -84,7 +85,7 @@ fn reciprocal<E: Engine>(Pair { high, low }: Pair<E>) -> Word<E> {
     high.lift(1.0).minus_product(rough, high).minus_product(rough, low).mul_add(rough, rough)
 }
 
-/// With `log(x) = k ln 2 + 2s + s³ P(s²)` to 58 bits after the point, where `s = (m - 1) / (m + 1)`.
+/// With `log(x) = k ln 2 + 2s + s³ P(s²)` to five bits more than a word has, where `s = (m - 1) / (m + 1)`.
 fn by_logarithm<E: Engine>(x: Word<E>, y: f64) -> Word<E> {
     let Split { k, m, .. } = Split::normal(x);
     let f = m - 1.0;
@@ -92,8 +93,8 @@ fn by_logarithm<E: Engine>(x: Word<E>, y: f64) -> Word<E> {
     let (z, twice) = (s * s, s + s);
     // The rounding of `s` takes `residual / (1 + s)` from the logarithm.
     let residual = (f - twice).minus_product(s, f);
-    let tail = polynomial(z, &LOG).mul_add(z * s, residual.minus_product(s - z, residual));
-    let [ln_2_high, ln_2_low] = LN_2_SPLIT;
+    let tail = polynomial(z, LOG.of(z)).mul_add(z * s, residual.minus_product(s - z, residual));
+    let [ln_2_high, ln_2_low] = LN_2_SPLIT.of(x);
     let binades = k * ln_2_high;
     let high = binades + (twice + tail);
     let low = k.mul_add(ln_2_low, ((binades - high) + twice) + tail);

@@ -1,10 +1,12 @@
 //! Logarithms, from `log(2^k (1 + f)) = k ln 2 + 2 artanh(f / (2 + f))`.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
 
-use super::coefficients::{LN_2_SPLIT, LOG, LOG2_E_LOW, LOG10_2_SPLIT, LOG10_E_LOW};
+use super::coefficients::{LN_2_SPLIT, LOG, LOG1P, LOG2_E_LOW, LOG10_2_SPLIT, LOG10_E_LOW};
+use super::format::{BIAS, EXPONENT, MANTISSA, MANTISSA_BITS, MIN_POSITIVE, PerFormat, WHOLE, powers_of_two};
 use super::polynomial;
-use crate::primitive::word::{EXPONENT, Engine, MANTISSA, Mask, Word, power_of_two};
+use crate::primitive::Primitive;
+use crate::primitive::word::{Engine, Mask, Word, power_of_two};
 
 /// A positive number as `2^k m`, with `m` from √½ to √2.
 #[derive(Clone, Copy)]
@@ -18,16 +20,22 @@ pub(super) struct Split<E: Engine> {
 impl<E: Engine> Split<E> {
     /// For a normal number.
     pub(super) fn normal(x: Word<E>) -> Self {
-        let shifted = x.integer_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-        let k = (shifted >> 52 | power_of_two(52)) - (power_of_two(52) + 1023.0);
-        Self { k, m: (shifted & MANTISSA).integer_add(FRAC_1_SQRT_2), shifted }
+        let shifted = x.integer_add(x.width.float_bits(1.0) - x.width.float_bits(FRAC_1_SQRT_2));
+        let with_mantissa = |k, bits: Word<E>| Self { k, m: (bits & MANTISSA).integer_add(FRAC_1_SQRT_2), shifted };
+        if x.is_single() {
+            // At this width, every back end can shift a signed integer and convert it.
+            let unbiased = x.integer_subtract(FRAC_1_SQRT_2);
+            let k = unbiased.with(Primitive::ShiftRightSigned(MANTISSA_BITS.single), x, x);
+            return with_mantissa(k.with(Primitive::ToFloat, k, k), unbiased);
+        }
+        with_mantissa((shifted >> MANTISSA_BITS.double | WHOLE) - (WHOLE.double + BIAS.double), shifted)
     }
 
     /// Takes subnormals too, if they are in `unusual`.
     pub(super) fn new(x: Word<E>, unusual: Mask<E>) -> Self {
         let usual = Self::normal(x);
         let [k, m] = unusual.rarely([usual.k, usual.m], || {
-            let tiny = x.less(f64::MIN_POSITIVE);
+            let tiny = x.less(MIN_POSITIVE);
             let Self { k, m, .. } = Self::normal(tiny.select(x * power_of_two(54), x));
             [k - tiny.select(54.0, 0.0), m]
         });
@@ -38,19 +46,23 @@ impl<E: Engine> Split<E> {
 /// Anything but a positive normal number, and some of the very largest too.
 pub(super) fn is_unusual<E: Engine>(x: Word<E>) -> Mask<E> {
     // One more in the exponent carries infinity and NaN into the sign, so one comparison finds all.
-    !x.integer_add(f64::MIN_POSITIVE).greater_equal(2.0 * f64::MIN_POSITIVE)
+    !x.integer_add(MIN_POSITIVE).greater_equal(2.0 * MIN_POSITIVE.of(x))
 }
 
 /// `log(1 + f) - f + extra`.
 fn tail<E: Engine>(f: Word<E>, extra: Word<E>) -> Word<E> {
     let (s, half) = (f / (f + 2.0), f * 0.5);
     let z = s * s;
-    s.mul_add(polynomial(z, &LOG).mul_add(z, half * f), extra).minus_product(half, f)
+    s.mul_add(polynomial(z, LOG.of(z)).mul_add(z, half * f), extra).minus_product(half, f)
 }
 
 /// `k ln 2 + log(1 + f) + extra`, for a tiny `extra`.
 fn natural<E: Engine>(k: Word<E>, f: Word<E>, extra: Option<Word<E>>) -> Word<E> {
-    let [high, low] = LN_2_SPLIT;
+    if f.is_single() && extra.is_none() {
+        // Here a polynomial in `f` takes no more steps than one in the quotient, and one word will do for ln 2.
+        return k.mul_add(LN_2, (polynomial(f, &LOG1P) * f).mul_add(f, f));
+    }
+    let [high, low] = LN_2_SPLIT.of(f);
     k.mul_add(high, f + tail(f, extra.map_or_else(|| k * low, |extra| k.mul_add(low, extra))))
 }
 
@@ -72,18 +84,18 @@ pub(super) fn log<E: Engine>(x: Word<E>) -> Word<E> {
 }
 
 pub(super) fn log2<E: Engine>(x: Word<E>) -> Word<E> {
-    logarithm(x, |k, f| k + f.mul_add(LOG2_E, tail(f, f * (LOG2_E_LOW / LOG2_E)) * LOG2_E))
+    logarithm(x, |k, f| k + f.mul_add(LOG2_E, tail(f, f * (LOG2_E_LOW.of(x) / LOG2_E)) * LOG2_E))
 }
 
 pub(super) fn log10<E: Engine>(x: Word<E>) -> Word<E> {
-    let [high, low] = LOG10_2_SPLIT;
+    let [high, low] = LOG10_2_SPLIT.of(x);
     logarithm(x, |k, f| {
-        k.mul_add(high, f.mul_add(LOG10_E, tail(f, f * (LOG10_E_LOW / LOG10_E)).mul_add(LOG10_E, k * low)))
+        k.mul_add(high, f.mul_add(LOG10_E, tail(f, f * (LOG10_E_LOW.of(x) / LOG10_E)).mul_add(LOG10_E, k * low)))
     })
 }
 
 pub(super) fn log1p<E: Engine>(x: Word<E>) -> Word<E> {
-    const HUGE: f64 = power_of_two(1000);
+    const HUGE: PerFormat<f64> = powers_of_two(120, 1000);
     let sum = x + 1.0;
     let Split { k, m, shifted } = Split::normal(sum);
     // This is `m - 1` without the rounding of the sum.

@@ -2,11 +2,15 @@
 //!
 //! The functions use polynomials and no tables. A table in registers pays only with AVX-512, and the same bits
 //! everywhere means one algorithm everywhere. No result that is a number depends on the sign or payload of a NaN.
+//!
+//! float32 and float64 share each method and differ in its constants. Where 24 bits allow a shorter method, float32
+//! takes that: in `log`, `cosh`, `tanh`, `erf`, `sin` and `cos`.
 
 mod coefficients;
 mod erf;
 mod exact;
 mod exponential;
+mod format;
 mod hyperbolic;
 mod inverse_trigonometric;
 pub(crate) mod literal_power;
@@ -14,13 +18,15 @@ mod logarithm;
 mod pair;
 mod power;
 mod roots;
+#[cfg(test)]
+mod tests;
 mod trigonometric;
 
 use surestep_float::with_default_mode;
 
 use crate::Op;
+use crate::primitive::Rounding;
 use crate::primitive::word::{Direct, Engine, Word};
-use crate::primitive::{Rounding, Width};
 
 impl Op {
     /// Its result on the first [`arity`](Self::arity) operands, with the bits that every back end gives. The operands are
@@ -50,8 +56,8 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Reciprocal => 1.0 / a,
         Op::Sqrt => a.sqrt(),
         Op::Rsqrt => 1.0 / a.sqrt(),
-        Op::RoundBf16 => exact::round_to_digits(a, half::bf16::MANTISSA_DIGITS),
-        Op::RoundF32 if a.width == Width::Bits32 => a,
+        Op::RoundBf16 => exact::round_to_bfloat16(a),
+        Op::RoundF32 if a.is_single() => a,
         Op::RoundF32 => a.narrow_float().widen_float(),
         Op::Add => a + b,
         Op::Subtract => a - b,
@@ -122,9 +128,14 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
     }
 }
 
-/// Horner's rule, with the constant term first.
+/// With the constant term first.
 fn polynomial<E: Engine>(x: Word<E>, coefficients: &[f64]) -> Word<E> {
-    let mut descending = coefficients.iter().rev();
-    let leading = x.lift(descending.next().copied().unwrap_or(0.0));
-    descending.fold(leading, |sum, &coefficient| sum.mul_add(x, coefficient))
+    horner(x, coefficients.iter().copied())
+}
+
+/// The same for coefficients that are worked out as they are needed.
+fn horner<E: Engine>(x: Word<E>, coefficients: impl DoubleEndedIterator<Item = f64>) -> Word<E> {
+    let mut descending = coefficients.rev();
+    let leading = x.lift(descending.next().unwrap_or(0.0));
+    descending.fold(leading, |sum, coefficient| sum.mul_add(x, coefficient))
 }

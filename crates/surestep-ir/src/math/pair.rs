@@ -1,4 +1,4 @@
-//! Numbers held as the sum of two words, for about 106 bits.
+//! Numbers held as the sum of two words, for about twice the digits.
 
 use crate::primitive::word::{Engine, Operand, Word};
 

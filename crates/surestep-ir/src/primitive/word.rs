@@ -10,7 +10,7 @@ pub const SIGN: u64 = 1 << 63;
 pub const EXPONENT: u64 = 0x7ff << 52;
 /// The bits of its mantissa.
 pub const MANTISSA: u64 = (1 << 52) - 1;
-/// Adding this rounds a number below 2^51 to an integer, and leaves that integer in the low bits.
+/// Adding this rounds a binary64 number below 2^51 to an integer, and leaves that integer in the low bits.
 pub(crate) const ROUNDER: f64 = power_of_two(52) * 1.5;
 
 /// For an exponent in the normal range.
@@ -245,18 +245,7 @@ impl<E: Engine> Word<E> {
         self.with(Primitive::NarrowFloat, self, self)
     }
 
-    /// `self` times 2 to the whole `power`, rounded once, for `self` from 2^-100 to 2^100 and `power` within ±1800.
-    pub(crate) fn scale(self, power: Self) -> Self {
-        if self.has(Primitive::Scale) {
-            return self.with(Primitive::Scale, power, self);
-        }
-        // In two halves, so that both factors are normal and the first product is exact.
-        let first = power.mul_add(0.5, ROUNDER + 1023.0);
-        let second = (power + (ROUNDER + 2046.0)).integer_subtract(first);
-        self * (first << 52) * (second << 52)
-    }
-
-    /// Without the divider: exact for a power of two, and at most an eighth too large. For a number from 0 to 2^1022.
+    /// Without the divider: exact for a power of two, and at most an eighth too large. It must be a normal number.
     pub(crate) fn rough_reciprocal(self) -> Self {
         self.lift(2 * self.width.float_bits(1.0)).integer_subtract(self)
     }
