@@ -1,7 +1,8 @@
 //! Why a program was not admitted.
 
 use crate::error::suggestion;
-use crate::{MAX_COMPLEX_POWER, Op, Place, Profile, ProgramErrorKind, Storage};
+use crate::trace::Fault;
+use crate::{MAX_COMPLEX_POWER, Op, Place, Profile, ProgramErrorKind, ShapeError, Storage};
 
 /// Why a program was not admitted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -17,6 +18,19 @@ pub enum AdmissionError {
         /// Where it is.
         place: Place,
     },
+    /// A call or an operator that NumPy refuses, or that is not supported.
+    #[error("`{function}` {fault}{place}")]
+    Call {
+        /// Its name.
+        function: String,
+        /// What is wrong.
+        fault: Box<Fault>,
+        /// Where it is.
+        place: Place,
+    },
+    /// An operation whose operands have shapes that it does not take.
+    #[error(transparent)]
+    Shape(Box<ShapeError>),
     /// The program reads a name that nothing gives a value.
     #[error("`{name}` has no value{}{place}", suggestion(nearest))]
     Unbound {
@@ -46,8 +60,8 @@ pub enum AdmissionError {
     /// Two parameters give one name its value.
     #[error("`{0}` is given a value twice")]
     Repeated(String),
-    /// `&`, `|` or `~` on an array of numbers.
-    #[error("`&`, `|` and `~` need truth values, not numbers; compare first, as in `(x != 0)`{place}")]
+    /// `&`, `|` or `~` on floats.
+    #[error("`&`, `|` and `~` need truth values or integers, not floats; put each comparison in parentheses, as in `(a > 1) & (b < 2)`{place}")]
     NotBoolean {
         /// Where the operator is.
         place: Place,
@@ -86,8 +100,8 @@ pub enum AdmissionError {
     /// One real array for a complex result.
     #[error("`{0}` is complex, so it needs a complex128 array, or two named `{0}.real` and `{0}.imag`")]
     ComplexOutput(String),
-    /// A program that is past a limit once its complex operations are written as real ones.
-    #[error("{kind}, counting the real operations in each complex one{place}")]
+    /// A program that is past a limit once it is written out as real operations.
+    #[error("{kind}, counting those in each complex operation, composite function and unrolled loop{place}")]
     Expansion {
         /// The limit.
         kind: ProgramErrorKind,

@@ -55,6 +55,7 @@ mod storage;
 mod stored;
 pub mod syntax;
 mod taint;
+pub mod trace;
 pub mod typed;
 mod value;
 
@@ -65,7 +66,8 @@ pub use array::{
     count, keepdims, ravel, unravel,
 };
 pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, Number};
-pub use complex::{MAX_COMPLEX_POWER, SplitProgram};
+pub use complex::SplitProgram;
+pub use trace::MAX_COMPLEX_POWER;
 pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
 pub use facts::Facts;
 pub use half::{bf16, f16};

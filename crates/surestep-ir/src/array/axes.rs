@@ -65,13 +65,13 @@ impl Axes {
 }
 
 /// A position among `len`, counted from the front. A negative one counts from the back.
-pub(super) fn from_front(position: isize, len: usize) -> Option<usize> {
+pub(crate) fn from_front(position: isize, len: usize) -> Option<usize> {
     let position = if position < 0 { len.checked_add_signed(position)? } else { position as usize };
     (position < len).then_some(position)
 }
 
 /// The listed axes counted from the front, or all if there is no list.
-pub(super) fn distinct_axes(list: Option<&[isize]>, rank: usize) -> Result<Shape, ShapeErrorKind> {
+pub(crate) fn distinct_axes(list: Option<&[isize]>, rank: usize) -> Result<Shape, ShapeErrorKind> {
     let Some(list) = list else { return Ok((0..rank).collect()) };
     let mut axes = Shape::new();
     for &axis in list {

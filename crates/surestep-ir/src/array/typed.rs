@@ -1,7 +1,7 @@
 //! A program in which every value has a type and a shape.
 
-use super::{Axes, ForeignRef, MAX_RANK, Reduction, Shape, broadcast, count};
-use crate::{Node, NodeId, Place, Program, SlotId, Type};
+use super::{Axes, ForeignRef, Reduction, Shape, ShapeError, ShapeErrorKind, broadcast, check_limits};
+use crate::{Node, NodeId, Program, SlotId, Type};
 
 /// A real program with the type and the shape of each node, for inputs of given types and shapes.
 ///
@@ -24,46 +24,6 @@ pub struct TypedProgram {
     results: foldhash::HashMap<NodeId, Vec<Vec<usize>>>,
 }
 
-/// An operation whose operands have shapes that it does not take.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{function}` {kind}, for shapes {shapes:?}{place}")]
-pub struct ShapeError {
-    /// What is wrong.
-    pub kind: ShapeErrorKind,
-    /// The operation's name.
-    pub function: Box<str>,
-    /// The shape of each operand.
-    pub shapes: Vec<Vec<usize>>,
-    /// Where it is.
-    pub place: Place,
-}
-
-/// What is wrong in a [`ShapeError`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ShapeErrorKind {
-    /// The operands before one broadcast to the first shape, and that one has the second.
-    #[error("cannot broadcast {0:?} with {1:?}")]
-    Broadcast(Vec<usize>, Vec<usize>),
-    /// Axes that the operand lacks, that are repeated, or that are not all of those to be put in order.
-    #[error("cannot take the axes {0:?}")]
-    Axes(Vec<isize>),
-    /// Too many indices, or one that is out of range.
-    #[error("is out of range")]
-    Subscript,
-    /// No elements for `min` or `max`.
-    #[error("runs along an empty axis")]
-    Empty,
-    /// A foreign function declined.
-    #[error("has no result")]
-    Foreign,
-    /// More than [`MAX_RANK`] axes.
-    #[error("has {0} axes, but the limit is {MAX_RANK}")]
-    Rank(usize),
-    /// More elements than memory can address.
-    #[error("has the shape {0:?}, which is too large")]
-    Size(Vec<usize>),
-}
-
 impl TypedProgram {
     /// Works out the shapes from those of the inputs. `types` comes from [`Program::check`].
     ///
@@ -73,7 +33,7 @@ impl TypedProgram {
         let shapes = Vec::with_capacity(program.nodes().len());
         let mut typed = Self { program: program.clone(), types, shapes, results: Default::default() };
         for (id, node) in program.numbered_nodes() {
-            match typed.infer(id, node, &input).and_then(check_limits) {
+            match typed.infer(id, node, &input).and_then(|shape| check_limits(&shape).map(|()| shape)) {
                 Ok(shape) => typed.shapes.push(shape),
                 Err(kind) => {
                     let shapes = node.operands().iter().map(|&operand| typed.shape(operand).to_vec()).collect();
@@ -138,7 +98,7 @@ impl TypedProgram {
         let results = function.shapes(&given).filter(|results| results.len() == function.results);
         let results = results.ok_or(ShapeErrorKind::Foreign)?;
         for shape in &results {
-            check_limits(shape[..].into())?;
+            check_limits(shape)?;
         }
         Ok(results)
     }
@@ -158,14 +118,3 @@ fn reduced(reduction: Reduction, axes: &Axes, operand: &[usize]) -> Result<Shape
     Ok(shape)
 }
 
-fn check_limits(shape: Shape) -> Result<Shape, ShapeErrorKind> {
-    // The bytes of the widest elements, which are complex, must fit an `isize`.
-    const MOST_ELEMENTS: usize = isize::MAX as usize / 16;
-    if shape.len() > MAX_RANK {
-        Err(ShapeErrorKind::Rank(shape.len()))
-    } else if count(&shape) > MOST_ELEMENTS {
-        Err(ShapeErrorKind::Size(shape.to_vec()))
-    } else {
-        Ok(shape)
-    }
-}

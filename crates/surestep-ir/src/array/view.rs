@@ -23,7 +23,7 @@ pub enum Index {
     Ellipsis,
 }
 
-const WHOLE_AXIS: Index = Index::Slice(None, None, NonZeroIsize::new(1).unwrap());
+pub(crate) const WHOLE_AXIS: Index = Index::Slice(None, None, NonZeroIsize::new(1).unwrap());
 
 /// An operation that copies nothing. Negative axes count from the back.
 ///

@@ -10,10 +10,7 @@ use std::borrow::Cow;
 
 use surestep_float::with_default_mode;
 
-use crate::{AdmissionError, Node, NodeId, Op, Parameter, Part, Program, Slot, syntax};
-
-/// The largest magnitude of `n` in `z**n`, for a complex `z`.
-pub const MAX_COMPLEX_POWER: u32 = 100;
+use crate::{AdmissionError, MAX_COMPLEX_POWER, Node, NodeId, Op, Parameter, Part, Program, Slot, syntax};
 
 const SUFFIXES: [&str; 2] = [".real", ".imag"];
 

@@ -1,12 +1,13 @@
 //! The kinds of value. Unless one says otherwise, it has the type of its operands and carries taint element by element.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{TypedProgram, ValueId};
 use crate::{Fold, ForeignRef, IndexMap, Operation, Part, Reduction, Shape};
 
 /// How a [`Value`](super::Value) is made.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// The input with this position, or one part of it if it is complex.
     Input(usize, Part),
@@ -86,7 +87,43 @@ pub struct Loop {
     pub carried: Box<[ValueId]>,
 }
 
+/// A loop is equal only to itself.
+impl PartialEq for Loop {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Loop {}
+
+impl Hash for Loop {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
 impl Kind {
+    /// The values that it uses, with the repeats past an operation's arity.
+    pub fn operands_mut(&mut self) -> &mut [ValueId] {
+        match self {
+            Self::Input(..) | Self::Constant(_) | Self::Parameter(_) | Self::Count => &mut [],
+            Self::Apply(_, operands) => operands,
+            Self::Update(_, operands) => operands,
+            Self::View(_, operand)
+            | Self::Reshape(operand)
+            | Self::Windows(_, operand)
+            | Self::Materialize(operand)
+            | Self::Reduce(_, _, operand)
+            | Self::Scan { operand, .. }
+            | Self::Result(_, operand) => std::slice::from_mut(operand),
+            Self::Join(_, operands)
+            | Self::Gather(_, operands)
+            | Self::Scatter(_, _, operands)
+            | Self::Call(_, operands, _)
+            | Self::Loop(_, operands) => operands,
+        }
+    }
+
     /// The values that it uses.
     pub fn operands(&self) -> &[ValueId] {
         match self {

@@ -81,6 +81,16 @@ pub struct TypedProgram {
 }
 
 impl TypedProgram {
+    /// An empty one with room for this many values.
+    pub fn with_capacity(values: usize) -> Self {
+        Self { values: Vec::with_capacity(values), labels: Vec::with_capacity(values), ..Self::default() }
+    }
+
+    /// Takes out the values from this position on, with the ids that they had. Nothing that stays may use them.
+    pub(crate) fn split_off(&mut self, first: usize) -> Vec<(ValueId, Value)> {
+        (first as u32..).map(ValueId).zip(self.values.drain(first..)).collect()
+    }
+
     /// Adds a label.
     pub fn add_label(&mut self, label: Label) -> LabelId {
         self.labels.push(label);

@@ -1,0 +1,43 @@
+//! Exact scaling that lets two parts be multiplied without overflow or underflow.
+
+use crate::primitive::word::power_of_two;
+use crate::trace::real::Real;
+
+/// A tiny magnitude is multiplied by two to this power, and a huge one divided.
+pub(super) const SHIFT: i32 = 700;
+
+/// Which third of the range a magnitude is in. Scaled, it is zero or lies from 2^-400 to 2^500.
+#[derive(Clone, Copy)]
+pub(super) struct Range<'t> {
+    tiny: Real<'t>,
+    huge: Real<'t>,
+}
+
+impl<'t> Range<'t> {
+    pub(super) fn of(magnitude: Real<'t>) -> Self {
+        Self { tiny: magnitude.less(power_of_two(-400)), huge: magnitude.greater(power_of_two(500)) }
+    }
+
+    pub(super) fn pick(self, tiny: f64, ordinary: f64, huge: f64) -> Real<'t> {
+        self.tiny.choose(tiny, self.huge.choose(huge, ordinary))
+    }
+
+    /// The factor that scales the magnitude.
+    pub(super) fn factor(self) -> Real<'t> {
+        self.power_of_two(SHIFT)
+    }
+
+    /// The square root of the factor.
+    pub(super) fn root(self) -> Real<'t> {
+        self.power_of_two(SHIFT / 2)
+    }
+
+    /// One over the square root of the factor.
+    pub(super) fn inverse_root(self) -> Real<'t> {
+        self.power_of_two(-SHIFT / 2)
+    }
+
+    fn power_of_two(self, if_tiny: i32) -> Real<'t> {
+        self.pick(power_of_two(if_tiny), 1.0, power_of_two(-if_tiny))
+    }
+}
