@@ -61,7 +61,9 @@ pub enum AdmissionError {
     #[error("`{0}` is given a value twice")]
     Repeated(String),
     /// `&`, `|` or `~` on floats.
-    #[error("`&`, `|` and `~` need truth values or integers, not floats; put each comparison in parentheses, as in `(a > 1) & (b < 2)`{place}")]
+    #[error(
+        "`&`, `|` and `~` need truth values or integers, not floats; put each comparison in parentheses, as in `(a > 1) & (b < 2)`{place}"
+    )]
     NotBoolean {
         /// Where the operator is.
         place: Place,

@@ -1,5 +1,6 @@
 //! Why text or builder calls do not make a program.
 
+use crate::trace::Fault;
 use crate::{Op, Place};
 
 /// The most operations and assignments in one program.
@@ -8,6 +9,8 @@ pub const MAX_OPERATIONS: usize = 250_000;
 pub const MAX_NESTING: usize = 10_000;
 /// The most arguments of one call, or items of one tuple.
 pub const MAX_ARGUMENTS: usize = 64;
+/// The most loops that may be inside one another.
+pub const MAX_LOOP_DEPTH: usize = 8;
 /// The longest program text, in bytes.
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
@@ -77,12 +80,20 @@ pub enum ProgramErrorKind {
         /// The keyword.
         keyword: String,
     },
-    /// A tuple, a list or `None` in the place of a value.
-    #[error("{0} can only be an option of a reduction, as in `sum(x, axis=(0, 1))` or `sum(x, axis=None)`")]
-    NotAValue(&'static str),
-    /// `&`, `|` or `~` on a number.
-    #[error("`&`, `|` and `~` need truth values; put each comparison in parentheses, as in `(a > 1) & (b < 2)`")]
-    NotBoolean,
+    /// Another fault in a call, a method or an attribute that does not depend on types.
+    #[error("`{function}` {fault}")]
+    Call {
+        /// Its name.
+        function: String,
+        /// What is wrong.
+        fault: Box<Fault>,
+    },
+    /// A whole literal of 128 bits or more.
+    #[error("a whole number must be below 2**127; write a larger one as a float, such as `1e40`")]
+    HugeInteger,
+    /// A builder's value from the body of a loop, after that loop.
+    #[error("a value from the body of a loop is used after it; assign it to a name there, and read that name")]
+    OutsideLoop,
     /// A name that program text could not hold.
     #[error("{0:?} is not a valid name")]
     Name(String),
@@ -98,6 +109,9 @@ pub enum ProgramErrorKind {
     /// More than [`MAX_NESTING`].
     #[error("the expression nests more than {MAX_NESTING} levels deep")]
     TooDeep,
+    /// More than [`MAX_LOOP_DEPTH`].
+    #[error("more than {MAX_LOOP_DEPTH} loops are inside one another")]
+    TooManyLoops,
     /// More than [`MAX_ARGUMENTS`].
     #[error("a call or a tuple has more than {MAX_ARGUMENTS} items")]
     TooManyArguments,

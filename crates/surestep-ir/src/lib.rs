@@ -16,16 +16,16 @@
 //! | To | Use |
 //! |---|---|
 //! | Write a program | [`Program::parse`], or a [`Builder`] with [`Lazy`] |
-//! | See what it may hold | [`Node`], [`Op`], [`Reduction`], [`View`], [`ForeignFunction`] |
+//! | See what it may hold | [`Op`], [`Reduction`], [`View`], [`ForeignFunction`] |
 //! | Store it, unless it calls a foreign function | serde, on [`Program`] |
-//! | Rewrite complex values as real ones | [`SplitProgram`] |
-//! | Find each value's type and shape | [`Program::check`], then [`TypedProgram`] |
+//! | Find each value's type and shape | [`Program::elaborate`], which gives a [`typed::TypedProgram`] |
+//! | Make a typed program without text, call by call | [`trace::Tracer`] |
 //! | Know the bits of a result | [`Op::evaluate`], [`Fold`] |
 //! | Know when a step is refused | [`Nonfinite`], [`Profile`] |
 //!
 //! No result depends on the caller's floating-point mode or on the C library.
 //!
-//! This crate knows nothing of loops or instruction sets. `surestep-pointwise` runs elementwise programs, and
+//! This crate knows nothing of loop nests or instruction sets. `surestep-pointwise` runs elementwise programs, and
 //! `surestep-plan` turns any program into loops.
 
 #![forbid(unsafe_code)]
@@ -33,15 +33,14 @@
 mod admission_error;
 mod array;
 mod builder;
-mod check;
-mod complex;
 mod display;
 mod draft;
+mod elaborate;
 mod error;
 mod facts;
 pub mod lanes;
 mod math;
-mod narrow;
+mod node;
 mod op;
 mod operation;
 mod place;
@@ -62,23 +61,25 @@ mod value;
 pub use admission_error::AdmissionError;
 pub use array::{
     Axes, BLOCK, CHAINS, Coordinate, Fold, ForeignError, ForeignFunction, ForeignOperand, ForeignRef, Index, IndexMap,
-    Layout, MAX_RANK, Recipe, Reduction, Shape, ShapeError, ShapeErrorKind, Strides, TypedProgram, View, broadcast,
-    count, keepdims, ravel, unravel,
+    Layout, MAX_RANK, Recipe, Reduction, Shape, ShapeError, ShapeErrorKind, Strides, View, broadcast, count, keepdims,
+    ravel, unravel,
 };
-pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, Number};
-pub use complex::SplitProgram;
-pub use trace::MAX_COMPLEX_POWER;
-pub use error::{MAX_ARGUMENTS, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind};
+pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, Number, Operand};
+pub use elaborate::{Elaborated, Given, Interface, Outcome, Wanted};
+pub use error::{
+    MAX_ARGUMENTS, MAX_LOOP_DEPTH, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, ProgramError, ProgramErrorKind,
+};
 pub use facts::Facts;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
 pub use op::{Op, Type};
 pub use operation::{Function, Operation};
 pub use place::{Place, Span};
-pub use program::{Node, NodeId, Program, Slot, SlotId};
+pub use program::{Program, Slot, SlotId};
 pub use rules::{Nonfinite, Profile, Rules};
 pub use scalar::Scalar;
 pub use signature::{Parameter, Port, Role, Signature};
 pub use slice::{Slice, SliceMut};
 pub use storage::{Element, ElementVisitor, Inexact, Part, Storage};
 pub use taint::Tracked;
+pub use trace::MAX_COMPLEX_POWER;

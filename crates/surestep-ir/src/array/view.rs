@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::axes::{distinct_axes, from_front};
 use super::{Coordinate, IndexMap, MAX_RANK, Shape, ShapeErrorKind};
-use crate::ProgramErrorKind;
 
 /// One entry of a subscript such as `x[0, 1:-1, ..., None]`, with NumPy's meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,33 +81,6 @@ impl View {
             Self::Subscript(indices) => subscript(shape, indices),
             Self::Materialize => Ok((shape.into(), IndexMap::identity(shape))),
         }
-    }
-
-    /// Refuses what a builder or a stored program can hold but text cannot.
-    pub(crate) fn check(&self) -> Result<(), ProgramErrorKind> {
-        match self {
-            Self::Subscript(indices) if indices.iter().filter(|&&index| index == Index::Ellipsis).count() > 1 => {
-                Err(ProgramErrorKind::Expected("only one `...`"))
-            }
-            Self::Slice(_, Index::NewAxis | Index::Ellipsis) => {
-                Err(ProgramErrorKind::Expected("a position or a slice for the axis"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// What stands between the brackets, if text writes this view as a subscript.
-    pub(crate) fn subscript_text(&self) -> Option<String> {
-        // Further axes than this are as far out of range.
-        let whole_axes = |count: usize| vec![WHOLE_AXIS; count.min(MAX_RANK)];
-        let indices = match *self {
-            Self::Subscript(ref indices) if indices.is_empty() => vec![Index::Ellipsis],
-            Self::Subscript(ref indices) => indices.clone(),
-            Self::Slice(axis @ 0.., index) => [whole_axes(axis as usize), vec![index]].concat(),
-            Self::Slice(axis, index) => [vec![Index::Ellipsis, index], whole_axes(axis.unsigned_abs() - 1)].concat(),
-            _ => return None,
-        };
-        Some(indices.iter().map(Index::to_string).collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -6,6 +6,7 @@ use num_complex::Complex64;
 
 use super::{Boolean, Builder, Expression, IntoExpression, Number};
 use crate::Op;
+use crate::node::Literal;
 
 /// A complex value in a [`Builder`]. `+ - * /` mix it with a [`Number`], an `f64` or a [`Complex64`].
 ///
@@ -30,6 +31,9 @@ impl Builder {
 
 impl<'b> IntoExpression<'b, Complex64> for Complex64 {
     fn into_expression(self, builder: &'b Builder) -> Complex<'b> {
+        if self.re.to_bits() == 0 && self.im.is_sign_positive() && !self.im.is_nan() {
+            return builder.constant(Literal::Imaginary(self.im.to_bits()));
+        }
         builder.literal(self.re).complex(self.im)
     }
 }
@@ -51,10 +55,10 @@ impl<'b> Complex<'b> {
         isinf IsInf Boolean, isfinite IsFinite Boolean,
     }
 
-    /// [`Op::Power`]. Admission refuses an exponent past ±[`MAX_COMPLEX_POWER`](crate::MAX_COMPLEX_POWER).
+    /// [`Op::Power`] with a whole exponent.
     #[track_caller]
     pub fn power(self, exponent: i32) -> Self {
-        self.builder.combine(Op::Power, self, f64::from(exponent))
+        self.builder.combine(Op::Power, self, exponent)
     }
 
     /// [`Op::Equal`], with a real or a complex value.

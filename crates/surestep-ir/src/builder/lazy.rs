@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Expression, Number};
 use crate::array::with_reductions;
-use crate::{Axes, ForeignFunction, ForeignRef, Index, NodeId, Reduction, View};
+use crate::{Axes, ForeignFunction, ForeignRef, Index, Reduction, View};
 
 macro_rules! methods {
     ($($reduction:ident $name:ident $result:ty, $recipe:expr, $doc:literal,)*) => {$(
@@ -84,15 +84,14 @@ impl<'b, T> Expression<'b, T> {
     /// Applies a reduction that is chosen at run time.
     #[track_caller]
     pub fn reduce(self, reduction: Reduction, axes: Axes) -> Number<'b> {
-        let builder = self.builder;
-        builder.add(|state, site| state.draft.reduce(reduction, axes, builder.operand(state, self.cast())?, site))
+        self.builder
+            .make(&[self.cast()], |draft, operands, site| draft.reduce(reduction.name(), &axes, operands[0], site))
     }
 
     /// Applies a view that is chosen at run time.
     #[track_caller]
     pub fn view(self, view: View) -> Self {
-        let builder = self.builder;
-        builder.add(|state, site| state.draft.view(view, builder.operand(state, self.cast())?, site))
+        self.builder.make(&[self.cast()], |draft, operands, site| draft.view(&view, operands[0], site))
     }
 }
 
@@ -100,23 +99,13 @@ impl<'b> Number<'b> {
     /// Calls `function` on this value and `others`, for this many `results`.
     #[track_caller]
     pub fn call_foreign(self, function: Arc<dyn ForeignFunction>, others: &[Self], results: usize) -> Vec<Self> {
-        let builder = self.builder;
-        let call: Self = builder.add(|state, site| {
-            let operands = [&self].into_iter().chain(others).map(|&operand| builder.operand(state, operand));
-            let operands = operands.collect::<Result<Box<[NodeId]>, _>>()?;
-            state.draft.call(ForeignRef { function, results }, operands, site)
-        });
+        let (function, operands) = (ForeignRef { function, results }, [&[self], others].concat());
+        let call: Self = self.builder.make(&operands, |draft, operands, site| draft.foreign(function, operands, site));
         let mut values = Vec::with_capacity(results);
         // Not a closure, so that each result has the caller's place.
         for position in 0..results {
-            values.push(call.result(position));
+            values.push(call.at(position));
         }
         values
-    }
-
-    /// One result of a foreign call.
-    #[track_caller]
-    pub(crate) fn result(self, position: usize) -> Self {
-        self.builder.add(|state, site| state.draft.result(position, self.node, site))
     }
 }

@@ -1,24 +1,16 @@
 //! Text to tokens.
 
-use super::Span;
 use super::operators::{INFIX, Precedence};
+use super::{Fault, Span, number, unsupported};
 use crate::{Op, ProgramErrorKind};
-
-/// Prefixes that pasted formulas put before functions and constants.
-const MODULES: &[&str] = &["np", "numpy", "jnp", "math", "scipy", "special", "torch"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
-    Number(f64),
-    Imaginary(f64),
-    /// `.real` or `.imag`.
-    Part(Op),
-    /// `.T`.
-    Transposed,
-    Name {
-        text: &'a str,
-        qualified: bool,
-    },
+    /// Whatever starts like a number.
+    Number(&'a str),
+    /// What is between the quotes.
+    String(&'a str),
+    Name(&'a str),
     Infix(Op, Precedence),
     /// `=`, or `+=` and its kin.
     Assign(Option<Op>),
@@ -28,9 +20,11 @@ pub(super) enum Token<'a> {
     Close(Bracket),
     Comma,
     Colon,
+    Dot,
     Ellipsis,
-    /// `;`, or a newline outside parentheses.
-    Separator,
+    Semicolon,
+    /// The end of a line outside parentheses.
+    Newline,
     End,
 }
 
@@ -40,30 +34,50 @@ pub(super) enum Bracket {
     Square,
 }
 
-pub(super) type Fault = (ProgramErrorKind, Span);
-
+/// A position in the text, and the token there.
 #[derive(Clone)]
 pub(super) struct Lexer<'a> {
+    pub(super) token: Token<'a>,
+    pub(super) span: Span,
+    /// The token before, and its span.
+    pub(super) previous: (Token<'a>, Span),
     text: &'a str,
     position: usize,
     open_parentheses: usize,
 }
 
 impl<'a> Lexer<'a> {
+    /// It starts at a line break before the text.
     pub(super) fn new(text: &'a str) -> Self {
-        Self { text, position: 0, open_parentheses: 0 }
+        let (token, span) = (Token::Newline, Span::default());
+        Self { token, span, previous: (token, span), text, position: 0, open_parentheses: 0 }
     }
 
-    pub(super) fn next(&mut self) -> Result<(Token<'a>, Span), Fault> {
+    /// Moves on, and gives the span of the token that it leaves.
+    pub(super) fn advance(&mut self) -> Result<Span, Fault> {
+        self.previous = (self.token, self.span);
         self.skip_blanks();
         let start = self.position as u32;
-        let token = self.token();
-        let span = Span { start, end: self.position as u32 };
-        token.map(|token| (token, span)).map_err(|kind| (kind, span))
+        let token = self.scan();
+        self.span = Span { start, end: self.position as u32 };
+        self.token = token.map_err(|kind| (kind, self.span))?;
+        Ok(self.previous.1)
     }
 
-    pub(super) fn is_at_blank(&self) -> bool {
-        self.rest().starts_with(char::is_whitespace)
+    /// The token after the present one, unless that is faulty.
+    pub(super) fn peek(&self) -> Option<Token<'a>> {
+        let mut ahead = self.clone();
+        ahead.advance().ok().map(|_| ahead.token)
+    }
+
+    pub(super) fn expected<T>(&self, what: &'static str) -> Result<T, Fault> {
+        Err((ProgramErrorKind::Expected(what), self.span))
+    }
+
+    /// The blanks that follow the present token. After a line break, they are the indentation.
+    pub(super) fn blanks(&self) -> &'a str {
+        let rest = self.rest().trim_start_matches('\u{feff}');
+        &rest[..rest.find(|c: char| ends_line(c) || !c.is_whitespace()).unwrap_or(rest.len())]
     }
 
     fn rest(&self) -> &'a str {
@@ -95,25 +109,23 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn token(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
+    fn scan(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
         let rest = self.rest();
         let Some(first) = rest.chars().next() else { return Ok(Token::End) };
         if rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit()) {
-            return self.number();
-        }
-        if let Some((suffix, token)) = self.attribute() {
-            self.position += suffix.len();
-            return Ok(token);
+            return Ok(self.number());
         }
         if starts_name(first) {
-            return self.name();
+            return match self.eat_while(unicode_ident::is_xid_continue) {
+                "None" => Ok(Token::None),
+                word => unsupported::reserved_word(word).map_or(Ok(Token::Name(word)), Err),
+            };
         }
         if let Some(&(_, op, precedence)) = INFIX.iter().find(|(symbol, ..)| self.eat(symbol)) {
             let assigns = precedence != Precedence::Comparison && self.eat("=");
             return Ok(if assigns { Token::Assign(Some(op)) } else { Token::Infix(op, precedence) });
         }
         self.position += first.len_utf8();
-        let unsupported = |advice| Err(ProgramErrorKind::Unsupported { found: first.into(), advice });
         let bracket = if matches!(first, '(' | ')') { Bracket::Round } else { Bracket::Square };
         match first {
             '(' | '[' => {
@@ -128,55 +140,35 @@ impl<'a> Lexer<'a> {
             '~' => Ok(Token::Tilde),
             ',' => Ok(Token::Comma),
             ':' => Ok(Token::Colon),
-            '.' if self.eat("..") => Ok(Token::Ellipsis),
-            ';' | '\n' | '\r' => Ok(Token::Separator),
-            '^' => unsupported("write `**` for a power, or `!=` for exclusive or"),
-            '!' => unsupported("write `~` to negate a truth value"),
-            '\u{2212}' | '\u{2013}' => unsupported("write the ASCII minus `-`"),
-            '×' | '·' => unsupported("write `*`"),
-            _ => Err(ProgramErrorKind::Character(first)),
+            '.' => Ok(if self.eat("..") { Token::Ellipsis } else { Token::Dot }),
+            ';' => Ok(Token::Semicolon),
+            '\n' | '\r' => Ok(Token::Newline),
+            '\'' | '"' => self.string(&rest[..1]),
+            _ => Err(unsupported::character(first)),
         }
     }
 
-    fn number(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
+    fn number(&mut self) -> Token<'a> {
         let start = self.position;
         let in_number = |c| c == '.' || unicode_ident::is_xid_continue(c);
-        if self.eat_while(in_number).ends_with(['e', 'E']) && (self.eat("+") || self.eat("-")) {
+        let digits = self.eat_while(in_number);
+        // The `e` of `0x1e + 1` is a digit.
+        let has_exponent = digits.ends_with(['e', 'E']) && number::split_base(digits).is_none();
+        if has_exponent && (self.eat("+") || self.eat("-")) {
             self.eat_while(in_number);
         }
-        let text = &self.text[start..self.position];
-        let (digits, token): (_, fn(f64) -> _) =
-            text.strip_suffix(['j', 'J']).map_or((text, Token::Number), |digits| (digits, Token::Imaginary));
-        let parsed = if digits.contains('_') { digits.replace('_', "").parse() } else { digits.parse() };
-        parsed.map(token).map_err(|_| ProgramErrorKind::Number(text.to_owned()))
+        Token::Number(&self.text[start..self.position])
     }
 
-    /// The `.real` or `.imag` that comes next.
-    fn attribute(&self) -> Option<(&'static str, Token<'a>)> {
-        let ends_name = |rest: &str| !rest.starts_with(unicode_ident::is_xid_continue);
-        let all = [(".real", Token::Part(Op::Real)), (".imag", Token::Part(Op::Imag)), (".T", Token::Transposed)];
-        all.into_iter().find(|(suffix, _)| self.rest().strip_prefix(suffix).is_some_and(ends_name))
-    }
-
-    fn name(&mut self) -> Result<Token<'a>, ProgramErrorKind> {
-        let mut text = self.eat_while(unicode_ident::is_xid_continue);
-        let mut qualified = false;
-        while self.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(starts_name)) {
-            if self.attribute().is_some() && !MODULES.contains(&text) {
-                break;
-            }
-            self.position += 1;
-            let (module, member) = (text, self.eat_while(unicode_ident::is_xid_continue));
-            if !MODULES.contains(&module) {
-                let advice = "write functions as `f(x)` or `np.f(x)`";
-                return Err(ProgramErrorKind::Unsupported { found: format!("{module}.{member}"), advice });
-            }
-            (text, qualified) = (member, true);
+    fn string(&mut self, quote: &str) -> Result<Token<'a>, ProgramErrorKind> {
+        if self.eat(&quote.repeat(2)) {
+            return Err(unsupported::unsupported(quote.repeat(3), "write a comment with `#`"));
         }
-        match advice_on_keyword(text) {
-            Some(advice) => Err(ProgramErrorKind::Unsupported { found: text.to_owned(), advice }),
-            None if text == "None" => Ok(Token::None),
-            None => Ok(Token::Name { text, qualified }),
+        let text = self.eat_while(is_in_string);
+        if self.eat(quote) {
+            Ok(Token::String(text))
+        } else {
+            Err(ProgramErrorKind::Expected("a closing quote; a string is a plain word, such as 'edge'"))
         }
     }
 }
@@ -189,13 +181,7 @@ pub(super) fn starts_name(c: char) -> bool {
     c == '_' || unicode_ident::is_xid_start(c)
 }
 
-pub(super) fn advice_on_keyword(name: &str) -> Option<&'static str> {
-    match name {
-        "and" => Some("write `(a) & (b)`"),
-        "or" => Some("write `(a) | (b)`"),
-        "not" => Some("write `~(a)`"),
-        "if" | "else" => Some("write `where(condition, a, b)`"),
-        "import" => Some("leave the line out, since `np.` works without it"),
-        _ => None,
-    }
+/// Strings only name modes and types, so they have no escapes.
+pub(crate) fn is_in_string(c: char) -> bool {
+    !matches!(c, '\'' | '"' | '\\') && !c.is_control()
 }

@@ -7,7 +7,9 @@ use crate::Op;
 pub(crate) enum Precedence {
     Comparison,
     Or,
+    Xor,
     And,
+    Shift,
     Sum,
     Product,
     Prefix,
@@ -26,6 +28,9 @@ pub(super) const INFIX: &[(&str, Op, Precedence)] = &[
     ("%", Op::Remainder, Precedence::Product),
     ("&", Op::And, Precedence::And),
     ("|", Op::Or, Precedence::Or),
+    ("^", Op::Xor, Precedence::Xor),
+    ("<<", Op::LeftShift, Precedence::Shift),
+    (">>", Op::RightShift, Precedence::Shift),
     ("<=", Op::LessEqual, Precedence::Comparison),
     ("<", Op::Less, Precedence::Comparison),
     (">=", Op::GreaterEqual, Precedence::Comparison),
@@ -35,6 +40,10 @@ pub(super) const INFIX: &[(&str, Op, Precedence)] = &[
 ];
 
 pub(crate) fn infix_of(op: Op) -> Option<(&'static str, Precedence)> {
-    let op = if op == Op::LiteralPower { Op::Power } else { op };
     INFIX.iter().find(|entry| entry.1 == op).map(|&(symbol, _, precedence)| (symbol, precedence))
+}
+
+/// Whether it has a form such as `+=`.
+pub(crate) fn has_in_place_form(op: Op) -> bool {
+    infix_of(op).is_some_and(|(_, precedence)| precedence != Precedence::Comparison)
 }

@@ -1,152 +1,202 @@
-//! The meaning of program text.
+//! Adds the tree of a statement to the draft, in the order that Python evaluates it.
 
-use std::f64::consts;
-use std::rc::Rc;
+use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
-use surestep_float::with_default_mode;
 
-use super::functions::Function;
-use super::{CallArgument, Index, Name, Semantics, Span, normalize};
+use super::tree::{Expression, ExpressionId, Form, Tree};
+use super::unsupported::unsupported;
+use super::{Fault, at, names, normalize};
+use crate::ProgramErrorKind::{self, Expected};
 use crate::draft::Draft;
-use crate::error::nearest;
+use crate::node::{Literal, NodeId, Target};
 use crate::place::Site;
-use crate::program::{Node, NodeId};
-use crate::{Op, Place, Program, ProgramError, ProgramErrorKind, View};
+use crate::{Op, Span};
 
-const CONSTANTS: &[(&str, Node)] = &[
-    ("pi", Node::Number(consts::PI.to_bits())),
-    ("inf", Node::Number(f64::INFINITY.to_bits())),
-    ("nan", Node::Number(f64::NAN.to_bits())),
-    ("True", Node::Boolean(true)),
-    ("False", Node::Boolean(false)),
-];
-
-/// These need a prefix, so that a forgotten input `e` is an error.
-const QUALIFIED_CONSTANTS: &[(&str, Node)] =
-    &[("e", Node::Number(consts::E.to_bits())), ("True_", Node::Boolean(true)), ("False_", Node::Boolean(false))];
-
-impl Program {
-    /// Reads NumPy expression syntax. A name that is read before it is assigned becomes an input.
-    ///
-    /// # Errors
-    /// The first fault, with its place in the text.
-    pub fn parse(text: &str) -> Result<Self, ProgramError> {
-        Self::parse_with_inputs(text, [])
-    }
-
-    /// Like [`parse`](Self::parse), for a caller that will bind `inputs`. Those hide constants such as `pi`.
-    ///
-    /// # Errors
-    /// The first fault, with its place in the text.
-    pub fn parse_with_inputs<'a>(text: &str, inputs: impl IntoIterator<Item = &'a str>) -> Result<Self, ProgramError> {
-        let hidden = inputs.into_iter().map(normalize).filter(|name| constant_named(name).is_some());
-        let mut resolver = Resolver { draft: Draft::default(), hidden: hidden.map(String::from).collect() };
-        with_default_mode(|| super::parse(text, &mut resolver))?;
-        resolver.draft.finish(Some(text.into())).map_err(|kind| ProgramError { kind, place: Place::Unknown })
-    }
-}
-
-impl std::str::FromStr for Program {
-    type Err = ProgramError;
-
-    fn from_str(text: &str) -> Result<Self, ProgramError> {
-        Self::parse(text)
-    }
-}
-
-fn constant_named(name: &str) -> Option<&'static Node> {
-    find(CONSTANTS, name)
-}
-
-fn find(table: &'static [(&str, Node)], name: &str) -> Option<&'static Node> {
-    table.iter().find(|entry| entry.0 == name).map(|entry| &entry.1)
-}
-
-struct Resolver {
-    draft: Draft,
+pub(super) struct Resolver {
+    pub(super) draft: Draft,
+    /// The caller's inputs that are named like constants.
     hidden: Vec<String>,
+    /// The node of each expression of the present tree.
+    nodes: Vec<NodeId>,
 }
 
-/// What an expression stands for. Only the options of a reduction or a view may be other than nodes.
-#[derive(Clone)]
-pub(super) enum Term {
-    Node(NodeId),
-    None,
-    /// The items, if all are literals.
-    Tuple(Option<Rc<[f64]>>),
-}
+impl Resolver {
+    pub(super) fn new<'a>(inputs: impl IntoIterator<Item = &'a str>) -> Self {
+        let hidden = inputs.into_iter().map(normalize).filter(|name| names::constant(name).is_some());
+        Self { draft: Draft::default(), hidden: hidden.map(String::from).collect(), nodes: vec![] }
+    }
 
-impl Term {
-    pub(super) fn node(&self) -> Result<NodeId, ProgramErrorKind> {
-        match *self {
-            Self::Node(node) => Ok(node),
-            Self::None => Err(ProgramErrorKind::NotAValue("`None`")),
-            Self::Tuple(_) => Err(ProgramErrorKind::NotAValue("a tuple or list")),
+    /// The value of a tree that is one expression.
+    pub(super) fn value(&mut self, tree: &Tree<'_>) -> Result<NodeId, Fault> {
+        self.evaluate(tree, 0..=tree.len() - 1)
+    }
+
+    /// `sides[0] = sides[1] = ...`.
+    pub(super) fn assign(&mut self, tree: &Tree<'_>, sides: &[ExpressionId], span: Span) -> Result<(), Fault> {
+        let first_of_value = sides[sides.len() - 2].0 + 1;
+        let mut operands = vec![self.evaluate(tree, first_of_value..=tree.len() - 1)?];
+        let (mut targets, mut changed) = (vec![], foldhash::HashSet::default());
+        let mut unvisited: Vec<_> = sides[..sides.len() - 1].iter().rev().copied().collect();
+        while let Some(id) = unvisited.pop() {
+            let Expression { form, operands: parts, span, .. } = &tree[id.0];
+            match form {
+                Form::Name(name) => {
+                    targets.push(Target::Name(self.draft.slot(name).map_err(at(*span))?));
+                    changed.insert(Change::Assigned(name));
+                }
+                Form::Subscript => {
+                    check_independent(tree, id, &changed)?;
+                    targets.push(Target::Item);
+                    operands.extend(self.array_and_index(tree, id)?);
+                    if let Form::Name(name) = &tree[first_of(tree, id)].form {
+                        changed.insert(Change::Stored(name));
+                    }
+                }
+                Form::Tuple | Form::List if !parts.is_empty() => {
+                    targets.push(Target::Tuple(parts.len()));
+                    unvisited.extend(parts.iter().rev());
+                }
+                _ => return Err(not_a_target(&tree[id.0])),
+            }
+        }
+        self.draft.bind(&targets, &operands, Site::Text(span)).map(drop).map_err(at(span))
+    }
+
+    /// `target += value` and its kin.
+    pub(super) fn update(
+        &mut self,
+        tree: &Tree<'_>,
+        op: Op,
+        target: ExpressionId,
+        value: ExpressionId,
+        span: Span,
+    ) -> Result<(), Fault> {
+        let (written, site) = (&tree[target.0], Site::Text(span));
+        let statement = match &written.form {
+            Form::Name(name) => {
+                // `pi *= 2` starts from the constant.
+                if let Some(constant) = self.constant(name) {
+                    let constant = self.draft.literal(constant, site);
+                    constant.and_then(|constant| self.draft.assign(name, constant, site)).map_err(at(span))?;
+                }
+                self.evaluate(tree, target.0..=target.0)?;
+                let value = self.evaluate(tree, target.0 + 1..=value.0)?;
+                self.draft.update(op, name, value, site)
+            }
+            Form::Subscript => {
+                let [array, index] = self.array_and_index(tree, target)?;
+                let value = self.evaluate(tree, target.0 + 1..=value.0)?;
+                self.draft.update_item(op, [array, index, value], site)
+            }
+            _ => return Err(not_a_target(written)),
+        };
+        statement.map(drop).map_err(at(span))
+    }
+
+    fn array_and_index(&mut self, tree: &Tree<'_>, subscript: ExpressionId) -> Result<[NodeId; 2], Fault> {
+        let index = self.evaluate(tree, first_of(tree, subscript)..=subscript.0 - 1)?;
+        Ok([self.nodes[tree[subscript.0].operands[0].0], index])
+    }
+
+    /// Adds the expressions at these positions, and gives the last.
+    fn evaluate(&mut self, tree: &Tree<'_>, positions: RangeInclusive<usize>) -> Result<NodeId, Fault> {
+        self.nodes.resize(tree.len(), NodeId::default());
+        for position in positions.clone() {
+            self.nodes[position] = self.add(tree, &tree[position]).map_err(at(tree[position].span))?;
+        }
+        Ok(self.nodes[*positions.end()])
+    }
+
+    fn add(&mut self, tree: &Tree<'_>, expression: &Expression<'_>) -> Result<NodeId, ProgramErrorKind> {
+        let operands: SmallVec<[_; 3]> = expression.operands.iter().map(|operand| self.nodes[operand.0]).collect();
+        let site = Site::Text(expression.span);
+        match &expression.form {
+            Form::Literal(literal) => self.draft.literal(literal.clone(), site),
+            Form::Name(name) => match self.constant(name) {
+                Some(literal) => self.draft.literal(literal, site),
+                None => self.draft.read(name, site),
+            },
+            Form::Positive => self.draft.positive(operands[0], site),
+            Form::Operator(op) => self.draft.apply(*op, &operands, site),
+            Form::Function(name) if name == "slice" && keywords(tree, expression)?.is_empty() => {
+                self.slice(&operands, site)
+            }
+            Form::Function(name) => self.draft.function(name, &operands, &keywords(tree, expression)?, site),
+            Form::Method(name) => self.draft.method(name, &operands, &keywords(tree, expression)?, site),
+            Form::Attribute(name) => self.draft.attribute(name, operands[0], site),
+            Form::Tuple => self.draft.tuple(&operands, site),
+            Form::List => self.draft.list(&operands, site),
+            Form::Slice => self.slice(&operands, site),
+            Form::Subscript => self.draft.subscript(operands[0], operands[1], site),
         }
     }
+
+    fn constant(&self, name: &str) -> Option<Literal> {
+        names::constant(name).filter(|_| !self.draft.knows(name) && !self.hidden.iter().any(|hidden| hidden == name))
+    }
+
+    fn slice(&mut self, arguments: &[NodeId], site: Site) -> Result<NodeId, ProgramErrorKind> {
+        let mut none = || self.draft.literal(Literal::None, site);
+        let parts = match *arguments {
+            [stop] => [none()?, stop, none()?],
+            [start, stop] => [start, stop, none()?],
+            [start, stop, step] => [start, stop, step],
+            _ => return Err(Expected("one to three arguments for `slice`")),
+        };
+        self.draft.slice(parts, site)
+    }
 }
 
-fn nodes<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Result<SmallVec<[NodeId; 3]>, ProgramErrorKind> {
-    terms.into_iter().map(Term::node).collect()
+/// The keywords of a call's last arguments.
+fn keywords<'t>(tree: &'t Tree<'_>, call: &Expression<'_>) -> Result<SmallVec<[&'t str; 2]>, ProgramErrorKind> {
+    let all = call.operands.iter().map(|argument| tree[argument.0].keyword.as_deref());
+    let from_first = all.skip_while(Option::is_none).collect::<Option<_>>();
+    from_first.ok_or(Expected("a keyword for each argument after the first that has one"))
 }
 
-impl Semantics for Resolver {
-    type Value = Term;
-
-    fn number(&mut self, value: f64, span: Span) -> Result<Term, ProgramErrorKind> {
-        self.draft.number(value, Site::Text(span)).map(Term::Node)
+/// The position at which an expression's operands begin.
+fn first_of(tree: &Tree<'_>, mut id: ExpressionId) -> usize {
+    while let Some(&first) = tree[id.0].operands.first() {
+        id = first;
     }
+    id.0
+}
 
-    fn none(&mut self, _: Span) -> Result<Term, ProgramErrorKind> {
-        Ok(Term::None)
-    }
+fn not_a_target(Expression { form, span, .. }: &Expression<'_>) -> Fault {
+    let kind = match form {
+        Form::Attribute(name @ ("real" | "imag")) => unsupported(format!(".{name} ="), "assign `complex(re, im)`"),
+        Form::Attribute(name) => unsupported(format!(".{name} ="), "assign to a name or a subscript"),
+        _ => Expected("a name or a subscript to assign to; `==` compares"),
+    };
+    (kind, *span)
+}
 
-    fn tuple(&mut self, items: &[Term], _: Span) -> Result<Term, ProgramErrorKind> {
-        Ok(Term::Tuple(items.iter().map(|item| self.draft.constant(item.node().ok()?)).collect()))
-    }
+/// What an earlier target of the same statement does to a name.
+#[derive(PartialEq, Eq, Hash)]
+enum Change<'t> {
+    Assigned(&'t str),
+    Stored(&'t str),
+}
 
-    fn name(&mut self, Name { text, qualified }: Name<'_>, span: Span) -> Result<Term, ProgramErrorKind> {
-        let constant = if qualified {
-            Some(constant_named(text).or(find(QUALIFIED_CONSTANTS, text)).ok_or_else(|| {
-                let known = CONSTANTS.iter().chain(QUALIFIED_CONSTANTS).map(|entry| entry.0);
-                ProgramErrorKind::UnknownConstant { name: text.to_owned(), nearest: nearest(text, known) }
-            })?)
-        } else {
-            constant_named(text)
-                .filter(|_| self.draft.current(text).is_none() && !self.hidden.iter().any(|n| n == text))
-        };
-        let node = match constant {
-            Some(&Node::Number(bits)) => self.draft.number(f64::from_bits(bits), Site::Text(span)),
-            Some(&Node::Boolean(value)) => self.draft.boolean(value, Site::Text(span)),
-            _ => self.draft.read(text, Site::Text(span)),
-        };
-        node.map(Term::Node)
+/// Python evaluates each target after it has assigned those before, as in `i, x[i] = 1, 2`. A program evaluates them
+/// all first, so it refuses a target for which that would matter.
+fn check_independent(
+    tree: &Tree<'_>,
+    target: ExpressionId,
+    changed: &foldhash::HashSet<Change<'_>>,
+) -> Result<(), Fault> {
+    let first = first_of(tree, target);
+    for (position, Expression { form, span, .. }) in (first..).zip(&tree[first..target.0]) {
+        if let Form::Name(name) = form
+            && (changed.contains(&Change::Assigned(name))
+                || position > first && changed.contains(&Change::Stored(name)))
+        {
+            return Err((
+                Expected("a statement of its own for a target that reads what an earlier one changes"),
+                *span,
+            ));
+        }
     }
-
-    fn operator(&mut self, op: Op, operands: &[Term], span: Span) -> Result<Term, ProgramErrorKind> {
-        self.draft.apply(op, &nodes(operands)?, Site::Text(span)).map(Term::Node)
-    }
-
-    fn call(
-        &mut self,
-        Name { text: name, .. }: Name<'_>,
-        arguments: &[CallArgument<'_, Term>],
-        span: Span,
-    ) -> Result<Term, ProgramErrorKind> {
-        let unknown =
-            || ProgramErrorKind::UnknownFunction { name: name.into(), nearest: nearest(name, Function::names()) };
-        Function::named(name)
-            .ok_or_else(unknown)?
-            .call(name, arguments, &mut self.draft, Site::Text(span))
-            .map(Term::Node)
-    }
-
-    fn index(&mut self, whole: Term, indices: Vec<Index>, span: Span) -> Result<Term, ProgramErrorKind> {
-        self.draft.view(View::Subscript(indices), whole.node()?, Site::Text(span)).map(Term::Node)
-    }
-
-    fn assign(&mut self, name: &str, value: Term, span: Span) -> Result<(), ProgramErrorKind> {
-        self.draft.assign(name, value.node()?, Site::Text(span)).map(drop)
-    }
+    Ok(())
 }
