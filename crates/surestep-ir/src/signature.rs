@@ -36,7 +36,7 @@ pub struct Parameter {
     pub name: String,
     /// What it is for.
     pub role: Role,
-    /// How it is stored. A scalar is always passed as `f64`.
+    /// How it is stored. A scalar is weak, like a Python number, so only its kind counts: float, integer, complex or bool.
     pub storage: Storage,
 }
 

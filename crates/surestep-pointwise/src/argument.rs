@@ -1,12 +1,17 @@
 //! The data of one run.
 
-use crate::{Element, Inexact, Parameter, Part, Plan, Refusal, Role, Slice, SliceMut, Storage};
+use crate::plan::passed_as;
+use crate::{Complex64, Element, Parameter, Part, Plan, Refusal, Role, Scalar, Slice, SliceMut, Storage, Unmet};
 
 /// The data for one [`Parameter`]. `into()` makes one from a number or a slice.
 #[derive(Debug)]
 pub enum Argument<'a> {
-    /// For a [`Role::Scalar`].
+    /// For a [`Role::Scalar`] of a float type, or of bool, where any number but zero is true.
     Scalar(f64),
+    /// For one of an integer type.
+    Integer(i64),
+    /// For one of a complex type.
+    Complex(Complex64),
     /// Elements to read.
     Read(Slice<'a>),
     /// Elements to write or update.
@@ -38,16 +43,9 @@ pub enum RunError {
         /// How it is stored.
         storage: Storage,
     },
-    /// A 64-bit integer that binary64 cannot hold exactly. This refuses the run under every policy.
-    #[error("`{name}` is refused at element {element}: {value}")]
-    Inexact {
-        /// The parameter.
-        name: String,
-        /// The lowest such element.
-        element: usize,
-        /// The integer.
-        value: Inexact,
-    },
+    /// A value that NumPy raises an error for, such as a negative integer exponent.
+    #[error(transparent)]
+    Unmet(Box<Unmet>),
     /// Arrays of different lengths.
     #[error("`{first}` has {first_len} elements, but `{other}` has {other_len}")]
     Lengths {
@@ -78,6 +76,8 @@ pub enum RunError {
 
 fn wanted(role: Role, storage: Storage) -> String {
     match role {
+        Role::Scalar if storage.is_integer() => "an `i64`".to_owned(),
+        Role::Scalar if storage.is_complex() => "a `Complex64`".to_owned(),
         Role::Scalar => "an `f64`".to_owned(),
         Role::Input => format!("a slice of {storage}"),
         Role::Output | Role::Update => format!("a mutable slice of {storage}"),
@@ -89,29 +89,38 @@ impl Argument<'_> {
     #[inline]
     pub fn as_slice(&self) -> Option<Slice<'_>> {
         match self {
-            Self::Scalar(_) => None,
+            Self::Scalar(_) | Self::Integer(_) | Self::Complex(_) => None,
             Self::Read(elements) => Some(*elements),
             Self::Write(elements) => Some(elements.as_slice()),
         }
     }
 
-    pub(crate) fn get(&self, index: usize, part: Part) -> Result<f64, Inexact> {
+    /// One element, or one part of a complex one. A scalar is the same at every position.
+    ///
+    /// # Panics
+    /// If a slice has no such element.
+    #[inline]
+    pub fn get(&self, position: usize, part: Part) -> Scalar {
         match self {
-            Self::Scalar(value) => Ok(*value),
-            Self::Read(elements) => elements.get(index, part),
-            Self::Write(elements) => elements.as_slice().get(index, part),
+            Self::Scalar(value) => (*value).into(),
+            Self::Integer(value) => (*value).into(),
+            Self::Complex(value) => [value.re, value.im][part as usize].into(),
+            Self::Read(elements) => elements.scalar(position, part),
+            Self::Write(elements) => elements.as_slice().scalar(position, part),
         }
     }
 
-    pub(crate) fn set(&mut self, index: usize, part: Part, value: f64) {
+    pub(crate) fn set(&mut self, position: usize, part: Part, value: Scalar) {
         let Self::Write(elements) = self else { unreachable!("written parameters were checked to be mutable") };
-        elements.set(index, part, value);
+        elements.set_scalar(position, part, value);
     }
 
     #[inline]
-    fn suits(&self, &Parameter { role, storage, .. }: &Parameter) -> bool {
+    fn suits(&self, parameter @ &Parameter { role, storage, .. }: &Parameter) -> bool {
         match self {
-            Self::Scalar(_) => role == Role::Scalar,
+            Self::Scalar(_) => role == Role::Scalar && passed_as(parameter) == Storage::F64,
+            Self::Integer(_) => role == Role::Scalar && storage.is_integer(),
+            Self::Complex(_) => role == Role::Scalar && storage.is_complex(),
             Self::Read(elements) => role == Role::Input && elements.storage() == storage,
             Self::Write(elements) => role != Role::Scalar && elements.as_slice().storage() == storage,
         }
@@ -157,6 +166,18 @@ fn unequal((first, first_len): (&Parameter, usize), (other, other_len): (&Parame
 impl From<f64> for Argument<'_> {
     fn from(value: f64) -> Self {
         Self::Scalar(value)
+    }
+}
+
+impl From<i64> for Argument<'_> {
+    fn from(value: i64) -> Self {
+        Self::Integer(value)
+    }
+}
+
+impl From<Complex64> for Argument<'_> {
+    fn from(value: Complex64) -> Self {
+        Self::Complex(value)
     }
 }
 

@@ -1,9 +1,6 @@
 //! What is computed for one element, with no names, shapes or addresses. Plans and loop nests both lower through it.
 
-use surestep_ir::primitive::expand;
-use surestep_ir::primitive::word::{Engine, Word};
-
-use crate::{Node, NodeId, Nonfinite, Op, Part, Plan, Port, Role, Storage, Type};
+use crate::{Facts, Function, Nonfinite, Operation, Part, Scalar, Storage, Tracked};
 
 /// A term's position in its [`Formula`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,87 +13,34 @@ impl TermId {
     }
 }
 
-/// What a [`Term`] can apply: an operation of the language, or one that joins loops together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Function {
-    /// An operation of the language.
-    Op(Op),
-    /// [`Fold::Minimum`](surestep_ir::Fold::Minimum) of two values.
-    Least,
-    /// Its operand where that is untainted, and NaN or an infinity elsewhere. So a value takes its taint to memory.
-    Poison,
-}
-
-impl Function {
-    /// How many operands it takes.
-    pub fn arity(self) -> usize {
-        match self {
-            Self::Op(op) => op.arity(),
-            Self::Least => 2,
-            Self::Poison => 1,
-        }
-    }
-
-    /// Whether the result can be finite although this operand is not.
-    pub fn swallows(self, operand: usize) -> bool {
-        match self {
-            Self::Op(op) => op.swallows(operand),
-            Self::Least => true,
-            Self::Poison => false,
-        }
-    }
-
-    /// Whether it is `isnan`, `isinf` or `isfinite`, which are never tainted.
-    pub fn is_classification(self) -> bool {
-        matches!(self, Self::Op(op) if op.is_classification())
-    }
-
-    /// Whether its result is finite whatever its operands are, given which of those are always finite.
-    pub fn is_always_finite(self, operands: [bool; 3]) -> bool {
-        match self {
-            Self::Op(Op::Where) => operands[1] && operands[2],
-            Self::Op(op) => op.result_type(&[]) == Type::Boolean,
-            Self::Least | Self::Poison => false,
-        }
-    }
-
-    /// Its value where nothing is tainted.
-    pub(crate) fn expand<E: Engine>(self, operands: [Word<E>; 3]) -> Word<E> {
-        match self {
-            Self::Op(op) => expand(op, operands),
-            Self::Least => operands[0].least(operands[1]),
-            Self::Poison => operands[0],
-        }
-    }
-}
-
-impl From<Op> for Function {
-    fn from(op: Op) -> Self {
-        Self::Op(op)
-    }
-}
-
 /// One value in a [`Formula`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
-    /// A number from the array with this position, which is stored so.
+    /// An element of the array with this position, which is stored so, or one part of a complex one.
     Load(u32, Part, Storage),
-    /// The scalar with this position, which is the same for all elements.
-    Scalar(u32),
-    /// A literal, as its bits.
-    Number(u64),
-    /// A literal infinity that taints nothing, as in `x < inf`.
-    Bound(u64),
-    /// Operands past the arity repeat the first.
-    Apply(Function, [TermId; 3]),
+    /// The scalar with this position and real type, which is the same for all elements.
+    Scalar(u32, Storage),
+    /// A constant.
+    Constant(Scalar),
+    /// A [defined](Operation::is_defined) operation on terms of its types. Operands past the arity repeat the first.
+    Apply(Operation, [TermId; 3]),
 }
 
 impl Term {
     /// The terms that it uses.
     pub fn operands(&self) -> &[TermId] {
         match self {
-            Self::Apply(function, operands) => &operands[..function.arity()],
+            Self::Apply(operation, operands) => &operands[..operation.arity()],
             _ => &[],
+        }
+    }
+
+    /// The type of its value, which is real.
+    pub fn storage(&self) -> Storage {
+        match *self {
+            Self::Load(_, _, storage) => storage.part(),
+            Self::Scalar(_, storage) | Self::Constant(Scalar { storage, .. }) => storage,
+            Self::Apply(operation, _) => operation.result(),
         }
     }
 }
@@ -106,7 +50,7 @@ impl Term {
 pub struct Store {
     /// The position of the array that takes it.
     pub array: u32,
-    /// The value, which has been rounded to suit the storage.
+    /// The value, which has the type of the storage or of its parts.
     pub term: TermId,
     /// How it is stored.
     pub storage: Storage,
@@ -114,27 +58,44 @@ pub struct Store {
 
 /// Straight-line operations on one element of each array, with the values that are stored and those that are judged.
 ///
-/// An element *fails* if one of the judged values offends against the policy, or a 64-bit integer that it loads has no
-/// exact binary64 value.
+/// An element *fails* if one of the judged values offends against the policy, or a required one is false.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Formula {
     terms: Vec<Term>,
+    facts: Vec<Facts>,
     /// What is stored.
     pub stores: Vec<Store>,
-    /// What is held to the policy.
+    /// What offends if it is NaN or infinite, or under [`Nonfinite::Refuse`] if it is tainted. Under
+    /// [`Nonfinite::Allow`], leave it empty.
     pub judged: Vec<TermId>,
-    /// Taint is followed only under [`Nonfinite::Refuse`].
+    /// Truth values that must be true under every policy. Their taint does not matter.
+    pub required: Vec<TermId>,
+    /// Taint counts only under [`Nonfinite::Refuse`]. Under the others, [`Function::IsTainted`] is false and
+    /// [`Function::Poison`] changes nothing.
     pub nonfinite: Nonfinite,
 }
 
 impl Formula {
     /// A formula with no terms yet.
     pub fn new(nonfinite: Nonfinite) -> Self {
-        Self { terms: Vec::new(), stores: Vec::new(), judged: Vec::new(), nonfinite }
+        Self { terms: vec![], facts: vec![], stores: vec![], judged: vec![], required: vec![], nonfinite }
     }
 
     /// Appends a term, whose operands are earlier terms of this formula.
     pub fn push(&mut self, term: Term) -> TermId {
+        self.facts.push(match term {
+            Term::Load(_, _, storage) | Term::Scalar(_, storage) => Facts::of_load(storage),
+            Term::Constant(value) => Facts::of_constant(value),
+            Term::Apply(operation, operands) => {
+                debug_assert!(operation.is_defined(), "{operation:?}");
+                debug_assert!(
+                    (0..operation.arity()).all(|at| self[operands[at]].storage() == operation.operand_storage(at)),
+                    "{operation:?} on {:?}",
+                    operands.map(|operand| self[operand])
+                );
+                operation.facts(operands.map(|operand| self.facts(operand)))
+            }
+        });
         self.terms.push(term);
         TermId(self.terms.len() as u32 - 1)
     }
@@ -144,63 +105,45 @@ impl Formula {
         &self.terms
     }
 
+    /// What a term may be.
+    pub fn facts(&self, term: TermId) -> Facts {
+        self.facts[term.index()]
+    }
+
     pub(crate) fn numbered_terms(&self) -> impl DoubleEndedIterator<Item = (TermId, &Term)> {
         self.terms.iter().enumerate().map(|(index, term)| (TermId(index as u32), term))
     }
 
-    /// For each term, whether it needs no test of its own.
-    pub(crate) fn always_finite(&self) -> Vec<bool> {
-        let mut is_finite: Vec<bool> = Vec::with_capacity(self.terms.len());
-        for term in &self.terms {
-            is_finite.push(match *term {
-                Term::Load(_, _, storage) => storage == Storage::Bool || storage.is_integer(),
-                Term::Scalar(_) => false,
-                Term::Number(bits) => f64::from_bits(bits).is_finite(),
-                Term::Bound(_) => true,
-                Term::Apply(function, operands) => function.is_always_finite(operands.map(|id| is_finite[id.index()])),
-            });
+    /// Fills `values` with every term for one element, by the letter of the taint rule. `read` gives the loads and
+    /// scalars. It needs the default floating-point mode.
+    pub(crate) fn evaluate(&self, values: &mut [Tracked], read: impl Fn(Term) -> Scalar) {
+        for (id, &term) in self.numbered_terms() {
+            values[id.index()] = match term {
+                Term::Load(..) | Term::Scalar(..) => Tracked::of(read(term)),
+                Term::Constant(value) => Tracked::of(value),
+                Term::Apply(operation, ids) => {
+                    let (operands, counts) = (ids.map(|id| values[id.index()]), self.nonfinite == Nonfinite::Refuse);
+                    let shows_taint = || !operands[0].value.is_finite() && !self.facts(ids[0]).can_be_deliberate;
+                    match operation.function {
+                        Function::IsTainted if !counts => Tracked::of(false.into()),
+                        Function::Poison if !counts || shows_taint() => operands[0],
+                        _ => operation.evaluate_unguarded(operands),
+                    }
+                }
+            };
         }
-        is_finite
     }
 }
 
-impl Plan {
-    /// Its formula, in which arrays and scalars have the positions of their [parameters](Self::parameters).
-    pub fn formula(&self) -> Formula {
-        let (program, mut formula) = (self.program(), Formula::new(self.rules().nonfinite));
-        formula.terms.reserve(program.nodes().len());
-        let mut terms: Vec<TermId> = Vec::with_capacity(program.nodes().len());
-        for node in program.nodes() {
-            let term = match *node {
-                Node::Input(slot) => {
-                    let Port { parameter, part } = self.source(slot);
-                    match &self.parameters()[parameter] {
-                        array if array.role != Role::Scalar => Term::Load(parameter as u32, part, array.storage),
-                        _ => Term::Scalar(parameter as u32),
-                    }
-                }
-                Node::Number(bits) => Term::Number(bits),
-                Node::Boolean(value) => Term::Number(f64::from(value).to_bits()),
-                Node::Apply(op, operands) => {
-                    let operand = |id: NodeId| match program.nodes()[id.index()] {
-                        Node::Number(bits) if program.is_infinite_bound(op, id) => formula.push(Term::Bound(bits)),
-                        _ => terms[id.index()],
-                    };
-                    Term::Apply(op.into(), operands.map(operand))
-                }
-                Node::Assign(_, value) => {
-                    terms.push(terms[value.index()]);
-                    continue;
-                }
-                _ => unreachable!("a plan is elementwise"),
-            };
-            terms.push(formula.push(term));
-        }
-        for (Port { parameter, .. }, node) in self.published() {
-            let storage = self.parameters()[parameter].storage;
-            formula.stores.push(Store { array: parameter as u32, term: terms[node.index()], storage });
-        }
-        formula.judged = self.judged().iter().map(|node| terms[node.index()]).collect();
-        formula
+impl std::ops::Index<TermId> for Formula {
+    type Output = Term;
+
+    fn index(&self, term: TermId) -> &Term {
+        &self.terms[term.index()]
     }
+}
+
+/// Whether a judged value fails its element.
+pub(crate) fn offends(policy: Nonfinite, judged: Tracked) -> bool {
+    !judged.value.is_finite() || policy == Nonfinite::Refuse && judged.is_tainted
 }

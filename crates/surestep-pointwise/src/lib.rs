@@ -1,4 +1,4 @@
-//! Elementwise binary64 programs and the loop nests around them, with their checks and reference interpreters.
+//! Elementwise programs and the loop nests around them, with their checks and reference interpreters.
 //!
 //! ```
 //! use surestep_pointwise::{Plan, Program, Rules, RunError, Signature};
@@ -20,9 +20,9 @@
 //! |---|---|
 //! | Write a program | [`Program::parse`] or a [`Builder`]; [`Op`] lists the operations |
 //! | Admit it | [`Plan::admit`] for arrays, [`RegionPlan::admit`] for one block of state |
-//! | Use complex numbers | [`SplitProgram`], [`Complex`] |
+//! | Use complex numbers | [`Complex`], [`Storage::Complex128`] |
 //! | Choose what is refused | [`Nonfinite`], [`Profile`] |
-//! | Run it without a compiler | [`Plan::interpret`], [`Op::evaluate`] |
+//! | Run it without a compiler | [`Plan::interpret`], [`Operation::evaluate`] |
 //! | Write a back end | [`primitive`] |
 //! | Describe or interpret a loop with strides and reductions | [`nest::Nest`], [`nest::Formula`] |
 //!
@@ -49,12 +49,13 @@ mod region;
 pub use argument::{Argument, RunError};
 pub use interpret::Interpreter;
 pub use plan::Plan;
-pub use refusal::{Origin, Refusal};
+pub use refusal::{Origin, Refusal, Unmet};
 pub use region::RegionPlan;
 pub use surestep_ir as ir;
 pub use surestep_ir::{
-    AdmissionError, Boolean, Builder, Complex, Complex64, Element, ElementVisitor, Expression, Inexact, IntoExpression,
-    MAX_ARGUMENTS, MAX_COMPLEX_POWER, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Node, NodeId, Nonfinite, Number, Op,
-    Parameter, Part, Place, Port, Profile, Program, ProgramError, ProgramErrorKind, Role, Rules, Signature, Slice,
-    SliceMut, Slot, SlotId, Span, SplitProgram, Storage, Type, bf16, f16, syntax,
+    AdmissionError, Boolean, Builder, Complex, Complex32, Complex64, Element, ElementVisitor, Expression, Facts,
+    Function, IntoExpression, MAX_ARGUMENTS, MAX_COMPLEX_POWER, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Node,
+    NodeId, Nonfinite, Number, Op, Operation, Parameter, Part, Place, Port, Profile, Program, ProgramError,
+    ProgramErrorKind, Role, Rules, Scalar, Signature, Slice, SliceMut, Slot, SlotId, Span, Storage, Tracked, Type,
+    bf16, f16, syntax,
 };

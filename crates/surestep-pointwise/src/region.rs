@@ -23,8 +23,6 @@ use crate::{AdmissionError, Argument, Parameter, Plan, Program, Role, Rules, Run
 #[derive(Clone, Debug)]
 pub struct RegionPlan {
     plan: Plan,
-    /// As it was given. The plan's own has other slots if it works on complex values.
-    program: Program,
     bytes: Range<u64>,
 }
 
@@ -48,11 +46,7 @@ impl RegionPlan {
         }
         let bytes = 8 * program.slots().len() as u64;
         let end = base.checked_add(bytes).filter(|&end| end <= available);
-        Ok(Self {
-            plan,
-            program: program.clone(),
-            bytes: base..end.ok_or(AdmissionError::OutOfRegion { base, bytes, available })?,
-        })
+        Ok(Self { plan, bytes: base..end.ok_or(AdmissionError::OutOfRegion { base, bytes, available })? })
     }
 
     /// The plan, with a parameter for each slot in order.
@@ -62,7 +56,7 @@ impl RegionPlan {
 
     /// The byte offset of a slot in the memory.
     pub fn offset_of(&self, name: &str) -> Option<u64> {
-        self.program.slot_id(name).map(|slot| self.bytes.start + 8 * slot.index() as u64)
+        self.plan.program().slot_id(name).map(|slot| self.bytes.start + 8 * slot.index() as u64)
     }
 
     /// The slots within `memory`.

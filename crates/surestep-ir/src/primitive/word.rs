@@ -250,7 +250,8 @@ impl<E: Engine> Word<E> {
         self.lift(2 * self.width.float_bits(1.0)).integer_subtract(self)
     }
 
-    pub(crate) fn abs(self) -> Self {
+    /// Without its sign.
+    pub fn abs(self) -> Self {
         self & !self.width.sign_bit()
     }
 
@@ -287,7 +288,8 @@ impl<E: Engine> Word<E> {
         self.lift(b).less_equal(self)
     }
 
-    pub(crate) fn equal(self, b: impl Operand<E>) -> Mask<E> {
+    /// Whether the floats are equal.
+    pub fn equal(self, b: impl Operand<E>) -> Mask<E> {
         self.compare(Relation::Equal, b)
     }
 
@@ -300,7 +302,8 @@ impl<E: Engine> Word<E> {
         self.test(Primitive::NonFinite, self)
     }
 
-    pub(crate) fn is_nan(self) -> Mask<E> {
+    /// Whether it is NaN.
+    pub fn is_nan(self) -> Mask<E> {
         !self.equal(self)
     }
 

@@ -2,8 +2,8 @@
 
 use super::recorder::Recorder;
 use super::{Lanes, Value};
-use crate::Op;
-use crate::formula::{Formula, Function, Term, TermId};
+use crate::formula::{Formula, Term, TermId};
+use crate::{Function, Op};
 
 /// Deeper sides count as their parent, which keeps the search for a common scope short.
 const MAX_DEPTH: u8 = 16;
@@ -29,13 +29,16 @@ impl<'r> Demand<'r> {
         let scope = |parent, depth| Scope { parent, depth, rare_lanes: recorder.no_lanes() };
         let homes = vec![None; formula.terms().len()];
         let mut demand = Self { scopes: vec![scope(EVERYWHERE, 0)], homes, sides: Default::default() };
-        for root in formula.stores.iter().map(|store| store.term).chain(formula.judged.iter().copied()) {
+        let stored = formula.stores.iter().map(|store| &store.term);
+        for &root in stored.chain(&formula.judged).chain(&formula.required) {
             demand.use_in(root, EVERYWHERE);
         }
         for (id, term) in formula.numbered_terms().rev() {
             let Some(home) = demand.home(id) else { continue };
             let (mut scopes, depth) = ([home; 3], demand.scopes[home].depth);
-            if matches!(term, Term::Apply(Function::Op(Op::Where), _)) && depth < MAX_DEPTH {
+            if matches!(term, Term::Apply(operation, _) if operation.function == Function::Op(Op::Where))
+                && depth < MAX_DEPTH
+            {
                 let first = demand.scopes.len();
                 demand.scopes.extend([scope(home, depth + 1), scope(home, depth + 1)]);
                 demand.sides.insert(id, first);

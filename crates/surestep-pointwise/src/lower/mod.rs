@@ -2,18 +2,26 @@
 
 mod checks;
 mod demand;
+mod exact;
 mod recorder;
+mod screen;
 
-use checks::{Checks, Exact, Screen, Tests};
+use checks::{Alarms, Checks};
 use demand::Demand;
+use exact::Exact;
 use recorder::Recorder;
+use screen::Screen;
 use surestep_float::with_default_mode;
-use surestep_ir::primitive::widen;
+use surestep_ir::lanes::{self, Checked, Fault, Lane};
 
-use crate::formula::{Formula, Function, Store, Term};
-use crate::primitive::word::{Mask, Word};
-use crate::primitive::{Dataflow, Definition, Features, ValueId};
-use crate::{Nonfinite, Op, Plan, Storage};
+use crate::formula::{Formula, Term, TermId};
+use crate::primitive::word::{self, Mask};
+use crate::primitive::{Dataflow, Definition, Features};
+use crate::{Function, Nonfinite, Op, Plan, Storage};
+
+type Value<'r> = Lane<&'r Recorder>;
+type Word<'r> = word::Word<&'r Recorder>;
+type Lanes<'r> = Mask<&'r Recorder>;
 
 /// [`MAX_OPERATIONS`](crate::MAX_OPERATIONS) of any kind fit in this.
 const MAX_PRIMITIVES: usize = 1 << 25;
@@ -23,7 +31,7 @@ const MAX_PRIMITIVES_WHEN_COMPLETE: usize = 1 << 21;
 /// How thorough a [`Dataflow`] is. Where two passes raise no alarm, they give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
-    /// The fastest. It may also raise the alarm on a rare argument, or on a nonfinite value that a guard keeps out.
+    /// The fastest. It may also raise the alarm on a rare argument, or on a taint that a guard keeps out.
     Screen,
     /// Follows taint exactly. It may also raise the alarm on a rare argument.
     Guarded,
@@ -57,8 +65,14 @@ impl Plan {
 impl Formula {
     /// The passes worth running, in order. An element that raises the alarm in one goes on to the next.
     pub fn passes(&self, screen: &Dataflow) -> &'static [Pass] {
-        let can_pass_with_taint =
-            |term: &Term| matches!(term, Term::Apply(Function::Op(Op::Where | Op::And | Op::Or) | Function::Poison, _));
+        let can_pass_with_taint = |term: &Term| match *term {
+            Term::Apply(operation, _) => match operation.function {
+                Function::Op(Op::And | Op::Or) => operation.storage == Storage::Bool,
+                Function::Op(op) => op == Op::Where,
+                function => matches!(function, Function::Poison | Function::IsTainted | Function::Deliberate),
+            },
+            _ => false,
+        };
         let can_excuse = self.nonfinite == Nonfinite::Refuse && self.terms().iter().any(can_pass_with_taint);
         if can_excuse && screen.leaves_rare_arguments {
             &[Pass::Screen, Pass::Guarded, Pass::Complete]
@@ -75,11 +89,10 @@ impl Formula {
         with_default_mode(|| {
             let recorder = Recorder::new(pass == Pass::Complete, features, self.terms().len());
             let limit = if pass == Pass::Complete { MAX_PRIMITIVES_WHEN_COMPLETE } else { MAX_PRIMITIVES };
-            let roots = match pass {
+            match pass {
                 Pass::Screen => self.record(&recorder, limit, Screen::new(self, &recorder)),
                 Pass::Guarded | Pass::Complete => self.record(&recorder, limit, Exact::new(self, &recorder)),
-            };
-            Ok(roots?.finish(&recorder))
+            }
         })
     }
 
@@ -88,73 +101,62 @@ impl Formula {
         recorder: &'r Recorder,
         limit: usize,
         mut checks: impl Checks<'r>,
-    ) -> Result<Roots<'r>, TooLarge> {
+    ) -> Result<Dataflow, TooLarge> {
         let mut demand = Demand::new(self, recorder);
-        let zero = recorder.word(Definition::Word(0));
-        let mut words = vec![zero; self.terms().len()];
-        let mut inexact = recorder.no_lanes();
+        let mut values = vec![Lane::Truth(recorder.no_lanes()); self.terms().len()];
         for (id, term) in self.numbered_terms() {
-            // An inexact integer fails even if nothing uses it.
-            if !demand.is_needed(id) && !matches!(term, Term::Load(_, _, Storage::I64 | Storage::U64)) {
+            if !demand.is_needed(id) {
                 continue;
             }
-            words[id.index()] = match *term {
-                Term::Load(array, part, storage) => {
-                    let (number, rounded) = widen(storage, recorder.word(Definition::Load(array, part)));
-                    inexact = rounded.map_or(inexact, |lanes| inexact | lanes);
-                    number
-                }
-                Term::Scalar(scalar) => recorder.word(Definition::Scalar(scalar)),
-                Term::Number(bits) | Term::Bound(bits) => zero.lift(bits),
-                Term::Apply(Function::Poison, [operand, ..]) => checks.poison(operand, words[operand.index()]),
-                Term::Apply(function, operands) => {
-                    let operands = operands.map(|operand| words[operand.index()]);
-                    let word = recorder.call(function, operands).unwrap_or_else(|| function.expand(operands));
-                    demand.collect_rare_lanes(id, operands[0], recorder.take_rare_lanes());
-                    word
-                }
-            };
-            checks.visit(id, &words);
+            let Checked { value, fault } = self.expand(id, recorder, &checks, &values);
+            values[id.index()] = value;
+            if let Some(first) = term.operands().first() {
+                demand.collect_rare_lanes(id, values[first.index()], recorder.take_rare_lanes());
+            }
+            checks.visit(id, fault, &values);
             if recorder.len() > limit {
                 return Err(TooLarge { limit });
             }
         }
-        let stores = self.stores.iter().map(|&Store { array, term, storage }| {
-            let word = words[term.index()];
-            let stored = match storage {
-                Storage::Bool => word.truth().1,
-                Storage::F32 => recorder.before_rounding(word.1).unwrap_or(word.1),
-                _ => word.1,
-            };
-            (array, stored)
-        });
-        let mut tests = checks.finish(&words);
-        tests.alarm = tests.alarm | inexact;
-        Ok(Roots { stores: stores.collect(), tests, rare: demand.rare_lanes() })
-    }
-}
 
-type Value<'r> = Word<&'r Recorder>;
-type Lanes<'r> = Mask<&'r Recorder>;
-
-struct Roots<'r> {
-    stores: Vec<(u32, ValueId)>,
-    tests: Tests<'r>,
-    rare: Lanes<'r>,
-}
-
-impl<'r> Roots<'r> {
-    fn finish(self, recorder: &'r Recorder) -> Dataflow {
-        let Tests { watched, narrowed, alarm, mut uniform_alarm } = self.tests;
-        let mut alarm = alarm | self.rare;
-        if recorder.is_uniform(alarm.1) {
-            (alarm, uniform_alarm) = (recorder.no_lanes(), uniform_alarm | alarm);
+        let stored = |term: TermId| lanes::store(self[term].storage(), values[term.index()]).value;
+        let stores = self.stores.iter().map(|store| (store.array, stored(store.term))).collect();
+        let mut alarms = checks.finish(&values);
+        for required in &self.required {
+            alarms.raise(!values[required.index()].truth());
         }
-        let [alarm, uniform_alarm, rare] = [alarm, uniform_alarm, self.rare].map(|mask| recorder.unless_clear(mask));
-        let (definitions, uniform) = recorder.take_values();
-        let (stores, watched) = (self.stores, watched.map(|word| word.1));
-        let leaves_rare_arguments = rare.is_some();
-        Dataflow { definitions, uniform, stores, watched, narrowed, alarm, uniform_alarm, leaves_rare_arguments }
-            .without_unused_values()
+        alarms.raise(demand.rare_lanes());
+        let leaves_rare_arguments = !recorder.is_clear(demand.rare_lanes());
+        let Alarms { watched, masks, uniform } = alarms;
+        let uniform_alarm = (!recorder.is_clear(uniform)).then_some(uniform.value);
+        let watched = watched.into_iter().map(|word| word.value).collect();
+        let alarm = masks.into_iter().flatten().map(|mask| mask.value).collect();
+        let (definitions, widths, uniform) = recorder.take_values();
+        let dataflow =
+            Dataflow { definitions, widths, uniform, stores, watched, alarm, uniform_alarm, leaves_rare_arguments };
+        Ok(dataflow.without_unused_values())
+    }
+
+    fn expand<'r>(
+        &self,
+        term: TermId,
+        recorder: &'r Recorder,
+        checks: &impl Checks<'r>,
+        values: &[Value<'r>],
+    ) -> Checked<Value<'r>, &'r Recorder> {
+        let storage = self[term].storage();
+        let load = |definition| lanes::load(storage, recorder.word(definition, storage.lane()));
+        let counts_taint = self.nonfinite == Nonfinite::Refuse;
+        let value = match self[term] {
+            Term::Load(array, part, _) => load(Definition::Load(array, part)),
+            Term::Scalar(scalar, _) => load(Definition::Scalar(scalar)),
+            Term::Constant(constant) => load(Definition::Word(constant.bits)),
+            Term::Apply(operation, operands) => match operation.function {
+                Function::Poison if counts_taint => checks.poison(operands[0], values),
+                Function::IsTainted if counts_taint => Lane::Truth(checks.tainted(operands[0], values)),
+                _ => return lanes::apply(operation, operands.map(|operand| values[operand.index()])),
+            },
+        };
+        Checked { value, fault: Fault::Never }
     }
 }

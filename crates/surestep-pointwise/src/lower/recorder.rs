@@ -3,10 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::mem;
 
-use super::{Lanes, Value};
-use crate::formula::Function;
-use crate::primitive::word::{Engine, Mask, Word};
-use crate::primitive::{Definition, Features, Graph, Primitive, ValueId};
+use surestep_ir::lanes::Host;
+use surestep_ir::primitive::fallback;
+
+use super::{Lanes, Word};
+use crate::primitive::word::{self, Engine, Mask};
+use crate::primitive::{Definition, Features, Graph, Magic, Primitive, ValueId, Width};
+use crate::{Op, Operation, Storage};
 
 pub(super) struct Recorder {
     graph: RefCell<Graph>,
@@ -17,82 +20,77 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) fn new(takes_rare_arguments: bool, features: Features, nodes: usize) -> Self {
-        let mut graph = Graph::with_capacity(2 * nodes + 96);
-        let no_lanes = graph.add(Definition::Mask(false));
+    pub(super) fn new(takes_rare_arguments: bool, features: Features, terms: usize) -> Self {
+        let mut graph = Graph::new(features, 2 * terms + 96);
+        let no_lanes = graph.add(Definition::Mask(false), Width::Bits64);
         Self { graph: RefCell::new(graph), features, takes_rare_arguments, rare_lanes: Cell::new(no_lanes), no_lanes }
     }
 
-    pub(super) fn word(&self, definition: Definition) -> Value<'_> {
-        Word(self, self.graph.borrow_mut().add(definition))
+    pub(super) fn word(&self, definition: Definition, width: Width) -> Word<'_> {
+        word::Word { engine: self, value: self.graph.borrow_mut().add(definition, width), width }
+    }
+
+    fn mask(&self, value: ValueId) -> Lanes<'_> {
+        Mask { engine: self, value, width: self.graph.borrow().widths[value.index()] }
     }
 
     pub(super) fn no_lanes(&self) -> Lanes<'_> {
-        Mask(self, self.no_lanes)
+        Mask { engine: self, value: self.no_lanes, width: Width::Bits64 }
     }
 
-    pub(super) fn unless_clear(&self, mask: Lanes<'_>) -> Option<ValueId> {
-        (mask.1 != self.no_lanes).then_some(mask.1)
-    }
-
-    /// The operation as one value, if its operands are constant, or uniform and the back end takes calls.
-    pub(super) fn call(&self, function: Function, operands: [Value<'_>; 3]) -> Option<Value<'_>> {
-        let Function::Op(op) = function else { return None };
-        let operands = operands.map(|word| word.1);
-        let is_known = |&value: &ValueId| {
-            if self.features.calls { self.is_uniform(value) } else { self.graph.borrow().constant(value).is_some() }
-        };
-        operands.iter().all(is_known).then(|| self.word(Definition::Call(op, operands)))
+    pub(super) fn is_clear(&self, mask: Lanes<'_>) -> bool {
+        self.known(mask.value) == Some(0)
     }
 
     /// The lanes that expansions have left to a later pass since the last call.
     pub(super) fn take_rare_lanes(&self) -> Lanes<'_> {
-        Mask(self, self.rare_lanes.replace(self.no_lanes))
-    }
-
-    /// What was rounded, if the value is a rounding to float32.
-    pub(super) fn before_rounding(&self, value: ValueId) -> Option<ValueId> {
-        self.graph.borrow().operands_if(value, Primitive::RoundF32).map(|[operand, ..]| operand)
-    }
-
-    pub(super) fn is_uniform(&self, value: ValueId) -> bool {
-        self.graph.borrow().uniform[value.index()]
+        self.mask(self.rare_lanes.replace(self.no_lanes))
     }
 
     pub(super) fn len(&self) -> usize {
         self.graph.borrow().definitions.len()
     }
 
-    pub(super) fn take_values(&self) -> (Vec<Definition>, Vec<bool>) {
+    /// Each value's definition, its width, and whether it is uniform.
+    pub(super) fn take_values(&self) -> (Vec<Definition>, Vec<Width>, Vec<bool>) {
         let graph = &mut *self.graph.borrow_mut();
-        (mem::take(&mut graph.definitions), mem::take(&mut graph.uniform))
+        (mem::take(&mut graph.definitions), mem::take(&mut graph.widths), mem::take(&mut graph.uniform))
+    }
+
+    /// Whether a value is constant, or is uniform and the back end takes calls.
+    fn is_on_host(&self, value: ValueId) -> bool {
+        if self.features.calls { self.is_uniform(value) } else { self.known(value).is_some() }
     }
 }
 
-impl Engine for &Recorder {
+impl<'r> Engine for &'r Recorder {
     type Value = ValueId;
 
     #[inline(never)]
-    fn constant(self, bits: u64) -> ValueId {
-        self.word(Definition::Word(bits)).1
+    fn constant(self, width: Width, bits: u64) -> ValueId {
+        self.word(Definition::Word(bits), width).value
     }
 
     #[inline(never)]
-    fn apply(self, primitive: Primitive, operands: [ValueId; 3]) -> ValueId {
-        self.graph.borrow_mut().apply(primitive, operands)
+    fn apply(self, primitive: Primitive, width: Width, operands: [ValueId; 3]) -> ValueId {
+        if let Some(value) = self.graph.borrow_mut().apply(primitive, width, operands) {
+            return value;
+        }
+        let [a, b, _] = operands.map(|value| word::Word { engine: self, value, width });
+        fallback(primitive, a, b)
     }
 
     fn rarely<const N: usize>(
         self,
-        when: ValueId,
-        usual: [ValueId; N],
-        special: impl FnOnce() -> [ValueId; N],
-    ) -> [ValueId; N] {
+        when: Lanes<'r>,
+        usual: [Word<'r>; N],
+        special: impl FnOnce() -> [Word<'r>; N],
+    ) -> [Word<'r>; N] {
         if self.takes_rare_arguments {
             let special = special();
-            return std::array::from_fn(|i| self.apply(Primitive::Select, [when, special[i], usual[i]]));
+            return std::array::from_fn(|i| when.select(special[i], usual[i]));
         }
-        self.rare_lanes.set(self.apply(Primitive::Either, [self.rare_lanes.get(), when, when]));
+        self.rare_lanes.set((self.mask(self.rare_lanes.get()) | when).value);
         usual
     }
 
@@ -102,5 +100,22 @@ impl Engine for &Recorder {
 
     fn known(self, value: ValueId) -> Option<u64> {
         self.graph.borrow().constant(value)
+    }
+}
+
+impl<'r> Host for &'r Recorder {
+    fn is_uniform(self, value: ValueId) -> bool {
+        self.graph.borrow().uniform[value.index()]
+    }
+
+    fn call(self, op: Op, operands: [Word<'r>; 3]) -> Option<Word<'r>> {
+        let (width, operands) = (operands[0].width, operands.map(|word| word.value));
+        let operation = Operation::new(op, if width == Width::Bits64 { Storage::F64 } else { Storage::F32 });
+        let is_on_host = operands.iter().all(|&operand| self.is_on_host(operand));
+        is_on_host.then(|| self.word(Definition::Call(operation, operands), width))
+    }
+
+    fn magic(self, magic: Magic, divisor: Word<'r>) -> Option<Word<'r>> {
+        self.is_on_host(divisor.value).then(|| self.word(Definition::Magic(magic, divisor.value), divisor.width))
     }
 }

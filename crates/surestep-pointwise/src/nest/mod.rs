@@ -13,14 +13,16 @@ pub use interpret::Memory;
 use surestep_ir::Fold;
 
 use crate::Storage;
-pub use crate::formula::{Formula, Function, Store, Term, TermId};
+pub use crate::formula::{Formula, Store, Term, TermId};
 
 /// The rows that a nest with a [`Step::Transposed`] stream takes at once, where it has that many.
-pub const TRANSPOSED_ROWS: usize = 8;
+pub const TRANSPOSED_ROWS: usize = 16;
 /// The largest magnitude of a [`Step::Fixed`] and of an [`Access::offset`].
 pub const MAX_FIXED_STEP: i8 = 16;
 /// The elements in the widest vector of any back end.
-pub const WIDEST_VECTOR: usize = 8;
+pub const WIDEST_VECTOR: usize = 64;
+/// How many bytes ahead a [`Locality::Far`] stream asks for its data.
+pub const PREFETCH_DISTANCE: usize = 8192;
 
 /// A stream's position in its [`Nest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,7 +62,7 @@ pub enum Locality {
 /// Elements that a nest goes through in step with its loops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stream {
-    /// How they are stored. Complex numbers count as pairs of float64.
+    /// How they are stored. Complex numbers count as pairs of their parts.
     pub storage: Storage,
     /// How it moves along a row.
     pub step: Step,
@@ -82,11 +84,12 @@ pub struct Access {
 pub enum Effect {
     /// It is stored.
     Store,
-    /// The values of a row are combined as one block of a [`Fold`], and the result is stored. The stream holds float64
-    /// and has a step of 0.
+    /// The values of a row are combined as one block of a [`Fold`], and the result is stored. The stream holds
+    /// float32, float64 or integers, and has a step of 0.
     ReduceRow(Fold),
-    /// It is combined into what the element holds. The stream holds float64 and has a step of 1. It must have room for a
-    /// whole number of the [widest vectors](WIDEST_VECTOR) in each row; what lies past the last column keeps its value.
+    /// It is combined into what the element holds. The stream holds the same types and has a step of 1. It must have room
+    /// for a whole number of the [widest vectors](WIDEST_VECTOR) in each row; what lies past the last column keeps its
+    /// value.
     Accumulate(Fold),
 }
 

@@ -2,8 +2,8 @@
 
 use surestep_float::with_default_mode;
 
-use super::Primitive;
-use crate::{Op, Part};
+use super::{Magic, Primitive, Width};
+use crate::{Operation, Part, Scalar};
 
 /// A value's position in its [`Dataflow`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,23 +17,25 @@ impl ValueId {
     }
 }
 
-/// How a value is made. Arrays and scalars are numbered as in the [`Formula`](crate::nest::Formula), which for a plan
-/// is as in [`Plan::parameters`](crate::Plan::parameters).
+/// How a value is made. Arrays and scalars are numbered as in the [`Formula`](crate::nest::Formula).
+///
+/// The bits of a value have zeros above them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Definition {
     /// A constant word.
     Word(u64),
     /// A constant mask.
     Mask(bool),
-    /// A scalar parameter.
+    /// A scalar, as its [bits](Scalar::bits).
     Scalar(u32),
-    /// This element of an array parameter, before any store. A float32 comes widened to a number, and anything else as
-    /// its bits with zeros above them.
+    /// The bits of this element of an array, or of one part of it, before any store.
     Load(u32, Part),
-    /// A primitive on earlier values. Operands past the arity repeat the first.
+    /// A primitive on earlier values of one width. Operands past the arity repeat the first.
     Apply(Primitive, [ValueId; 3]),
-    /// [`Op::evaluate`] on uniform words. Appears only with [`Features::calls`](super::Features::calls).
-    Call(Op, [ValueId; 3]),
+    /// [`Operation::value`] on uniform floats. Appears only with [`Features::calls`](super::Features::calls).
+    Call(Operation, [ValueId; 3]),
+    /// [`Magic::of`] a uniform word. It too appears only with calls.
+    Magic(Magic, ValueId),
 }
 
 impl Definition {
@@ -42,7 +44,8 @@ impl Definition {
     pub fn operands(&self) -> &[ValueId] {
         match self {
             Self::Apply(primitive, operands) => &operands[..primitive.arity()],
-            Self::Call(op, operands) => &operands[..op.arity()],
+            Self::Call(operation, operands) => &operands[..operation.arity()],
+            Self::Magic(_, divisor) => std::slice::from_ref(divisor),
             _ => &[],
         }
     }
@@ -53,47 +56,55 @@ impl Definition {
         matches!(self, Self::Mask(_)) || matches!(self, Self::Apply(primitive, _) if primitive.gives_mask())
     }
 
-    /// The value's bits, given those of parameters and earlier values.
+    /// The value's bits, given its [operand width](Dataflow::operand_width), the bits of each scalar or array element,
+    /// and those of earlier values. Bits above their widths are ignored.
     #[inline]
-    pub fn evaluate(&self, parameter: impl Fn(usize) -> u64, value: impl Fn(ValueId) -> u64) -> u64 {
-        with_default_mode(|| self.evaluate_unguarded(parameter, value))
+    pub fn evaluate(&self, width: Width, parameter: impl Fn(usize) -> u64, value: impl Fn(ValueId) -> u64) -> u64 {
+        with_default_mode(|| self.evaluate_unguarded(width, parameter, value))
     }
 
     /// Like [`evaluate`](Self::evaluate) but quicker, for a caller that is already inside [`with_default_mode`].
     #[inline]
-    pub fn evaluate_unguarded(&self, parameter: impl Fn(usize) -> u64, value: impl Fn(ValueId) -> u64) -> u64 {
+    pub fn evaluate_unguarded(
+        &self,
+        width: Width,
+        parameter: impl Fn(usize) -> u64,
+        value: impl Fn(ValueId) -> u64,
+    ) -> u64 {
+        let lane = |id: ValueId| value(id) & width.ones();
         match *self {
             Self::Word(bits) => bits,
-            Self::Mask(set) => u64::from(set).wrapping_neg(),
-            Self::Scalar(index) | Self::Load(index, _) => parameter(index as usize),
-            Self::Apply(primitive, operands) => primitive.evaluate_unguarded(operands.map(value)),
-            Self::Call(op, operands) => op.evaluate_unguarded(operands.map(|id| f64::from_bits(value(id)))).to_bits(),
+            Self::Mask(set) => u64::from(set) * width.ones(),
+            Self::Scalar(index) | Self::Load(index, _) => parameter(index as usize) & width.ones(),
+            Self::Apply(primitive, operands) => primitive.evaluate_unguarded(width, operands.map(lane)),
+            Self::Call(operation, operands) => {
+                operation.value_unguarded(operands.map(|id| Scalar { storage: operation.storage, bits: lane(id) })).bits
+            }
+            Self::Magic(magic, divisor) => magic.of(width, lane(divisor)),
         }
     }
 }
 
-/// A plan as primitives, without repeats or unused values.
+/// A formula as primitives, without repeats or unused values.
 ///
-/// An element *raises the alarm* if `watched` is nonfinite, one of `narrowed` is not finite as a float32, or `alarm` or
-/// `uniform_alarm` is set. Otherwise it has passed the plan's checks, and `stores` holds its results.
+/// An element *raises the alarm* if one of `watched` is nonfinite, or one of `alarm` or `uniform_alarm` is set.
+/// Otherwise it has passed the formula's checks, and `stores` holds its results.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Dataflow {
     /// Each value, after those that it uses.
     pub definitions: Vec<Definition>,
+    /// The width of each value.
+    pub widths: Vec<Width>,
     /// For each value, whether it is the same for all elements.
     pub uniform: Vec<bool>,
-    /// Each written parameter and its value: a mask if it stores `bool`, else a word. Storing a float32 rounds it.
-    /// A complex one comes twice in a row, the real part first.
+    /// Each written array, and a word with the bits to store. A complex one comes twice in a row, the real part first.
     pub stores: Vec<(u32, ValueId)>,
-    /// A word that must be finite. Only [`Pass::Screen`](super::Pass::Screen) has one, so a back end may fold those of
-    /// several elements together in a way that can overflow.
-    pub watched: Option<ValueId>,
-    /// Words that must round to finite float32 values. As with `watched`, a false alarm is allowed. There are none
-    /// without [`Features::float32`](super::Features::float32).
-    pub narrowed: Vec<ValueId>,
-    /// A mask that must be clear.
-    pub alarm: Option<ValueId>,
+    /// Floats that must be finite, at most one of each width. Only [`Pass::Screen`](super::Pass::Screen) has any, so a
+    /// back end may fold those of several elements together in a way that can overflow.
+    pub watched: Vec<ValueId>,
+    /// Masks that must be clear, at most one of each width.
+    pub alarm: Vec<ValueId>,
     /// A uniform mask that must be clear.
     pub uniform_alarm: Option<ValueId>,
     /// Whether some argument ranges were left to a later pass.
@@ -106,9 +117,15 @@ impl Dataflow {
         self.definitions.iter().enumerate().map(|(index, definition)| (ValueId(index as u32), definition))
     }
 
+    /// The width of a value's operands, or its own if it has none.
+    #[inline]
+    pub fn operand_width(&self, value: ValueId) -> Width {
+        self.widths[self.definitions[value.index()].operands().first().unwrap_or(&value).index()]
+    }
+
     fn roots(&mut self) -> impl Iterator<Item = &mut ValueId> {
-        let checks = [&mut self.watched, &mut self.alarm, &mut self.uniform_alarm];
-        self.stores.iter_mut().map(|(_, value)| value).chain(&mut self.narrowed).chain(checks.into_iter().flatten())
+        let checks = self.watched.iter_mut().chain(&mut self.alarm).chain(&mut self.uniform_alarm);
+        self.stores.iter_mut().map(|(_, value)| value).chain(checks)
     }
 
     pub(crate) fn without_unused_values(mut self) -> Self {
@@ -123,14 +140,20 @@ impl Dataflow {
         let mut len = 0;
         for index in (0..used.len()).filter(|&index| used[index]) {
             let mut definition = self.definitions[index];
-            if let Definition::Apply(_, operands) | Definition::Call(_, operands) = &mut definition {
-                *operands = operands.map(|operand| moved[operand.index()]);
+            match &mut definition {
+                Definition::Apply(_, operands) | Definition::Call(_, operands) => {
+                    *operands = operands.map(|operand| moved[operand.index()]);
+                }
+                Definition::Magic(_, divisor) => *divisor = moved[divisor.index()],
+                _ => {}
             }
-            (self.definitions[len], self.uniform[len]) = (definition, self.uniform[index]);
+            self.definitions[len] = definition;
+            (self.widths[len], self.uniform[len]) = (self.widths[index], self.uniform[index]);
             moved[index] = ValueId(len as u32);
             len += 1;
         }
         self.definitions.truncate(len);
+        self.widths.truncate(len);
         self.uniform.truncate(len);
         self.roots().for_each(|root| *root = moved[root.index()]);
         self
