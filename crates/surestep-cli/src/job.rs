@@ -2,31 +2,32 @@
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
-use surestep::pointwise::syntax::{is_name, normalize};
+use surestep::pointwise::syntax::normalize;
 use surestep::pointwise::{Program, Storage};
 use surestep::runtime::{Output, Runtime, State, Step, StepError, parse_with_inputs};
 
 use crate::console::note;
 use crate::failure::Failure;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Offer};
+use crate::outputs::{self, OutputFile};
 use crate::source::{Source, admission_failure};
 
 #[derive(clap::Args)]
-#[command(
-    override_usage = "surestep run|bench|explain (PROGRAM_FILE | -e TEXT) [NAME=FILE.npy | NAME=NUMBER]... [OPTIONS]"
-)]
+#[command(override_usage = "surestep run|bench|explain (PROGRAM_FILE | -e TEXT) [INPUT]... [OPTIONS]")]
 pub(crate) struct Args {
-    /// The program file, unless -e gives the text. Then the inputs: NAME=FILE.npy or NAME=NUMBER.
+    /// The program file, unless -e gives the text. Then the inputs: NAME=NUMBER, NAME=FILE.npy, a FILE.npz or
+    /// FILE.safetensors, which binds each of its arrays by name, or one array of those as NAME=FILE.npz:MEMBER.
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
-    /// Write the last value of NAME to a file, which may be an input. Without this, the last assignment is summarised.
+    /// Write the last value of NAME to a file, which may be an input. NAME,NAME=FILE.npz writes several to one
+    /// archive, and a bare FILE.npz takes every name that is assigned. Without this, the last assignment is summarised.
     #[arg(long, value_name = "NAME=FILE.npy")]
     out: Vec<String>,
     /// Round numbers once to float32 or bfloat16 as they are stored: those of every output, or of the one named.
@@ -84,9 +85,9 @@ pub(crate) struct Job {
     pub(crate) program: Program,
     runtime: Runtime,
     residence: Residence,
-    inputs: Inputs,
-    /// Each output's normalized name and its file. With none, the last assignment is the output.
-    pub(crate) files: Vec<(String, PathBuf)>,
+    pub(crate) inputs: Inputs,
+    /// With none, the last assignment is the output.
+    pub(crate) files: Vec<OutputFile>,
     narrowings: Vec<(Option<String>, Storage)>,
     /// Counts the bytes that are streamed. It starts hidden.
     pub(crate) progress: ProgressBar,
@@ -99,14 +100,13 @@ impl Job {
             _ => (None, &args.arguments[..]),
         };
         let text = args.source.text(file)?;
-        let bindings = bindings.iter().map(|binding| split(binding)).collect::<Result<Vec<_>, _>>()?;
-        let files = args.out.iter().map(|out| split(out).map(|(name, file)| (normalize(name).into(), file.into())));
-        let files = files.collect::<Result<_, _>>()?;
-        let program = parse_with_inputs(&text, bindings.iter().map(|&(name, _)| name))?;
         // Every input and output is open at once. If that is too many, opening one says so.
         _ = rlimit::increase_nofile_limit(u64::MAX);
+        let offer = Offer::new(bindings)?;
+        let program = parse_with_inputs(&text, offer.names())?;
+        let files = outputs::parse(&args.out, &program)?;
         let progress = ProgressBar::hidden();
-        let (runtime, inputs) = (runtime(&args)?, Inputs::open(&program, &bindings, &progress)?);
+        let (runtime, inputs) = (runtime(&args)?, offer.take(&program, &progress)?);
         let job = Self { text, program, runtime, residence, inputs, files, narrowings: args.narrow, progress };
         job.check_narrowings()?;
         Ok(job)
@@ -114,7 +114,7 @@ impl Job {
 
     fn output_names(&self) -> impl Iterator<Item = &str> {
         let last = self.files.is_empty().then(|| self.program.last_assigned());
-        self.files.iter().map(|(name, _)| name.as_str()).chain(last)
+        self.files.iter().flat_map(|file| &file.names).map(String::as_str).chain(last)
     }
 
     fn check_narrowings(&self) -> anyhow::Result<()> {
@@ -162,11 +162,6 @@ fn runtime(args: &Args) -> Result<Runtime, Failure> {
         runtime = runtime.with_domain(DomainId(domain));
     }
     Ok(if let Some(bytes) = args.memory { runtime.with_memory_limit(bytes) } else { runtime })
-}
-
-fn split(binding: &str) -> anyhow::Result<(&str, &str)> {
-    let parts = binding.split_once('=').filter(|(name, value)| is_name(&normalize(name)) && !value.is_empty());
-    parts.with_context(|| format!("expected NAME=FILE.npy or NAME=NUMBER, not {binding:?}"))
 }
 
 pub(crate) fn step_failure(error: StepError) -> Failure {

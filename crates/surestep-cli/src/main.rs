@@ -5,6 +5,9 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod admit;
+mod archive;
+mod argument;
+mod array_file;
 mod bench;
 mod console;
 mod emit;
@@ -14,6 +17,7 @@ mod inputs;
 mod job;
 mod npy;
 mod open;
+mod outputs;
 mod pack;
 mod publish;
 mod run;

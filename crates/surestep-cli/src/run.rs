@@ -1,35 +1,28 @@
 //! `surestep run`: one step, from files to files.
 
-use std::io;
-
 use indicatif::{ProgressDrawTarget, ProgressStyle};
 use surestep::runtime::{Sink, State};
 
 use crate::failure::Failure;
 use crate::job::{Args, Job, Residence, step_failure};
+use crate::outputs::Layout;
 use crate::publish::{self, Destinations};
-use crate::{console, npy, summary};
+use crate::{console, summary};
 
 /// Streaming less than this is over before a bar could be read.
 const SHOWS_PROGRESS_FROM: u64 = 32 << 20;
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
     let job = Job::open(args, Residence::Files)?;
-    let destinations = Destinations::check(job.files.iter().map(|(_, path)| path.as_path()))?;
+    let destinations = Destinations::check(job.files.iter().map(|file| file.path.as_path()))?;
     let inputs = job.state()?;
     let mut step = job.compile(&job.program, &inputs)?;
 
     let streamed: Vec<_> = step.outputs().filter(|_| !job.files.is_empty()).collect();
-    let headers = streamed.iter().map(|&output| npy::header(output)).collect::<io::Result<Vec<_>>>()?;
-    let output_of = |name: &str| streamed.iter().position(|output| output.name == name).expect("it was asked for");
-    let owners: Vec<_> = job.files.iter().map(|(name, _)| output_of(name)).collect();
-    destinations.admit(owners.iter().map(|&output| headers[output].len() as u64 + streamed[output].bytes()))?;
+    let layout = Layout::new(&job.files, &streamed, &job.inputs)?;
+    destinations.admit(layout.sizes.iter().copied())?;
     let files = destinations.open()?;
-    let sinks = headers.iter().enumerate().map(|(output, header)| {
-        let own = files.iter().zip(&owners).filter(|(_, owner)| **owner == output).map(|(file, _)| file);
-        npy::Output::begin(header, own.collect(), &job.progress)
-    });
-    let sinks = sinks.collect::<io::Result<Vec<_>>>()?;
+    let sinks = layout.begin(&files, &job.progress)?;
 
     if step.streamed_bytes() >= SHOWS_PROGRESS_FROM {
         job.progress.reset();
@@ -39,7 +32,10 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
         job.progress.set_draw_target(ProgressDrawTarget::stderr());
     }
     let (mut outputs, sinks) = (State::new(), Vec::from_iter(sinks.iter().map(|sink| sink as &dyn Sink)));
-    let outcome = publish::syncing(&files, || step.stream(&inputs, &mut outputs, &sinks).map_err(step_failure));
+    let outcome = publish::syncing(&files, || {
+        step.stream(&inputs, &mut outputs, &sinks).map_err(step_failure)?;
+        Ok(layout.finish(&files)?)
+    });
     let outcome = outcome.and_then(|()| Ok(publish::commit(files)?));
     job.progress.finish_and_clear();
     outcome?;

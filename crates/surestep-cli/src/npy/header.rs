@@ -13,7 +13,7 @@ pub(super) enum HeaderError {
     Unreadable(#[from] io::Error),
     #[error("it is empty")]
     Empty,
-    #[error("it is a .npz archive; unzip it, and name one of the files inside")]
+    #[error("it is a zip archive; give it the extension .npz")]
     Archive,
     #[error("it is not a .npy file, since it does not start with \\x93NUMPY; write it with `numpy.save`")]
     NotNpy,

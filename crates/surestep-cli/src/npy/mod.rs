@@ -5,5 +5,5 @@ mod header;
 mod input;
 mod output;
 
-pub(crate) use input::Input;
-pub(crate) use output::{Output, header};
+pub(crate) use input::{describe, open};
+pub(crate) use output::header;

@@ -1,11 +1,8 @@
-//! Writes `.npy` files a piece at a time.
+//! The header of a `.npy` file that is being written.
 
 use std::io;
 
-use indicatif::ProgressBar;
-use surestep::runtime::{OutputForm, Sink};
-
-use crate::publish::Draft;
+use surestep::runtime::OutputForm;
 
 /// The magic string, the version 1.0, and then two bytes for the length of the rest.
 const START: &[u8] = b"\x93NUMPY\x01\x00";
@@ -31,26 +28,4 @@ pub(crate) fn header(OutputForm { shape, storage, .. }: OutputForm<'_>) -> io::R
     let stored_len = u16::try_from(len).map_err(|_| io::Error::other("an output has too many axes for a .npy file"))?;
     let text = format!("{dictionary:<width$}\n", width = len - 1);
     Ok([START, &stored_len.to_le_bytes(), text.as_bytes()].concat())
-}
-
-/// The files that take one of a step's outputs.
-pub(crate) struct Output<'a> {
-    files: Vec<&'a Draft>,
-    start: u64,
-    progress: &'a ProgressBar,
-}
-
-impl<'a> Output<'a> {
-    /// `progress` counts the bytes of data.
-    pub(crate) fn begin(header: &[u8], files: Vec<&'a Draft>, progress: &'a ProgressBar) -> io::Result<Self> {
-        files.iter().try_for_each(|file| file.write_at(0, header))?;
-        Ok(Self { files, start: header.len() as u64, progress })
-    }
-}
-
-impl Sink for Output<'_> {
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.progress.inc(bytes.len() as u64);
-        self.files.iter().try_for_each(|file| file.write_at(self.start + offset, bytes))
-    }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use positioned_io::{RandomAccessFile, WriteAt};
+use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 
 use super::error::{Cause, Error, Writing};
 use super::sidecar::{self, Sidecar};
@@ -66,6 +66,10 @@ impl Draft {
         outcome.map_err(|error| {
             io::Error::new(error.kind(), Error::Write { path: self.destination.clone(), cause: error.into() })
         })
+    }
+
+    pub(crate) fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        self.shared.read_exact_at(offset, bytes)
     }
 
     fn copy_access(&self) -> Result<(), Cause> {

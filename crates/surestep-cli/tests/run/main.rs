@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod access;
+mod archives;
 #[cfg(target_os = "linux")]
 mod crashes;
 #[cfg(target_os = "linux")]
@@ -19,6 +20,12 @@ use assert_cmd::assert::Assert;
 use assert_cmd::cargo::cargo_bin_cmd;
 use tempfile::TempDir;
 
+fn npy_bytes(kind: &str, column_major: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if column_major { "True" } else { "False" };
+    let header = format!("{:<245}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}"));
+    [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), data].concat()
+}
+
 struct Folder(TempDir);
 
 impl Folder {
@@ -34,10 +41,7 @@ impl Folder {
     }
 
     fn npy(&self, name: &str, kind: &str, column_major: bool, shape: &str, data: &[u8]) {
-        let order = if column_major { "True" } else { "False" };
-        let header =
-            format!("{:<245}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}"));
-        self.write(name, [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), data].concat());
+        self.write(name, npy_bytes(kind, column_major, shape, data));
     }
 
     fn load<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {

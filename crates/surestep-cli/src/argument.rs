@@ -1,0 +1,77 @@
+//! The ways to write an input on the command line.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use surestep::pointwise::Complex64;
+use surestep::pointwise::syntax::{is_name, normalize};
+
+use crate::archive::Format;
+
+pub(crate) enum Argument<'a> {
+    /// `NAME=...`, with the name normalized.
+    Named(String, Operand<'a>),
+    /// `FILE.npz` or `FILE.safetensors`.
+    Archive(&'a str, Format),
+}
+
+pub(crate) enum Operand<'a> {
+    Literal(Literal),
+    Npy(&'a str),
+    /// `FILE.npz:MEMBER`. If the member is left out, the message lists them.
+    Member {
+        path: &'a str,
+        format: Format,
+        member: Option<&'a str>,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Literal {
+    Boolean(bool),
+    Number(f64),
+    Complex(Complex64),
+}
+
+impl<'a> Argument<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+        if let Some((name, value)) = text.split_once('=').filter(|(name, _)| is_name(&normalize(name))) {
+            ensure!(!value.is_empty(), "expected NAME=FILE.npy or NAME=NUMBER, not {text:?}");
+            return Ok(Self::Named(normalize(name).into(), Operand::parse(value)));
+        }
+        let expected = || format!("expected NAME=FILE.npy, NAME=NUMBER, FILE.npz or FILE.safetensors, not {text:?}");
+        Ok(Self::Archive(text, Format::of(text).with_context(expected)?))
+    }
+}
+
+impl<'a> Operand<'a> {
+    fn parse(text: &'a str) -> Self {
+        if let Some(literal) = Literal::parse(text) {
+            return Self::Literal(literal);
+        }
+        // A path may have colons too, and so may a member's name.
+        for (colon, _) in text.match_indices(':') {
+            if let Some(format) = Format::of(&text[..colon]).filter(|_| !Path::new(text).exists()) {
+                return Self::Member { path: &text[..colon], format, member: Some(&text[colon + 1..]) };
+            }
+        }
+        Format::of(text).map_or(Self::Npy(text), |format| Self::Member { path: text, format, member: None })
+    }
+}
+
+impl Literal {
+    fn parse(text: &str) -> Option<Self> {
+        if text == "True" || text == "False" {
+            return Some(Self::Boolean(text == "True"));
+        }
+        text.parse().ok().map(Self::Number).or_else(|| complex(text).map(Self::Complex))
+    }
+}
+
+/// As Python prints it, with or without brackets.
+fn complex(text: &str) -> Option<Complex64> {
+    let bare = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(text);
+    // The library would also take `i` and a bare `j`, which may be files.
+    let is_literal = bare.contains('j') && bare.contains(|letter: char| letter.is_ascii_digit());
+    bare.parse().ok().filter(|_| is_literal)
+}
