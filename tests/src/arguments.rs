@@ -6,9 +6,11 @@ use std::ops::Range;
 use fastrand::Rng;
 use surestep_pointwise::Op;
 
+use crate::Format;
+
 /// Special values, and the points where a function changes its method, overflows or underflows.
 #[rustfmt::skip]
-const LANDMARKS: &[f64] = &[
+const DOUBLE_LANDMARKS: &[f64] = &[
     0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 0.840947851345268, 1e-280, 1e-150, 3.725290298461914e-9, 0.25, 0.5, 0.55, FRAC_1_SQRT_2,
     FRAC_PI_4, 1.0, SQRT_2, FRAC_PI_2, 2.0, 3.0, PI, 4.0, 6.0, 10.0, 20.0, 26.5, 27.3, 40.0, 670.0, 708.0, 709.782712893384,
     710.4758600739439, 745.1332191019411, 1000.0, 1022.0, 1024.0, 1074.0, 1075.0, 549755813888.0, 4503599627370496.0,
@@ -17,7 +19,18 @@ const LANDMARKS: &[f64] = &[
     5.319372648326541e255,
 ];
 
-/// The worst operands that surveys of ten million points have found.
+/// The same for float32.
+#[rustfmt::skip]
+const SINGLE_LANDMARKS: &[f64] = &[
+    0.0, 1e-45, 1e-40, f32::MIN_POSITIVE as f64, 8e-28, 8.9e-16, 0.000244140625, 0.1732868, 0.25, 0.5, 0.55, FRAC_1_SQRT_2,
+    FRAC_PI_4, 1.0, SQRT_2, FRAC_PI_2, 2.0, 3.0, PI, 4.0, 8.3, 10.0, 10.05, 40.0, 71.0, 88.0, 88.72284, 89.41599, 103.97208,
+    126.0, 128.0, 149.0, 150.0, 262144.0, 8388608.0, 16777216.0, 1.1529215e18, 1e22, 1.329228e36, f32::MAX as f64,
+    f64::INFINITY, f64::NAN,
+    // The binary32 numbers nearest to a multiple of π/2: among the small, and among all.
+    252.89821, 7.729179e28,
+];
+
+/// The worst operands that surveys of ten million points have found in float64.
 const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::Remainder, 0.8409478513452678, -1.9999999999999998),
     (Op::Exp, 25.31240960008792, 0.0),
@@ -52,9 +65,13 @@ const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::FourthPower, 3.3616382759618935, 0.0),
 ];
 
+fn landmarks(format: Format) -> &'static [f64] {
+    format.pick(SINGLE_LANDMARKS, DOUBLE_LANDMARKS)
+}
+
 /// Every landmark and its neighbours, in both signs, and for two operands every pair of those. Then the worst found.
-pub(crate) fn hard_cases(op: Op) -> Vec<(f64, f64)> {
-    let near = LANDMARKS.iter().flat_map(|&x| [x.next_down(), x, x.next_up()]);
+pub(crate) fn hard_cases(op: Op, format: Format) -> Vec<(f64, f64)> {
+    let near = landmarks(format).iter().flat_map(|&x| format.around(x));
     let values: Vec<_> = near.flat_map(|x| [x, -x]).collect();
     let literals = (-128..=128).map(|halves| f64::from(halves) / 2.0).chain([-7.9, -0.3, 1e-300, 0.3, 2.4, 7.9]);
     let seconds = match op {
@@ -66,15 +83,16 @@ pub(crate) fn hard_cases(op: Op) -> Vec<(f64, f64)> {
     values.iter().flat_map(|&a| seconds.iter().map(move |&b| (a, b))).chain(found).collect()
 }
 
-pub(crate) fn random_case(op: Op, random: &mut Rng) -> (f64, f64) {
-    let a = any_number(random);
+pub(crate) fn random_case(op: Op, format: Format, random: &mut Rng) -> (f64, f64) {
+    let a = any_number(format, random);
+    let logarithms = format.pick(-105.0..89.0, -746.0..710.0);
     match (op, random.u8(0..4)) {
         (Op::Power, 0) => (a, random.i8(-60..60).into()),
         // Results across the whole range, also from bases whose logarithm is hardest.
-        (Op::Power, 1) => (a.abs(), within(random, -746.0..710.0) / a.abs().ln()),
+        (Op::Power, 1) => (a.abs(), within(random, logarithms) / a.abs().ln()),
         (Op::Power, 2) => {
             let base = within(random, 0.68..1.45);
-            (base, within(random, -746.0..710.0) / base.ln())
+            (base, within(random, logarithms) / base.ln())
         }
         (Op::LiteralPower, 0) => (a, f64::from(random.i16(-128..=128)) / 2.0),
         (Op::LiteralPower, 1) => (a, f64::from(random.i16(-12..=12)) / 2.0),
@@ -86,24 +104,24 @@ pub(crate) fn random_case(op: Op, random: &mut Rng) -> (f64, f64) {
             (((a / LN_2).round() + within(random, 0.48..0.52)) * LN_2, 0.0)
         }
         (Op::Log | Op::Log2 | Op::Log10 | Op::Rsqrt | Op::Arccosh, 0..3) => (a.abs(), 0.0),
-        _ => (a, any_number(random)),
+        _ => (a, any_number(format, random)),
     }
 }
 
-fn any_number(random: &mut Rng) -> f64 {
+fn any_number(format: Format, random: &mut Rng) -> f64 {
     let magnitude = match random.u8(0..10) {
-        0 => f64::from_bits(random.u64(..)),
+        0 => format.pick(f32::from_bits(random.u32(..)).into(), f64::from_bits(random.u64(..))),
         1 => within(random, -60.0..60.0).exp2(),
         2 => {
-            let closeness = within(random, -50.0..-1.0).exp2() * within(random, -1.0..1.0);
-            LANDMARKS[random.usize(0..LANDMARKS.len())] * (1.0 + closeness)
+            let closeness = within(random, format.pick(-22.0, -50.0)..-1.0).exp2() * within(random, -1.0..1.0);
+            landmarks(format)[random.usize(0..landmarks(format).len())] * (1.0 + closeness)
         }
-        3 => within(random, 0.0..1100.0),
+        3 => within(random, 0.0..format.pick(160.0, 1100.0)),
         4 => within(random, 0.0..30.0),
         5 | 6 => within(random, 0.0..4.0),
         _ => within(random, 0.0..1.0),
     };
-    if random.bool() { magnitude } else { -magnitude }
+    format.round(if random.bool() { magnitude } else { -magnitude })
 }
 
 pub(crate) fn within(random: &mut Rng, range: Range<f64>) -> f64 {

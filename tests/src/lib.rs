@@ -4,8 +4,12 @@
 
 mod arguments;
 mod complex;
+mod exhaustive;
+mod format;
 mod oracle;
 mod survey;
 
 pub use complex::{COMPLEX_BOUNDS, ComplexBound};
+pub use exhaustive::{sweep, swept_expressions};
+pub use format::Format;
 pub use survey::{BOUNDS, Worst, survey};

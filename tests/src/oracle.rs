@@ -1,9 +1,10 @@
 //! True values, from MPFR.
 
 use rug::Float;
-use rug::float::Round;
 use rug::ops::Pow;
 use surestep_pointwise::Op;
+
+use crate::Format;
 
 /// Enough to tell an error to a thousandth of a last place.
 const PRECISION: u32 = 64;
@@ -56,8 +57,8 @@ fn floored_remainder(a: f64, b: f64) -> Float {
 }
 
 /// The distance in last places of the true value. A wrong special value or sign is infinitely far.
-pub(crate) fn error_in_ulps(found: f64, truth: &Float) -> f64 {
-    let nearest = truth.to_f64_round(Round::Nearest);
+pub(crate) fn error_in_ulps(format: Format, found: f64, truth: &Float) -> f64 {
+    let nearest = format.nearest(truth);
     if found.is_nan() || nearest.is_nan() {
         return if found.is_nan() == nearest.is_nan() { 0.0 } else { f64::INFINITY };
     }
@@ -69,7 +70,6 @@ pub(crate) fn error_in_ulps(found: f64, truth: &Float) -> f64 {
     }
     // Infinity counts as the number after the largest.
     let found =
-        if found.is_infinite() { Float::with_val(2, found.signum()) << 1024 } else { Float::with_val(53, found) };
-    let last_place = (truth.get_exp().unwrap_or(0) - 53).clamp(-1074, 971);
-    (Float::with_val(PRECISION, &found - truth) >> last_place).to_f64().abs()
+        if found.is_infinite() { Float::with_val(2, found.signum()) << format.overflow_exponent() } else { Float::with_val(53, found) };
+    (Float::with_val(PRECISION, &found - truth) >> format.last_place(truth)).to_f64().abs()
 }

@@ -3,38 +3,52 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use surestep_tests::{BOUNDS, COMPLEX_BOUNDS, Worst, survey};
+use surestep_tests::{BOUNDS, COMPLEX_BOUNDS, Format, Worst, survey, sweep, swept_expressions};
 
 #[derive(Parser)]
 struct Options {
     /// The functions to measure, such as `exp` or the complex `exp(z)`. All by default.
     functions: Vec<String>,
-    /// Random points for each function, on top of the hard cases.
+    /// Random points for each real function in each format, on top of the hard cases.
     #[arg(long, default_value_t = 10_000_000)]
     points: usize,
+    /// Random points for each complex function in each format.
+    #[arg(long, default_value_t = 200_000)]
+    complex_points: usize,
+    /// A float32 function of one argument is also tried on every input, or on those that are this far apart.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    stride: u32,
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
 
 fn main() -> ExitCode {
-    let Options { functions, points, seed } = Options::parse();
+    let Options { functions, points, complex_points, stride, seed } = Options::parse();
+    let is_wanted = |name: &str| functions.is_empty() || functions.iter().any(|function| function == name);
     let mut status = ExitCode::SUCCESS;
-    println!("| Function | Bound (ulp) | Worst found | At |\n|---|---|---|---|");
-    let mut report = |name: &str, bound: f64, measure: &dyn Fn() -> Worst| {
-        if functions.is_empty() || functions.iter().any(|function| function == name) {
-            let Worst { ulps, at } = measure();
-            let at: Vec<_> = at.iter().map(|operand| format!("{operand:?}")).collect();
-            println!("| `{name}` | {bound} | {ulps:.2} | {} |", at.join(", "));
-            if ulps > bound {
-                status = ExitCode::FAILURE;
-            }
+    println!("| Function | Tried on | Bound (ulp) | Worst found | At |\n|---|---|---|---|---|");
+    let mut report = |name: &str, inputs: &str, bound: f64, Worst { ulps, at }| {
+        let at: Vec<_> = at.iter().map(|operand| format!("{operand:?}")).collect();
+        println!("| `{name}` | {inputs} | {bound} | {ulps:.3} | {} |", at.join(", "));
+        if ulps > bound {
+            status = ExitCode::FAILURE;
         }
     };
-    for (bound, op) in BOUNDS.iter().flat_map(|&(bound, ops)| ops.iter().map(move |&op| (bound, op))) {
-        report(op.name(), bound, &|| survey(op, points, seed));
+    let swept = if stride == 1 { "every float32".into() } else { format!("one float32 in {stride}") };
+    for &(bound, ops) in BOUNDS {
+        for &op in ops.iter().filter(|op| is_wanted(op.name())) {
+            for format in Format::BOTH {
+                report(op.name(), format.name(), bound, survey(op, format, points, seed));
+            }
+            for expression in swept_expressions(op) {
+                report(&expression, &swept, bound, sweep(&expression, stride));
+            }
+        }
     }
-    for bound in COMPLEX_BOUNDS {
-        report(bound.text, bound.ulps, &|| bound.survey(points, seed));
+    for bound in COMPLEX_BOUNDS.iter().filter(|bound| is_wanted(bound.text)) {
+        for (format, name) in Format::BOTH.into_iter().zip(["complex64", "complex128"]) {
+            report(bound.text, name, bound.ulps, bound.survey(format, complex_points, seed));
+        }
     }
     status
 }
