@@ -58,7 +58,10 @@ impl Format {
     /// The nearest number, between its two neighbours.
     pub(crate) fn around(self, number: f64) -> [f64; 3] {
         let single = number as f32;
-        self.pick([single.next_down(), single, single.next_up()].map(f64::from), [number.next_down(), number, number.next_up()])
+        self.pick(
+            [single.next_down(), single, single.next_up()].map(f64::from),
+            [number.next_down(), number, number.next_up()],
+        )
     }
 
     /// The last place of a number of this size is 2 to this power.

@@ -69,7 +69,10 @@ pub(crate) fn error_in_ulps(format: Format, found: f64, truth: &Float) -> f64 {
         return if found == nearest { 0.0 } else { f64::INFINITY };
     }
     // Infinity counts as the number after the largest.
-    let found =
-        if found.is_infinite() { Float::with_val(2, found.signum()) << format.overflow_exponent() } else { Float::with_val(53, found) };
+    let found = if found.is_infinite() {
+        Float::with_val(2, found.signum()) << format.overflow_exponent()
+    } else {
+        Float::with_val(53, found)
+    };
     (Float::with_val(PRECISION, &found - truth) >> format.last_place(truth)).to_f64().abs()
 }

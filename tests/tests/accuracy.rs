@@ -17,7 +17,7 @@ fn every_function_keeps_its_bound() {
 
 #[test]
 fn compiled_float32_keeps_its_bound_all_over_the_range() {
-    if Isa::host().is_none() {
+    if Isa::best() == Isa::Portable {
         return;
     }
     for &(bound, ops) in BOUNDS {

@@ -100,7 +100,8 @@ impl ComplexBound {
         for _ in 0..points {
             let [z, w] = [(); 2].map(|()| random_value(format, &mut random));
             let (mut re, mut im) = ([0.0], [0.0]);
-            let mut arguments = [z[0].into(), z[1].into(), w[0].into(), w[1].into(), (&mut re).into(), (&mut im).into()];
+            let mut arguments =
+                [z[0].into(), z[1].into(), w[0].into(), w[1].into(), (&mut re).into(), (&mut im).into()];
             let found = match plan.interpret(&mut arguments) {
                 Ok(()) => Some([re[0], im[0]]),
                 Err(RunError::Refused(_)) => None,
@@ -119,7 +120,11 @@ impl ComplexBound {
         let operands = format!("z = complex({float}(a), {float}(b)); w = complex({float}(c), {float}(d))");
         let program = Program::parse(&format!("{operands}; y = {text}; re = y.real; im = y.imag"));
         let signature = ["a", "b", "c", "d"].into_iter().fold(Signature::new(), Signature::scalar);
-        let plan = Plan::admit(&program.expect("the table holds valid text"), signature.output("re").output("im"), Rules::default());
+        let plan = Plan::admit(
+            &program.expect("the table holds valid text"),
+            signature.output("re").output("im"),
+            Rules::default(),
+        );
         plan.expect("the table holds complex expressions")
     }
 

@@ -139,6 +139,9 @@ pub(super) fn arctanh(z: &Complex) -> Complex {
     from_first_quadrant(z, |[a, b]| {
         let [above, below] = [a.clone() + 1u8, 1u8 - a.clone()].map(|side| side.square() + b.clone().square());
         let run = 1u8 - a.square() - b.clone().square();
-        [Float::with_val(PRECISION, (above / below).ln_ref()) / 4u8, Float::with_val(PRECISION, (b * 2u8).atan2_ref(&run)) / 2u8]
+        [
+            Float::with_val(PRECISION, (above / below).ln_ref()) / 4u8,
+            Float::with_val(PRECISION, (b * 2u8).atan2_ref(&run)) / 2u8,
+        ]
     })
 }

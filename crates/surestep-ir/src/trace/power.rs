@@ -5,7 +5,7 @@ use surestep_float::is_whole;
 use super::operand::Operand;
 use super::tensor::Tensor;
 use super::{MAX_COMPLEX_POWER, Result, Tracer, complex};
-use crate::{AdmissionError, Op, Scalar, Storage};
+use crate::{Op, Scalar, Storage};
 
 /// The operation that stands for `op` on floats. Only a power with a literal exponent has another.
 pub(super) fn suited(op: Op, operands: &[Operand<'_>]) -> Op {
@@ -61,9 +61,7 @@ impl Tracer {
             Some(n) if is_whole(n) && n.abs() <= MAX_COMPLEX_POWER.into() => {
                 Ok(complex::whole_power(self.typed(base, storage)?, n as i32))
             }
-            _ => self
-                .apply_in(Op::Power, &[base, exponent], storage)
-                .map_err(|_| AdmissionError::ComplexPower { place: self.place() }),
+            _ => self.apply_in(Op::Power, &[base, exponent], storage),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::arithmetic::Parts;
 use super::range::Range;
+use crate::Storage;
 use crate::primitive::word::power_of_two;
 use crate::trace::real::Real;
 
@@ -16,18 +17,35 @@ impl<'t> Parts<'t> {
         Self { re: self.re.lift(1.0), im: self.re.lift(-0.0) }.over(self)
     }
 
-    /// `(a + bi)(c - di)/(c² + d²)` on scaled parts. Scaling loses a part that is far smaller than its partner, which
-    /// matters only if the divisor lies nearly on an axis. There the quotient is `(a/c + bi/c)(1 - di/c)`, unscaled.
-    /// The two ways share their divisions.
     pub(super) fn over(self, divisor: Self) -> Self {
         // Turn both by right angles until `c >= |d|`. The half turn of the dividend comes last, as `sign`.
         let steep = divisor.im.abs().greater(divisor.re.abs());
-        let turn = |z: Self| (steep.choose(z.im, z.re), steep.choose(-z.re, z.im));
-        let ((a, b), (c, d)) = (turn(self), turn(divisor));
+        let turn = |z: Self| Self { re: steep.choose(z.im, z.re), im: steep.choose(-z.re, z.im) };
+        let Self { re: c, im: d } = turn(divisor);
         let sign = c.lift(1.0).copysign(c);
-        let (c, d) = (c.abs(), d * sign);
+        let divisor = Self { re: c.abs(), im: d * sign };
+        if self.is_single() {
+            return turn(self).widened_quotient(divisor).map(|part| part * sign);
+        }
+        turn(self).scaled_quotient(divisor, sign)
+    }
 
-        let (above, below) = (Range::of(self.re.abs().maximum(self.im.abs())), Range::of(c));
+    /// `(a + bi)(c - di)/(c² + d²)` for float32 parts. In float64 their products are exact and far from overflow.
+    fn widened_quotient(self, divisor: Self) -> Self {
+        // A divisor that is zero or infinite counts as real, so that the quotient is infinite or zero.
+        let is_real = divisor.re.equal(0.0) | divisor.re.isinf();
+        let direction = Self { re: is_real.choose(1.0, divisor.re), im: is_real.choose(0.0, divisor.im) };
+        let [Self { re: a, im: b }, Self { re: c, im: d }] = [self, direction].map(|z| z.cast(Storage::F64));
+        let reciprocal = 1.0 / c.fma(divisor.re.cast(Storage::F64), d * d);
+        Self { re: a.fma(c, b * d), im: b.fma(c, -(a * d)) }.map(|part| part * reciprocal).cast(Storage::F32)
+    }
+
+    /// The same formula on scaled float64 parts, times `sign`. Scaling loses a part that is far smaller than its partner,
+    /// which matters only if the divisor lies nearly on an axis. There the quotient is `(a/c + bi/c)(1 - di/c)`, unscaled.
+    /// The two ways share their divisions.
+    fn scaled_quotient(self, Self { re: c, im: d }: Self, sign: Real<'t>) -> Self {
+        let Self { re: a, im: b } = self;
+        let (above, below) = (Range::of(self.size()), Range::of(c));
         let (up, down) = (above.factor(), below.factor());
         let [sa, sb, sc, sd] = [a * up, b * up, c * down, d * down];
         let near_axis = (sd.abs() * power_of_two(100)).less_equal(sc);

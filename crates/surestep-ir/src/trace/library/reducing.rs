@@ -139,7 +139,9 @@ impl<'t> Reducing<'t> {
     fn filled(&self, storage: Storage, neutral: Scalar) -> Tensor<'t> {
         let Tensor { re, im } = self.elements.cast(storage);
         let Some(keeps) = self.keeps else { return Tensor { re, im } };
-        Tensor { re: keeps.choose(re, self.tracer.constant(neutral)), im: im.map(|im| keeps.choose(im, 0.0)) }
+        // A complex number loses to every other only if both of its parts do.
+        let imaginary = if neutral.is_infinite() { neutral.to_f64() } else { 0.0 };
+        Tensor { re: keeps.choose(re, self.tracer.constant(neutral)), im: im.map(|im| keeps.choose(im, imaginary)) }
     }
 
     /// The reduction, in the type that NumPy gives.
@@ -207,7 +209,7 @@ impl<'t> Reducing<'t> {
 
     fn fold(&self, reduction: Reduction, elements: Tensor<'t>) -> Result<Tensor<'t>> {
         if elements.im.is_some() {
-            return complex::reduce(reduction, elements, &self.axes).ok_or_else(|| self.tracer.not_complex());
+            return Ok(complex::reduce(reduction, elements, &self.axes));
         }
         Ok(elements.re.reduce(reduction, &self.axes).into())
     }

@@ -6,7 +6,7 @@ use crate::Reduction::{self, Max, Min, Prod, Sum};
 use crate::trace::promotion::working;
 use crate::trace::real::Real;
 use crate::trace::tensor::Tensor;
-use crate::trace::{Object, Result, Tracer};
+use crate::trace::{Object, Result, Tracer, complex};
 use crate::{Fold, Storage, count};
 
 const CUMSUM: &[&str] = &["a", "axis", "dtype", "out"];
@@ -55,11 +55,11 @@ fn scan<'t>(
     let axis = tracer.axis(arguments.get("axis").unwrap_or(&Object::from(0)), &elements.shape())?;
     let usual = if matches!(reduction, Sum | Prod) { accumulated(elements.storage()) } else { elements.storage() };
     let storage = tracer.dtype(arguments.get("dtype"))?.unwrap_or(usual);
-    if storage.is_complex() && reduction != Sum {
-        return Err(tracer.not_complex());
-    }
     let elements = elements.cast(storage);
-    Ok(tracer.object(elements.map(|part| running(part, reduction, axis))))
+    if storage.is_complex() {
+        return Ok(tracer.object(complex::scan(reduction, elements, axis)));
+    }
+    Ok(tracer.object(running(elements.re, reduction, axis)))
 }
 
 fn running(elements: Real<'_>, reduction: Reduction, axis: usize) -> Real<'_> {

@@ -3,8 +3,9 @@
 use super::reducing::Reducing;
 use super::{Arguments, Entry};
 use crate::Reduction::{self, Max, Min};
+use crate::trace::operand::Operand;
 use crate::trace::{Object, Result, Tracer};
-use crate::{Scalar, Shape, Storage};
+use crate::{Op, Scalar, Shape, Storage};
 
 const PARAMETERS: &[&str] = &["a", "axis", "out", "*", "keepdims"];
 
@@ -25,13 +26,15 @@ fn position(tracer: &Tracer, arguments: &Arguments<'_>, reduction: Reduction, sk
     let all = Reducing::new(tracer, arguments)?;
     all.check_not_empty()?;
     let reducing = if skips_nan { all.skipping_nan() } else { all };
-    let (x, shape) = (reducing.elements.real()?, reducing.elements.shape());
-    let extreme = reducing.extreme(reduction)?.re;
+    let (x, shape) = (reducing.elements, reducing.elements.shape());
+    let extreme = reducing.extreme(reduction)?;
+    let compare = |op, other| tracer.apply(op, &[x, other].map(Operand::Strong)).map(|truths| truths.re);
+    let is_equal = compare(Op::Equal, extreme)?;
     let is_extreme = match reducing.keeps {
-        Some(is_number) => is_number & x.equal(extreme),
+        Some(is_number) => is_number & is_equal,
         // A NaN is the extreme of any run that has one. Unlike `isnan`, `!=` keeps its taint.
-        None if x.storage.is_float() => x.equal(extreme) | x.not_equal(x),
-        None => x.equal(extreme),
+        None if x.re.storage.is_float() => is_equal | compare(Op::NotEqual, x)?,
+        None => is_equal,
     };
 
     // Positions are narrow where they can be, so that a vector holds more of them.
@@ -43,10 +46,10 @@ fn position(tracer: &Tracer, arguments: &Arguments<'_>, reduction: Reduction, sk
     let mut first = is_extreme.choose(positions, nowhere).reduce(Min, &reducing.axes);
     if reducing.keeps.is_some() {
         let is_found = first.not_equal(nowhere);
-        is_found.require(extreme.lift(f64::NAN), "is all that there is along the axis, so it has no position");
+        is_found.require(extreme.re.lift(f64::NAN), "is all that there is along the axis, so it has no position");
         // NumPy puts this infinity in the place of each NaN. If it is the extreme, it is everywhere.
         let filler = if reduction == Min { f64::INFINITY } else { f64::NEG_INFINITY };
-        first = extreme.equal(filler).choose(0.0, first);
+        first = extreme.re.equal(filler).choose(0.0, first);
     }
     Ok(reducing.finish(first.cast(Storage::I64)))
 }
