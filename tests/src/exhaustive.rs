@@ -56,7 +56,7 @@ fn compile(text: &str, result: Storage) -> Kernel {
     let program = Program::parse(text).expect("the tables hold valid text");
     let signature = Signature::new().with("x", Role::Input, Storage::F32).with("result", Role::Output, result);
     let plan = Plan::admit(&program, signature, Rules { nonfinite: Nonfinite::Allow, ..Rules::default() });
-    Kernel::compile(&plan.expect("the text is elementwise")).expect("this CPU has a back end")
+    Kernel::compile(&plan.expect("the text is elementwise")).expect("a kernel is compiled or interpreted")
 }
 
 /// As [`oracle::error_in_ulps`](crate::oracle::error_in_ulps) defines it, but thousands of times as fast.

@@ -1,6 +1,5 @@
 //! The quick part of the accuracy survey.
 
-use surestep_native::Isa;
 use surestep_tests::{BOUNDS, COMPLEX_BOUNDS, Format, survey, sweep, swept_expressions};
 
 #[test]
@@ -17,9 +16,6 @@ fn every_function_keeps_its_bound() {
 
 #[test]
 fn compiled_float32_keeps_its_bound_all_over_the_range() {
-    if Isa::best() == Isa::Portable {
-        return;
-    }
     for &(bound, ops) in BOUNDS {
         for expression in ops.iter().flat_map(|&op| swept_expressions(op)) {
             let worst = sweep(&expression, 4099);
