@@ -74,6 +74,12 @@ pub(super) struct Cell {
     stores: u32,
 }
 
+impl Cell {
+    pub(super) fn parts(self) -> impl Iterator<Item = ValueId> {
+        [self.re].into_iter().chain(self.im)
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Cells {
     pub(super) all: Vec<Cell>,
@@ -109,7 +115,7 @@ impl Cells {
         self.all[id.index()] = Cell { re, im, stores_seen, ..self.all[id.index()] };
     }
 
-    fn is_in_doubt(&self, id: CellId) -> bool {
+    pub(super) fn is_in_doubt(&self, id: CellId) -> bool {
         let cell = self.all[id.index()];
         cell.stores_seen != self.all[cell.family.index()].stores
     }

@@ -25,10 +25,10 @@ impl Pins {
         self.evaluated.contains_key(&id)
     }
 
-    /// Forgets a value that is taken out of the program.
-    pub(super) fn forget(&mut self, id: ValueId) {
+    /// Forgets a value that is taken out of the program. Gives what it started with, if it was a loop's input.
+    pub(super) fn forget(&mut self, id: ValueId) -> Option<ValueId> {
         self.evaluated.remove(&id);
-        self.starts.remove(&id);
+        self.starts.remove(&id)
     }
 }
 

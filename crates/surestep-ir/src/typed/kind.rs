@@ -78,6 +78,8 @@ pub enum Repeats {
 /// A program that is repeated.
 #[derive(Debug)]
 pub struct Loop {
+    /// How many rounds of the user's loop come before it, since they were not like the rest. Only messages need this.
+    pub first: usize,
     /// How many times, at least once.
     pub count: usize,
     /// It has an input for each operand of the loop, with that operand's type, shape and taint. Its requirements and
