@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use surestep_ir::{IndexMap, Layout, Part, Shape, Storage};
 
+use crate::BufferId;
 use crate::cost::is_short_row;
 use crate::fuse::Placement;
-use crate::graph::{Value, squeezed, with_unit_axes};
+use crate::graph::{Graph, Value};
 use crate::region::{self, Region};
-use crate::{BufferId, Request};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Role {
@@ -20,6 +20,10 @@ pub(crate) enum Role {
         position: usize,
         is_streamed: bool,
     },
+    /// The numbers from 0 on, which are made as they are read.
+    Counter,
+    /// Another layout of this array's memory.
+    Alias(BufferId),
     /// An intermediate in the arena.
     Whole,
     /// This region of something, in scratch space.
@@ -46,17 +50,12 @@ pub(crate) struct Reference {
     pub(crate) part: Part,
 }
 
-/// The inputs come first, and then the outputs.
+#[derive(Default)]
 pub(crate) struct Arrays {
     pub(crate) all: Vec<Array>,
-    inputs: usize,
 }
 
 impl Array {
-    pub(crate) fn is_streamed(&self) -> bool {
-        matches!(self.role, Role::Input { is_streamed: true, .. } | Role::Output { is_streamed: true, .. })
-    }
-
     pub(crate) fn is_tile(&self) -> bool {
         matches!(self.role, Role::Tile(_))
     }
@@ -72,11 +71,6 @@ impl Array {
         last.saturating_add(1).saturating_mul(self.storage.width())
     }
 
-    pub(crate) fn mark_used(&mut self, time: usize) {
-        let live = self.live.get_or_insert(time..time + 1);
-        (live.start, live.end) = (live.start.min(time), live.end.max(time + 1));
-    }
-
     /// Gives a tile's array its layout, for tiles of these lengths.
     pub(crate) fn fit_to(&mut self, tile: &[usize]) {
         if let Role::Tile(region) = &self.role {
@@ -86,27 +80,51 @@ impl Array {
 }
 
 impl Arrays {
-    pub(crate) fn new(request: &Request<'_>) -> Self {
-        let mut arrays = Self { all: Vec::new(), inputs: request.inputs.len() };
-        for (position, input) in request.inputs.iter().enumerate() {
-            let layout = input.layout.viewed(&squeezed(&input.layout.shape), &with_unit_axes(&input.layout.shape));
-            let order = slowest_first(&layout);
-            arrays.add(Role::Input { position, is_streamed: input.is_streamed }, input.storage, layout, order);
+    /// Adds the inputs and the outputs of a step, and gives those two lists.
+    pub(crate) fn add_given(&mut self, graph: &Graph) -> [Vec<BufferId>; 2] {
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for (position, input) in graph.inputs.iter().enumerate() {
+            let role = Role::Input { position, is_streamed: input.is_streamed };
+            inputs.push(self.add_laid_out(role, input.storage, input.layout.clone()));
         }
-        for (position, output) in request.outputs.iter().enumerate() {
-            let shape = squeezed(&output.shape(request.program));
+        for (position, output) in graph.outputs.iter().enumerate() {
             let role = Role::Output { position, is_streamed: output.is_streamed };
-            arrays.add(role, output.storage, Layout::row_major(&shape), (0..shape.len()).collect());
+            outputs.push(self.add_row_major(role, output.storage, &output.shape));
         }
-        arrays
+        [inputs, outputs]
     }
 
-    pub(crate) fn input(&self, position: usize) -> BufferId {
-        BufferId::new(position)
+    /// The array that has the memory of this one.
+    pub(crate) fn owner(&self, id: BufferId) -> BufferId {
+        if let Role::Alias(owner) = self[id].role { owner } else { id }
     }
 
-    pub(crate) fn output(&self, position: usize) -> BufferId {
-        BufferId::new(self.inputs + position)
+    /// Whether it is reached through windows.
+    pub(crate) fn is_streamed(&self, id: BufferId) -> bool {
+        use Role::*;
+        matches!(
+            self[self.owner(id)].role,
+            Input { is_streamed: true, .. } | Output { is_streamed: true, .. } | Counter
+        )
+    }
+
+    pub(crate) fn mark_used(&mut self, id: BufferId, time: usize) {
+        let owner = self.owner(id);
+        let live = self[owner].live.get_or_insert(time..time + 1);
+        (live.start, live.end) = (live.start.min(time), live.end.max(time + 1));
+    }
+
+    pub(crate) fn add_alias(&mut self, of: BufferId, layout: Layout) -> BufferId {
+        self.add_laid_out(Role::Alias(self.owner(of)), self[of].storage, layout)
+    }
+
+    pub(crate) fn add_row_major(&mut self, role: Role, storage: Storage, shape: &[usize]) -> BufferId {
+        self.add(role, storage, Layout::row_major(shape), (0..shape.len()).collect())
+    }
+
+    fn add_laid_out(&mut self, role: Role, storage: Storage, layout: Layout) -> BufferId {
+        let order = slowest_first(&layout);
+        self.add(role, storage, layout, order)
     }
 
     pub(crate) fn add(&mut self, role: Role, storage: Storage, layout: Layout, order: Shape) -> BufferId {
@@ -114,8 +132,8 @@ impl Arrays {
         BufferId::new(self.all.len() - 1)
     }
 
-    /// An array for a value that is stored for a tile or whole.
-    pub(crate) fn intermediate(&mut self, value: &Value, placement: &Placement) -> BufferId {
+    /// An array of this type for a value that is stored for a tile or whole.
+    pub(crate) fn intermediate(&mut self, value: &Value, storage: Storage, placement: &Placement) -> BufferId {
         let mut order = value.order.clone();
         if matches!(placement, Placement::Whole { is_row_major: true }) {
             order.sort_unstable();
@@ -124,7 +142,7 @@ impl Arrays {
             order.sort_by_key(|&axis| !is_short_row(value.shape[axis]));
         }
         let role = if let Placement::Tile(region) = placement { Role::Tile(region.clone()) } else { Role::Whole };
-        self.add(role, Storage::F64, Layout::dense(&value.shape, order.iter().copied()), order)
+        self.add(role, storage, Layout::dense(&value.shape, order.iter().copied()), order)
     }
 }
 

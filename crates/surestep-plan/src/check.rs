@@ -6,7 +6,7 @@
 
 use surestep_pointwise::nest::{Effect, Step, WIDEST_VECTOR};
 
-use crate::{BufferId, Call, Compute, Home, Kernel, Pass, Scalar, Schedule, Stage, Transfer, Walk};
+use crate::{BufferId, Call, Compute, Home, Kernel, Lookup, Pass, Scalar, Schedule, Stage, Transfer, Walk};
 
 type Outcome = Result<(), String>;
 
@@ -20,14 +20,26 @@ pub(crate) fn check(schedule: &Schedule) -> Outcome {
         let (offset, room) = match buffer.home {
             Home::Arena(offset) => (offset, memory.arena_bytes + memory.single_bytes),
             Home::Scratch(offset) => (offset, memory.scratch_bytes),
-            Home::Input(_) | Home::Output(_) => continue,
+            Home::Input(_) | Home::Output(_) | Home::Counter => continue,
         };
         require(offset % 8 == 0 && offset as u128 + buffer.bytes as u128 <= room.into(), || {
             format!("{buffer:?} has no room")
         })?;
     }
-    for pass in &schedule.passes {
+    check_passes(schedule, &schedule.passes)
+}
+
+fn check_passes(schedule: &Schedule, passes: &[Pass]) -> Outcome {
+    for pass in passes {
         match pass {
+            Pass::Loop(repeated) => {
+                for pair in &repeated.swaps {
+                    let [a, b] = pair.map(|buffer| schedule.buffers[buffer.index()]);
+                    let are_alike = matches!((a.home, b.home), (Home::Arena(_), Home::Arena(_))) && a.bytes == b.bytes;
+                    require(are_alike, || format!("{a:?} cannot change places with {b:?}"))?;
+                }
+                check_passes(schedule, &repeated.passes)?;
+            }
             Pass::Kernel(kernel) => {
                 (0..kernel.forms.len()).try_for_each(|form| Checker { schedule, kernel, form }.check())?
             }
@@ -56,6 +68,7 @@ impl Checker<'_> {
     fn check(&self) -> Outcome {
         self.kernel.forms[self.form].iter().try_for_each(|stage| match stage {
             Stage::Compute(compute) => self.compute(compute),
+            Stage::Lookup(lookup) => self.lookup(lookup),
             Stage::Read(transfer) | Stage::Write(transfer) => self.transfer(transfer),
         })
     }
@@ -69,7 +82,21 @@ impl Checker<'_> {
         [streamed, window].into_iter().try_for_each(|walk| self.inside(walk, runs, &[], 0..*run_bytes as isize))
     }
 
-    fn compute(&self, Compute { scalars, fills, calls }: &Compute) -> Outcome {
+    fn lookup(&self, lookup: &Lookup) -> Outcome {
+        let Lookup { extents, indices, elements, table, .. } = lookup;
+        let width = lookup.storage.width() as isize;
+        require(lookup.extent > 0 && !extents.is_empty(), || "a lookup has nothing to look in".into())?;
+        self.inside(indices, extents, &[], 0..size_of::<i64>() as isize)?;
+        self.inside(elements, extents, &[], 0..width)?;
+        self.inside(table, extents, &[(lookup.extent, lookup.stride)], 0..width)?;
+        if lookup.repeats.is_none() {
+            return self.stores_once(elements, extents, &[], width);
+        }
+        let is_own = matches!(self.schedule.buffers[table.buffer.index()].home, Home::Arena(_));
+        require(is_own && self.kernel.is_ordered, || "a scatter is not alone with its table".into())
+    }
+
+    fn compute(&self, Compute { scalars, fills, calls, .. }: &Compute) -> Outcome {
         let bytes = |buffer: BufferId| self.schedule.buffers[buffer.index()].bytes;
         for scalar in scalars {
             if let Scalar::Stored { buffer, offset, storage, .. } = *scalar {
@@ -77,9 +104,10 @@ impl Checker<'_> {
             }
         }
         for fill in fills {
-            require(self.is_scratch(fill.buffer) && 8 * fill.len <= bytes(fill.buffer), || {
-                format!("{fill:?} is outside")
-            })?;
+            require(
+                self.is_scratch(fill.buffer) && fill.value.storage.width() * fill.len <= bytes(fill.buffer),
+                || format!("{fill:?} is outside"),
+            )?;
         }
         calls.iter().try_for_each(|call| self.call(call, scalars.len()))
     }
@@ -104,9 +132,9 @@ impl Checker<'_> {
             let (columns, suits) = match effect {
                 None => (call.columns, stream.step != Step::Transposed || *row_stride == width),
                 Some(Effect::Store) => (call.columns, stream.step != Step::Transposed),
-                Some(Effect::ReduceRow(_)) => (1, stream.step == Step::Fixed(0) && width == 8),
+                Some(Effect::ReduceRow(_)) => (1, stream.step == Step::Fixed(0)),
                 Some(Effect::Accumulate(_)) => {
-                    let suits = stream.step == Step::Fixed(1) && width == 8 && self.is_scratch(walk.buffer);
+                    let suits = stream.step == Step::Fixed(1) && self.is_scratch(walk.buffer);
                     (call.columns.next_multiple_of(WIDEST_VECTOR), suits)
                 }
             };
@@ -146,7 +174,7 @@ impl Checker<'_> {
     /// Taken from the shortest stride up, each axis must step over all that those before it cover.
     fn stores_once(&self, walk: &Walk, outer: &[usize], inner: &[Axis], width: isize) -> Outcome {
         let buffer = self.schedule.buffers[walk.buffer.index()];
-        require(!matches!(buffer.home, Home::Input(_)), || format!("{buffer:?} is stored to"))?;
+        require(!matches!(buffer.home, Home::Input(_) | Home::Counter), || format!("{buffer:?} is stored to"))?;
         let mut axes = self.axes(walk, outer, inner).1;
         // Each thread has scratch space of its own, and a tile takes over from the one before.
         if self.is_scratch(walk.buffer) {

@@ -1,18 +1,20 @@
 //! Plans an array program as fused loop nests and buffers. It runs nothing.
 //!
 //! ```
-//! use surestep_plan::ir::{Layout, Nonfinite, Part, Profile, Program, Signature, Storage, TypedProgram};
-//! use surestep_plan::{Binding, Budget, Input, Output, Request};
+//! use surestep_plan::ir::{Given, Interface, Layout, Nonfinite, Program, Rules, Storage, Wanted};
+//! use surestep_plan::{Budget, Input, Output, Request};
 //!
 //! let program = Program::parse("e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True)")?;
-//! let types = program.check(&Signature::new().input("x"), Profile::Portable)?;
-//! let shape = [4096, 2048];
+//! let (storage, shape) = (Storage::F32, &[4096, 2048]);
+//! let inputs = &[Given { name: "x", storage, shape, is_weak: false, integer: None }];
+//! let outputs = &[Wanted { name: "y", storage: None }];
+//! let typed = program.elaborate(&Interface { inputs, outputs, adds_changed: false }, Rules::default())?;
+//!
 //! let request = Request {
-//!     program: &TypedProgram::new(program.clone(), types, |_| shape[..].into())?,
-//!     inputs: &[Input { layout: Layout::row_major(&shape), storage: Storage::F64, is_streamed: false }],
-//!     bindings: &[Binding { slot: program.slot_id("x").unwrap(), input: 0, part: Part::Real }],
-//!     outputs: &[Output::checked(&[program.last_value("y")?], Storage::F64)],
-//!     judged: &[],
+//!     program: &typed.program,
+//!     inputs: &[Input { layout: Layout::row_major(shape), storage, is_streamed: false }],
+//!     outputs: &[Output::checked(&typed.outputs[0].parts, storage)],
+//!     checks: true,
 //!     nonfinite: Nonfinite::Refuse,
 //! };
 //! let schedule = request.plan(Budget { threads: 1, bytes: u64::MAX })?;
@@ -22,15 +24,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Schedule`] is a list of *passes*, each a foreign call or a *kernel*. A kernel cuts its arrays into *tiles*, which
+//! A [`Schedule`] is a list of *passes*, each a foreign call, a loop of passes or a *kernel*. A kernel cuts its arrays into *tiles*, which
 //! threads can take in any order. On each tile it runs its *stages* in turn, and a stage is a few calls of a
 //! [loop nest](surestep_pointwise::nest). A value that only later stages of the same kernel read is kept for one tile
 //! at a time, in each thread's *scratch* space. One that a later kernel reads is kept whole, in the *arena*.
 //!
 //! | Step | What it decides |
 //! |---|---|
-//! | Graph | Views become index maps on the edges. Reductions become folds of one block, or are written out if short |
+//! | Graph | Views become index maps on the edges. Reductions become folds of one block, or are written out if short. Concatenations and assignments become *joins* of pieces |
 //! | Fusion | Whether each value is computed where it is used, kept for a tile, or kept whole |
+//! | Cells | The boxes that a stage's loop is cut into, so that each has one piece of every join |
 //! | Tiling | The size of each kernel's tiles |
 //! | Loops | Which axis the lanes go along, and the streams and strides of each call |
 //! | Memory | The offset of each buffer |
@@ -41,8 +44,11 @@
 #![forbid(unsafe_code)]
 
 mod arrays;
+mod bounds;
+mod cell;
 mod check;
 mod cost;
+mod encoding;
 mod formula;
 mod fuse;
 mod graph;
@@ -57,9 +63,9 @@ mod tile;
 mod window;
 
 pub use id::{BufferId, NestId};
-pub use request::{Binding, Budget, Content, Input, Output, PlanError, Request, Selection};
+pub use request::{Budget, Input, Output, PlanError, Request};
 pub use schedule::{
-    Buffer, Call, Compute, Fill, ForeignCall, Home, Kernel, Memory, Pass, Scalar, Schedule, Stage, Summary, TileAxis,
-    Transfer, Walk,
+    Buffer, Call, Compute, Fill, ForeignCall, Home, Kernel, Lookup, Loop, Memory, Pass, Scalar, Schedule, Stage,
+    Summary, TileAxis, Transfer, Walk,
 };
 pub use surestep_ir as ir;

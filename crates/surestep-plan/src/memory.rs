@@ -22,10 +22,13 @@ pub(crate) fn place(
     let home = |array: &Array| match array.role {
         Role::Input { position, .. } => Home::Input(position),
         Role::Output { position, .. } => Home::Output(position),
-        Role::Whole => Home::Arena(0),
+        Role::Counter => Home::Counter,
+        // Nothing refers to an alias: its accesses are to its owner.
+        Role::Whole | Role::Alias(_) => Home::Arena(0),
         Role::Tile(_) => Home::Scratch(0),
     };
-    let mut buffers: Vec<_> = arrays.iter().map(|array| Buffer { home: home(array), bytes: array.bytes() }).collect();
+    let bytes = |array: &Array| if matches!(array.role, Role::Alias(_)) { 0 } else { array.bytes() };
+    let mut buffers: Vec<_> = arrays.iter().map(|array| Buffer { home: home(array), bytes: bytes(array) }).collect();
     let mut memory = Memory { threads, ..Memory::default() };
 
     let in_arena = (0..arrays.len()).filter(|&position| matches!(arrays[position].role, Role::Whole));

@@ -1,5 +1,7 @@
 //! The part of an array that one tile needs.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use surestep_ir::{Coordinate, IndexMap, Shape};
 
@@ -7,6 +9,8 @@ use surestep_ir::{Coordinate, IndexMap, Shape};
 /// from `low + step*t` to `high + step*t` for all of them.
 ///
 /// In `y = f[1:] - f[:-1]`, a tile `64..128` of `y` needs `64..129` of `f`: a step of 1, with `low` 0 and `high` 1.
+///
+/// Behind padding or a concatenation, some of those indices lie outside the array. They are left out tile by tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Span {
     /// The kernel's axis. Zero if the step is.
@@ -45,7 +49,7 @@ impl Span {
 
     /// How many indices a tile of these lengths needs.
     pub(crate) fn len(self, tile: &[usize]) -> usize {
-        self.halo() + 1 + self.reach(tile).unsigned_abs()
+        (self.high - self.low + 1 + self.reach(tile).abs()) as usize
     }
 
     /// The lowest index for a tile of these lengths at place zero.
@@ -66,6 +70,14 @@ impl Span {
         Self { axis: 0, step: 0, low, high: low + self.len(extents) as isize - 1 }
     }
 
+    /// Without the indices outside `range`, if all tiles need the same.
+    pub(crate) fn within(self, range: &Range<usize>) -> Self {
+        if self.step != 0 {
+            return self;
+        }
+        Self { low: self.low.max(range.start as isize), high: self.high.min(range.end as isize - 1), ..self }
+    }
+
     /// The least span that holds both, if they move together.
     pub(crate) fn hull(self, other: Self) -> Option<Self> {
         let hull = Self { low: self.low.min(other.low), high: self.high.max(other.high), ..self };
@@ -74,7 +86,8 @@ impl Span {
 
     /// Whether the tiles of a kernel of these extents have each of `extent` indices exactly once between them.
     pub(crate) fn partitions(self, extent: usize, extents: &[usize]) -> bool {
-        self.len(extents) == extent && (self.step == 0 || self.step.abs() == 1 && self.halo() == 0)
+        let has_all = self.first(extents) <= 0 && self.first(extents) + self.len(extents) as isize >= extent as isize;
+        has_all && (self.step == 0 || self.step.abs() == 1 && self.halo() == 0)
     }
 }
 
@@ -87,7 +100,8 @@ pub(crate) fn through(region: &[Span], map: &IndexMap) -> Region {
         }
         let outer = region[axis];
         let (a, b) = (start + step * outer.low, start + step * outer.high);
-        Span { axis: outer.axis, step: step * outer.step, low: a.min(b), high: a.max(b) }
+        let (low, high) = if step > 0 { (a, b) } else { (b, a) };
+        Span { axis: outer.axis, step: step * outer.step, low, high }
     };
     map.iter().map(span).collect()
 }
@@ -95,6 +109,11 @@ pub(crate) fn through(region: &[Span], map: &IndexMap) -> Region {
 /// [`Span::without`] on each axis.
 pub(crate) fn without(region: &[Span], uncut: AxisSet, extents: &[usize]) -> Region {
     region.iter().map(|span| span.without(uncut, extents)).collect()
+}
+
+/// [`Span::within`] on each axis.
+pub(crate) fn within(region: &[Span], bounds: &[Range<usize>]) -> Region {
+    region.iter().zip(bounds).map(|(span, range)| span.within(range)).collect()
 }
 
 /// [`Span::len`] on each axis.

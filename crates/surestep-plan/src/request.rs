@@ -2,27 +2,26 @@
 
 use smallvec::SmallVec;
 use surestep_float::with_default_mode;
-use surestep_ir::{Layout, NodeId, Nonfinite, Part, Shape, SlotId, Storage, TypedProgram};
+use surestep_ir::typed::{self, TypedProgram, ValueId};
+use surestep_ir::{Layout, Nonfinite, Part, Storage};
 use surestep_liveness::PackError;
 
 use crate::fuse::{Fusion, Preference};
 use crate::graph::Graph;
-use crate::window::transfer_calls;
 use crate::{Schedule, check, kernel};
 
-/// A real program, with where its inputs are and what is wanted of it.
+/// A program, with where its inputs are and what is wanted of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     /// The program.
     pub program: &'a TypedProgram,
-    /// The arrays that it reads.
+    /// The arrays that it reads, in the positions that its inputs have.
     pub inputs: &'a [Input],
-    /// One for each of its input slots.
-    pub bindings: &'a [Binding],
     /// The arrays that it writes.
     pub outputs: &'a [Output],
-    /// Nodes that are held to the policy, though they are not stored.
-    pub judged: &'a [NodeId],
+    /// Whether its requirements, its unread assignments and its indices can fail it. Otherwise only the outputs are
+    /// computed, and an index that is out of range counts as 0.
+    pub checks: bool,
     /// The policy. Taint is followed only under [`Nonfinite::Refuse`].
     pub nonfinite: Nonfinite,
 }
@@ -38,59 +37,23 @@ pub struct Input {
     pub is_streamed: bool,
 }
 
-/// Where an input slot gets its value.
-#[derive(Clone, Copy, Debug)]
-pub struct Binding {
-    /// The slot.
-    pub slot: SlotId,
-    /// The position of an [`Input`] of the slot's shape.
-    pub input: usize,
-    /// Which of its numbers, if it is complex.
-    pub part: Part,
-}
-
 /// An array that a program writes, in row-major order.
 #[derive(Clone, Debug)]
 pub struct Output {
     /// Its value, or its real and imaginary parts, which have one shape.
-    pub parts: SmallVec<[NodeId; 2]>,
-    /// What is stored of that.
-    pub content: Content,
-    /// How it is stored. The program has done any rounding.
+    pub parts: SmallVec<[ValueId; 2]>,
+    /// The type of that value.
     pub storage: Storage,
-    /// The elements that are wanted, if not all are.
-    pub selection: Option<Selection>,
+    /// It is held to the policy. Otherwise it is stored as it is, tainted or not.
+    pub is_checked: bool,
     /// It is not in memory, so each tile's part of it has to be sent off.
     pub is_streamed: bool,
 }
 
-/// For each axis, one position or else all.
-pub type Selection = SmallVec<[Option<usize>; 4]>;
-
-/// What an [`Output`] stores.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    /// The value, which is held to the policy.
-    Checked,
-    /// The value, whether it is tainted or not.
-    Unchecked,
-    /// Whether the value is tainted or, if taint is not followed, nonfinite.
-    Offends,
-}
-
 impl Output {
-    /// All of a value, in memory, held to the policy.
-    pub fn checked(parts: &[NodeId], storage: Storage) -> Self {
-        Self { parts: parts.into(), content: Content::Checked, storage, selection: None, is_streamed: false }
-    }
-
-    /// Its shape, with extent 1 where one position is selected.
-    pub fn shape(&self, program: &TypedProgram) -> Shape {
-        let mut shape = Shape::from(program.shape(self.parts[0]));
-        for (extent, position) in shape.iter_mut().zip(self.selection.iter().flatten()) {
-            *extent = if position.is_some() { 1 } else { *extent };
-        }
-        shape
+    /// A value in memory, held to the policy.
+    pub fn checked(parts: &[ValueId], storage: Storage) -> Self {
+        Self { parts: parts.into(), storage, is_checked: true, is_streamed: false }
     }
 }
 
@@ -143,7 +106,8 @@ impl Request<'_> {
 
     fn plan_unchecked(&self, budget: Budget) -> Result<Schedule, PlanError> {
         let fits = |schedule: &Schedule| schedule.memory().total_bytes() <= budget.bytes;
-        let mut graph = Graph::new(self)?;
+        self.check()?;
+        let mut graph = Graph::new(self);
         let fused = self.first_that_fits(&graph, budget)?;
         if !fits(&fused) || !has_short_transfers(&fused) {
             return Ok(fused);
@@ -155,13 +119,41 @@ impl Request<'_> {
         Ok(if fits(&apart) && transfer_cost(&apart) < transfer_cost(&fused) / 2 { apart } else { fused })
     }
 
+    /// That the inputs and outputs suit the program.
+    fn check(&self) -> Result<(), PlanError> {
+        let require = |holds: bool, what| if holds { Ok(()) } else { Err(PlanError::Request(what)) };
+        for value in self.program.values() {
+            let typed::Kind::Input(position, part) = value.kind else { continue };
+            let suits = self.inputs.get(position).is_some_and(|Input { layout, storage, .. }| {
+                (&layout.shape, layout.strides.len(), storage.part())
+                    == (&value.shape, value.shape.len(), value.storage)
+                    && (part == Part::Real || storage.is_complex())
+            });
+            require(suits, "an input is missing, or has another type or shape")?;
+        }
+        for Output { parts, storage, .. } in self.outputs {
+            require(
+                parts.len() == 1 + usize::from(storage.is_complex()),
+                "an output lacks a part or has one too many",
+            )?;
+            let suits = |part: &ValueId| {
+                self.program.values().get(part.index()).is_some_and(|value| {
+                    let is_array = !matches!(value.kind, typed::Kind::Call(..) | typed::Kind::Loop(..));
+                    is_array && value.storage == storage.part() && value.shape == self.program[parts[0]].shape
+                })
+            };
+            require(parts.iter().all(suits), "an output is not a value of its type, or its parts differ in shape")?;
+        }
+        Ok(())
+    }
+
     /// The first of the [`ATTEMPTS`] that is within the budget, or else the smallest.
     fn first_that_fits(&self, graph: &Graph, budget: Budget) -> Result<Schedule, PlanError> {
         let mut smallest: Option<Schedule> = None;
         for &(preference, tile_limits) in ATTEMPTS {
             let fusion = Fusion::new(graph, preference);
             for &tile_limit in tile_limits {
-                let schedule = kernel::schedule(self, graph, &fusion, tile_limit, budget.threads)?;
+                let schedule = kernel::schedule(graph, &fusion, self.nonfinite, tile_limit, budget.threads)?;
                 let bytes = schedule.memory().total_bytes();
                 if bytes <= budget.bytes {
                     return Ok(schedule);
@@ -184,6 +176,11 @@ impl Request<'_> {
 fn has_short_transfers(schedule: &Schedule) -> bool {
     let calls = transfer_calls(schedule);
     calls > FEW_CALLS && calls.saturating_mul(CALL_BYTES) / 2 > schedule.streamed_bytes()
+}
+
+/// How many times a schedule calls a source or a sink.
+fn transfer_calls(schedule: &Schedule) -> u64 {
+    schedule.sum_over_transfers(|_| 1)
 }
 
 /// The time of all transfers, as a number of bytes moved.

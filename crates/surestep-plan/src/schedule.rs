@@ -1,6 +1,9 @@
 //! What the planner gives: passes, their calls, and the buffers that those work on. Offsets and strides are in bytes.
 
-use surestep_ir::{ForeignRef, Layout, NodeId, Part, Shape, Storage, Strides};
+use std::sync::Arc;
+
+use surestep_ir::typed::{Label, Repeats};
+use surestep_ir::{ForeignRef, Layout, Part, Shape, Storage, Strides};
 use surestep_pointwise::nest::Nest;
 
 use crate::{BufferId, NestId};
@@ -8,7 +11,8 @@ use crate::{BufferId, NestId};
 /// The work of one step.
 ///
 /// Only the planner makes one, and it has checked that each access lies within its [`Buffer`], and that nothing stores to
-/// an input. Tiles of one kernel store to different elements of all but scratch space, and none reads another's.
+/// an input. Tiles of one kernel store to different elements of all but scratch space, and none reads another's, unless
+/// the kernel [is ordered](Kernel::is_ordered).
 #[derive(Debug)]
 pub struct Schedule {
     pub(crate) passes: Vec<Pass>,
@@ -40,17 +44,40 @@ impl Schedule {
         self.memory
     }
 
+    /// Each kernel, those of loops included, with how many times it runs.
+    pub fn kernels(&self) -> Vec<(&Kernel, u64)> {
+        let (mut kernels, mut waiting) = (Vec::new(), vec![(&self.passes, 1_u64)]);
+        while let Some((passes, times)) = waiting.pop() {
+            for pass in passes {
+                match pass {
+                    Pass::Kernel(kernel) => kernels.push((kernel, times)),
+                    Pass::Loop(repeated) => {
+                        waiting.push((&repeated.passes, times.saturating_mul(repeated.rounds as u64)))
+                    }
+                    Pass::Foreign(_) => {}
+                }
+            }
+        }
+        kernels
+    }
+
     /// How much it reads from streamed inputs and writes to streamed outputs.
     pub fn streamed_bytes(&self) -> u64 {
+        self.sum_over_transfers(|transfer| transfer.run_bytes as u64)
+    }
+
+    /// The sum of something over every run of bytes that goes to or from a streamed input or output.
+    pub(crate) fn sum_over_transfers(&self, for_each_run: impl Fn(&Transfer) -> u64) -> u64 {
         let mut total = 0_u64;
-        for pass in &self.passes {
-            let Pass::Kernel(kernel) = pass else { continue };
+        for (kernel, times) in self.kernels() {
             for (form, stages) in kernel.forms.iter().enumerate() {
-                let tiles = kernel.tiles_of_form(form).map(|tiles| tiles.len() as u64).fold(1, u64::saturating_mul);
+                let tiles = kernel.tiles_of_form(form).map(|tiles| tiles.len() as u64).fold(times, u64::saturating_mul);
                 for stage in stages {
                     let (Stage::Read(transfer) | Stage::Write(transfer)) = stage else { continue };
-                    let bytes = transfer.run_bytes as u64 * surestep_ir::count(&transfer.runs) as u64;
-                    total = total.saturating_add(bytes.saturating_mul(tiles));
+                    if self.buffers[transfer.streamed.buffer.index()].home != Home::Counter {
+                        let runs = (surestep_ir::count(&transfer.runs) as u64).saturating_mul(tiles);
+                        total = total.saturating_add(runs.saturating_mul(for_each_run(transfer)));
+                    }
                 }
             }
         }
@@ -88,13 +115,16 @@ pub struct Buffer {
     pub bytes: usize,
 }
 
-/// Where a [`Buffer`] is. One in a streamed input or output is reached only by a [`Transfer`].
+/// Where a [`Buffer`] is. One in a streamed input or output is reached only by a [`Transfer`], or as the table of a
+/// [`Lookup`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Home {
     /// At the start of the slice of the input with this position.
     Input(usize),
     /// The output with this position.
     Output(usize),
+    /// Nowhere. It is streamed, and holds the int64 numbers from 0 on.
+    Counter,
     /// At this offset in the arena.
     Arena(usize),
     /// At this offset in the thread's scratch space.
@@ -108,6 +138,19 @@ pub enum Pass {
     Kernel(Kernel),
     /// A call of a foreign function.
     Foreign(ForeignCall),
+    /// Passes that are repeated.
+    Loop(Loop),
+}
+
+/// Passes that are repeated.
+#[derive(Debug)]
+pub struct Loop {
+    /// How many times. Each may do several rounds of the program's loop.
+    pub rounds: usize,
+    /// The passes.
+    pub passes: Vec<Pass>,
+    /// Buffers of one size in the arena, which change places from one round to the next. In the end they are as at first.
+    pub swaps: Vec<[BufferId; 2]>,
 }
 
 /// A call of a foreign function on whole arrays of float64.
@@ -115,8 +158,8 @@ pub enum Pass {
 pub struct ForeignCall {
     /// The function.
     pub function: ForeignRef,
-    /// The node that calls it.
-    pub node: NodeId,
+    /// The call in the program.
+    pub label: Label,
     /// Each operand's buffer, unless it has no elements, and where they lie in that.
     pub operands: Vec<(Option<BufferId>, Layout)>,
     /// Each result's buffer, which is in the arena, and its shape.
@@ -128,8 +171,10 @@ pub struct ForeignCall {
 pub struct Kernel {
     /// The axes along which there are several tiles. Tiles are numbered with the last moving fastest.
     pub axes: Vec<TileAxis>,
-    /// The stages for each [form](Self::locate) of tile. All have the same kinds of stage in the same order.
+    /// The stages for each [form](Self::locate) of tile.
     pub forms: Vec<Vec<Stage>>,
+    /// Its tiles must run one after another, in order.
+    pub is_ordered: bool,
     /// A rough time for one tile in native code, in nanoseconds.
     pub tile_ns: f64,
     /// What each computing stage does, for a report.
@@ -139,47 +184,50 @@ pub struct Kernel {
 }
 
 /// How a kernel is cut along one axis.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct TileAxis {
+    /// Where each run of tiles ends that are alike. The last tile may be short, and one at a seam has parts of its own.
+    pub ends: Shape,
+}
+
+impl TileAxis {
     /// The number of tiles.
-    pub tiles: usize,
-    /// The last is shorter than the others.
-    pub is_ragged: bool,
+    #[inline]
+    pub fn tiles(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// The tiles of one run.
+    pub(crate) fn run(&self, position: usize) -> std::ops::Range<usize> {
+        position.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[position]
+    }
 }
 
 impl Kernel {
     /// How many tiles it has.
     #[inline]
     pub fn tiles(&self) -> usize {
-        self.axes.iter().map(|axis| axis.tiles).product()
+        self.axes.iter().map(TileAxis::tiles).product()
     }
 
-    /// Sets `index` to a tile's place along each axis, and gives its form. That has a bit for each ragged axis, from the
-    /// last axis on, which is set if the tile is the short one there.
+    /// Sets `index` to a tile's place along each axis, and gives its form. That counts the runs that it is in, in
+    /// row-major order.
     #[inline]
     pub fn locate(&self, mut tile: usize, index: &mut Shape) -> usize {
-        let (mut form, mut bit) = (0, 1);
+        let (mut form, mut weight) = (0, 1);
         index.resize(self.axes.len(), 0);
         for (place, axis) in index.iter_mut().zip(&self.axes).rev() {
-            (*place, tile) = (tile % axis.tiles, tile / axis.tiles);
-            if axis.is_ragged {
-                form |= if *place + 1 == axis.tiles { bit } else { 0 };
-                bit *= 2;
-            }
+            (*place, tile) = (tile % axis.tiles(), tile / axis.tiles());
+            form += weight * axis.ends.partition_point(|end| end <= place);
+            weight *= axis.ends.len();
         }
         form
     }
 
     /// For each axis, the places of the tiles that have a form.
     pub fn tiles_of_form(&self, form: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-        self.axes.iter().enumerate().map(move |(position, &TileAxis { tiles, is_ragged })| {
-            let bit = self.axes[position + 1..].iter().filter(|later| later.is_ragged).count();
-            match (is_ragged, form >> bit & 1) {
-                (false, _) => 0..tiles,
-                (true, 0) => 0..tiles - 1,
-                (true, _) => tiles - 1..tiles,
-            }
-        })
+        let runs: Shape = self.axes.iter().map(|axis| axis.ends.len()).collect();
+        self.axes.iter().zip(surestep_ir::unravel(form, &runs)).map(|(axis, position)| axis.run(position))
     }
 }
 
@@ -188,10 +236,10 @@ impl Kernel {
 pub struct Summary {
     /// The shape, without axes of extent 1.
     pub shape: Shape,
-    /// The operations that it does some of.
-    pub nodes: Vec<NodeId>,
-    /// All that it does is combine the results of blocks.
-    pub only_combines: bool,
+    /// The operations that it does some of. It has none if it only combines the results of blocks.
+    pub operations: Vec<Arc<str>>,
+    /// It works on single values, or only finishes a reduction that an earlier kernel began.
+    pub is_minor: bool,
     /// Why it holds no more.
     pub ended_by: &'static str,
 }
@@ -203,6 +251,8 @@ pub enum Stage {
     Read(Transfer),
     /// Computes.
     Compute(Compute),
+    /// Gathers or scatters.
+    Lookup(Lookup),
     /// Sends a window to a streamed output.
     Write(Transfer),
 }
@@ -210,6 +260,8 @@ pub enum Stage {
 /// Calls that belong together: if one raises an alarm, all are done again, from the fills on.
 #[derive(Debug, Default)]
 pub struct Compute {
+    /// A small number that it shares only with the same work on other forms of tile.
+    pub number: usize,
     /// Each call takes as many of these as its nest has scalars.
     pub scalars: Vec<Scalar>,
     /// What to set first.
@@ -221,8 +273,8 @@ pub struct Compute {
 /// A number that is the same for all of a stage's elements.
 #[derive(Clone, Copy, Debug)]
 pub enum Scalar {
-    /// One that depends only on shapes.
-    Known(f64),
+    /// One that depends only on shapes, as its [bits](surestep_ir::Scalar::bits).
+    Known(u64),
     /// One in memory, which is read when the stage begins on a tile.
     Stored {
         /// Its buffer.
@@ -236,15 +288,15 @@ pub enum Scalar {
     },
 }
 
-/// Sets the first `len` numbers of a float64 buffer in scratch space.
+/// Sets the first `len` elements of a buffer in scratch space.
 #[derive(Clone, Copy, Debug)]
 pub struct Fill {
     /// The buffer.
     pub buffer: BufferId,
-    /// How many numbers.
+    /// How many elements.
     pub len: usize,
     /// What to.
-    pub value: f64,
+    pub value: surestep_ir::Scalar,
 }
 
 /// Runs a nest once for each index of `outer`, in row-major order.
@@ -260,6 +312,30 @@ pub struct Call {
     pub columns: usize,
     /// For each of its streams, where the first row starts, and the strides of rows and of columns.
     pub streams: Vec<(Walk, [isize; 2])>,
+}
+
+/// For each index of `extents`, in row-major order, moves one element from or to a table. Which one is given by an
+/// int64, where a negative one counts back from `extent`. Each walk has an outer stride for each of the `extents`.
+#[derive(Debug)]
+pub struct Lookup {
+    /// `None` if it reads the table, or else how it stores there.
+    pub repeats: Option<Repeats>,
+    /// The type of the elements.
+    pub storage: Storage,
+    /// The extents of its loops. There is at least one.
+    pub extents: Shape,
+    /// Where the indices are.
+    pub indices: Walk,
+    /// Where the elements go or come from.
+    pub elements: Walk,
+    /// Where the table's element for index 0 is.
+    pub table: Walk,
+    /// How many indices the table has, at least one.
+    pub extent: usize,
+    /// How far apart their elements are.
+    pub stride: isize,
+    /// An index that is out of range fails the step. Otherwise it counts as 0.
+    pub is_checked: bool,
 }
 
 /// A place in a buffer that moves with the tile and with some outer loops.

@@ -1,10 +1,9 @@
 //! Whether a value is better computed again than stored.
 
-use surestep_ir::count;
-
 use super::{Fuser, Preference, Use};
+use crate::bounds::volume;
 use crate::cost;
-use crate::graph::{Graph, Kind};
+use crate::graph::{Graph, Kind, Piece};
 use crate::id::ValueId;
 
 /// Storing a value for a tile and loading it again costs about this much.
@@ -38,16 +37,29 @@ impl Estimate {
 
 pub(super) fn all(graph: &Graph) -> Vec<Estimate> {
     let mut users = vec![0_u32; graph.values.len()];
-    for operand in graph.values.iter().flat_map(|value| value.operands()) {
+    for operand in graph.values.iter().flat_map(|value| value.kind.operands()) {
         users[operand.value.index()] += 1;
     }
     let mut estimates: Vec<Estimate> = Vec::with_capacity(users.len());
     for value in &graph.values {
-        let Kind::Apply(function, operands) = &value.kind else {
-            estimates.push(Estimate::LOAD);
-            continue;
+        let (operation, operands) = match &value.kind {
+            Kind::Apply(operation, operands) => (operation, operands),
+            Kind::Join(pieces) => {
+                let of_piece = |piece: &Piece| match &graph[piece.operand.value] {
+                    source if source.is_materialized => Estimate::LOAD,
+                    _ => estimates[piece.operand.value.index()],
+                };
+                let largest = pieces.iter().max_by_key(|piece| volume(&piece.bounds)).map(of_piece);
+                let operations = pieces.iter().map(|piece| of_piece(piece).operations).max().unwrap_or(0);
+                estimates.push(Estimate { operations: operations.saturating_add(1), ..largest.unwrap_or_default() });
+                continue;
+            }
+            _ => {
+                estimates.push(Estimate::LOAD);
+                continue;
+            }
         };
-        let mut sum = Estimate { cost: cost::of(*function), operations: 1, loads: 0 };
+        let mut sum = Estimate { cost: cost::of(*operation), operations: 1, loads: 0 };
         for (position, operand) in operands.iter().enumerate() {
             let (source, own) = (&graph[operand.value], estimates[operand.value.index()]);
             let is_shared = users[operand.value.index()] > 1 && f64::from(own.cost) > STORING_FOR_A_TILE;
@@ -80,7 +92,9 @@ impl Fuser<'_> {
         let (len, Estimate { cost, loads, .. }) = (self.graph[id].len(), self.estimates[id.index()]);
         let cost = f64::from(cost.saturating_add(loads.saturating_mul(LOADING_FROM_MEMORY)));
         self.repeats(id, uses).is_some_and(|repeats| match self.fusion.preference {
-            Preference::Speed => len > cost::INNER_CACHE_BYTES / size_of::<f64>() && repeats * cost <= STORING_WHOLE,
+            Preference::Speed => {
+                len > cost::INNER_CACHE_BYTES / self.graph[id].storage.width() && repeats * cost <= STORING_WHOLE
+            }
             Preference::Memory => len > SMALL && repeats < MOST_USES as f64,
         })
     }
@@ -92,9 +106,9 @@ impl Fuser<'_> {
         if uses.len() > MOST_USES || uses.len() > 1 && !is_repeatable {
             return None;
         }
-        let elements = |Use { stage, map }: &Use| {
-            let is_single = map.iter().all(|coordinate| coordinate.is_fixed());
-            if is_single { 1.0 } else { count(&self.fusion.stages[stage.index()].space) as f64 }
+        let elements = |used: &Use| {
+            let is_single = used.map.iter().all(|coordinate| coordinate.is_fixed());
+            if is_single { 1.0 } else { self.elements_of(used) as f64 }
         };
         Some(uses.iter().map(elements).sum::<f64>() / self.graph[id].len() as f64 - 1.0)
     }

@@ -5,7 +5,7 @@ use surestep_ir::{BLOCK, IndexMap, Shape, count};
 use crate::id::{StageId, ValueId};
 use crate::region::{self, AxisSet, Region, Span};
 
-/// Stages that take turns on each tile, or else one foreign call.
+/// Stages that take turns on each tile, or else one foreign call or loop.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
     /// The extent of each axis along which it could be cut into tiles.
@@ -14,6 +14,8 @@ pub(crate) struct Group {
     /// The last to run comes first.
     pub(crate) stages: Vec<StageId>,
     pub(crate) call: Option<ValueId>,
+    /// Its tiles must run one after another.
+    pub(crate) is_ordered: bool,
 }
 
 /// Where a group may not be cut.
@@ -36,6 +38,10 @@ pub(crate) struct Stage {
     /// The axis along which its operands are nearest in memory.
     pub(crate) fastest_axis: Option<usize>,
     pub(crate) folded_axis: Option<usize>,
+    /// It is a gather or a scatter, which computes nothing and reads its operands from memory.
+    pub(crate) is_lookup: bool,
+    /// Each axis and index at which one piece of a join that it computes gives way to another, in order.
+    pub(crate) seams: Vec<(usize, usize)>,
     /// The elementwise values that it computes, each after its users and with a map from the loop.
     pub(crate) computed: Vec<(ValueId, IndexMap)>,
     /// What it stores, folds or publishes, each with a map from the loop to that value's own.
@@ -45,7 +51,7 @@ pub(crate) struct Stage {
 
 impl Group {
     pub(super) fn new(extents: &[usize]) -> Self {
-        Self { extents: extents.into(), cuts: Cuts::default(), stages: vec![], call: None }
+        Self { extents: extents.into(), cuts: Cuts::default(), stages: vec![], call: None, is_ordered: false }
     }
 
     /// The lengths of the smallest tile.

@@ -1,9 +1,10 @@
 //! Finds a stage for a value that is stored, folded or published.
 
-use surestep_ir::{BLOCK, IndexMap, Shape, count};
+use surestep_ir::{BLOCK, Coordinate, IndexMap, Shape, count};
 
 use super::group::{Cuts, Group, Stage};
 use super::{Fuser, Preference, Readers, Use};
+use crate::bounds;
 use crate::graph::{Graph, Kind};
 use crate::id::{GroupId, StageId, ValueId};
 use crate::region::{self, AxisSet, Region, Span};
@@ -30,6 +31,8 @@ pub(super) struct Loop<'a> {
     pub(super) space: &'a [usize],
     fastest_axis: Option<usize>,
     folded_axis: Option<usize>,
+    /// It is a lookup or a join, which takes no place in a stage that is there already.
+    needs_own_stage: bool,
 }
 
 /// How a value can be computed in the first group that reads it.
@@ -47,9 +50,10 @@ impl<'a> Loop<'a> {
     pub(super) fn of(graph: &'a Graph, id: ValueId, unrolled_axes: usize) -> Self {
         let value = &graph[id];
         let space = &value.space()[..value.space().len() - unrolled_axes];
-        let order = graph.order_for(value.space(), value.operands());
+        let order = graph.order_for(value.space(), &value.kind.operands());
         let fastest_axis = order.into_iter().rfind(|&axis| axis < space.len());
-        Self { id, shape: &value.shape, space, fastest_axis, folded_axis: value.folded_axis() }
+        let needs_own_stage = value.kind.lookup().is_some() || matches!(value.kind, Kind::Join(_));
+        Self { id, shape: &value.shape, space, fastest_axis, folded_axis: value.folded_axis(), needs_own_stage }
     }
 
     /// The value's axes that a tile must have all of: those written out, and that which counts the blocks of a fold.
@@ -73,32 +77,58 @@ impl<'a> Loop<'a> {
 }
 
 impl Fuser<'_> {
-    fn group_of(&self, Use { stage, .. }: &Use) -> GroupId {
+    pub(super) fn group_of(&self, Use { stage, .. }: &Use) -> GroupId {
         self.fusion.stages[stage.index()].group
     }
 
     fn first_reader(&self, readers: &Readers) -> Option<GroupId> {
-        readers.uses.iter().map(|used| self.group_of(used)).max().max(readers.call)
+        readers.uses.iter().map(|used| self.group_of(used)).max().max(readers.whole_by)
     }
 
     pub(super) fn fit_with_readers(&self, own: &Loop<'_>, readers: &Readers) -> Option<Fit> {
         let id = self.first_reader(readers)?;
         let group = &self.fusion.groups[id.index()];
-        if group.call.is_some() || group.stages.len() >= MOST_STAGES && self.fusion.preference == Preference::Speed {
+        if readers.whole_by == Some(id)
+            || group.stages.len() >= MOST_STAGES && self.fusion.preference == Preference::Speed
+        {
             return None;
         }
-        let uses = readers.uses.iter().filter(|used| self.group_of(used) == id);
-        let needed: Vec<_> =
-            uses.map(|used| region::through(&self.fusion.stages[used.stage.index()].region, &used.map)).collect();
-        let (mut region, uncut) = cover(group, &needed, own.whole_axes());
+        let uses: Vec<_> = readers.uses.iter().filter(|used| self.group_of(used) == id).collect();
+        let largest = uses.iter().max_by_key(|used| self.elements_of(used))?;
+        let needed: Vec<_> = uses.iter().map(|used| self.region_of(used, largest)).collect();
+        let (region, uncut) = cover(group, &needed, own.whole_axes());
+        let mut region = region::within(&region, &bounds::whole(own.shape));
         for axis in own.whole_axes() {
             region[axis] = Span::whole(own.shape[axis]);
         }
         let cuts = Cuts { uncut, ..group.cuts };
-        let is_exact = region.iter().zip(own.shape).all(|(span, &extent)| span.partitions(extent, &group.extents));
-        let has_all_readers = needed.len() == readers.uses.len() && readers.call.is_none();
+        let is_exact = region.iter().zip(own.shape).all(|(span, &extent)| span.partitions(extent, &group.extents))
+            // Two that move together are a diagonal.
+            && region.iter().fold(0, |axes, span| axes | span.axes()).count_ones() as usize
+                == region.iter().filter(|span| span.step != 0).count();
+        let has_all_readers = needed.len() == readers.uses.len() && readers.whole_by.is_none();
         let fits = self.has_small_tiles(group, cuts, own, &own.region_for(&region), count(own.shape));
         fits.then_some(Fit { group: id, cuts, region, is_exact, has_all_readers })
+    }
+
+    /// What one tile needs for a use. A row that only an edge reads, as in `u[0] = u[1]`, is taken as a neighbour of
+    /// that edge, if the `largest` use moves along the same axis.
+    fn region_of(&self, used: &Use, largest: &Use) -> Region {
+        let region = &self.fusion.stages[used.stage.index()].region;
+        let Some(domain) = used.domain.as_ref().filter(|_| used.stage == largest.stage) else {
+            return region::through(region, &used.map);
+        };
+        let mut map = used.map.clone();
+        for (own, &Coordinate { step, axis, .. }) in map.iter_mut().zip(largest.map.iter()) {
+            if own.is_fixed() && step != 0 && domain[axis].len() == 1 {
+                *own = Coordinate {
+                    start: own.start.wrapping_add_signed(-step * domain[axis].start as isize),
+                    step,
+                    axis,
+                };
+            }
+        }
+        region::through(region, &map)
     }
 
     /// Whether a group can take a loop over `region`, and keep to `cuts`. That saves storing `saved` elements whole.
@@ -152,10 +182,15 @@ impl Fuser<'_> {
 
     fn reason_to_store(&self, own: &Loop<'_>, readers: &Readers) -> &'static str {
         let value = &self.graph[own.id];
+        let reader = readers.whole_by.and_then(|group| self.fusion.groups[group.index()].call);
         match value.kind {
-            _ if readers.call.is_some() => "a foreign operation reads a result",
+            _ if reader.is_some_and(|call| matches!(self.graph[call].kind, Kind::Call { .. })) => {
+                "a foreign operation reads a result"
+            }
+            _ if readers.whole_by.is_some() => "a later pass needs all of a result",
             Kind::Publish { .. } => "the results are wanted",
             Kind::Fold { .. } => "a reduction has to finish",
+            Kind::Gather(_) => "elements are looked up",
             _ if value.is_materialized => "a result is materialized",
             _ => "a result is read more than once",
         }
@@ -178,8 +213,7 @@ impl Fuser<'_> {
             Some(id) > reader && (cuts == group.cuts || self.has_small_tiles(group, cuts, own, &region, 0))
         });
         let id = existing.unwrap_or_else(|| {
-            self.fusion.groups.push(Group::new(own.space));
-            let id = GroupId::new(self.fusion.groups.len() - 1);
+            let id = self.add_group(Group::new(own.space));
             self.first_groups.insert(Shape::from(own.space), id);
             id
         });
@@ -195,6 +229,8 @@ impl Fuser<'_> {
             && region::without(&stage.region, cuts.uncut, extents) == region::without(region, cuts.uncut, extents)
             && stage.folded_axis.zip(own.folded_axis).is_none_or(|(a, b)| a == b)
             && stage.products.len() < MOST_PRODUCTS
+            && !(own.needs_own_stage || stage.is_lookup)
+            && stage.seams.iter().all(|&(axis, _)| Some(axis) != own.folded_axis)
     }
 
     /// The `candidate` if that can take the loop, or else a new stage that runs first in the group.
@@ -206,23 +242,40 @@ impl Fuser<'_> {
         region: Region,
         ended_by: &'static str,
     ) -> StageId {
-        let &Loop { space, fastest_axis, folded_axis, .. } = own;
         let first = self.fusion.groups[group.index()].stages.last().copied().filter(|_| candidate.is_some());
         if let Some(id) = candidate.into_iter().chain(first).find(|&stage| self.can_join(stage, own, &region)) {
             let stage = &mut self.fusion.stages[id.index()];
-            stage.folded_axis = stage.folded_axis.or(folded_axis);
+            stage.folded_axis = stage.folded_axis.or(own.folded_axis);
             return id;
         }
+        self.add_stage(own, group, Some(region), ended_by)
+    }
+
+    /// A group that runs before all those so far.
+    pub(super) fn add_group(&mut self, group: Group) -> GroupId {
+        self.fusion.groups.push(group);
+        GroupId::new(self.fusion.groups.len() - 1)
+    }
+
+    /// A stage that runs first in its group. Without a `region`, its axes are the group's.
+    pub(super) fn add_stage(
+        &mut self,
+        own: &Loop<'_>,
+        group: GroupId,
+        region: Option<Region>,
+        ended_by: &'static str,
+    ) -> StageId {
         let id = StageId::new(self.fusion.stages.len());
-        let (computed, products) = (vec![], vec![]);
         self.fusion.stages.push(Stage {
             group,
-            space: space.into(),
-            region,
-            fastest_axis,
-            folded_axis,
-            computed,
-            products,
+            space: own.space.into(),
+            region: region.unwrap_or_else(|| (0..own.space.len()).map(Span::tiled).collect()),
+            fastest_axis: own.fastest_axis,
+            folded_axis: own.folded_axis,
+            is_lookup: self.graph[own.id].kind.lookup().is_some(),
+            seams: vec![],
+            computed: vec![],
+            products: vec![],
             ended_by,
         });
         self.fusion.groups[group.index()].stages.push(id);

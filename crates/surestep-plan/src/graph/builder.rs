@@ -1,192 +1,211 @@
 //! Adds values to a graph, from operands that have the program's own shapes.
 
-use smallvec::SmallVec;
-use surestep_ir::{BLOCK, Coordinate, Fold, IndexMap, NodeId, Op, Part, Shape, Storage, broadcast};
-use surestep_pointwise::nest::Function;
+use surestep_ir::typed::Label;
+use surestep_ir::{Facts, Function, Layout, Op, Operation, Part, Scalar, Shape, Storage, broadcast};
 
+use super::tensor::{Tensor, squeezed};
 use super::{Graph, Kind, Operand, Value};
-use crate::Input;
 use crate::arrays::slowest_first;
+use crate::encoding::{Encoded, Encoding, Operate};
 use crate::id::ValueId;
-
-/// A value seen with a shape of the program's, which may have axes of extent 1 or 0.
-#[derive(Clone, Debug)]
-pub(super) struct Tensor {
-    pub(super) shape: Shape,
-    pub(super) operand: Operand,
-}
-
-impl Tensor {
-    /// A view of it, given that view's shape and map.
-    pub(super) fn view(&self, shape: Shape, map: &IndexMap) -> Self {
-        Self { shape, operand: Operand { value: self.operand.value, map: self.operand.map.after(map) } }
-    }
-
-    /// As an operand of a value that has `shape` in the program, which it broadcasts to.
-    pub(super) fn operand_for(&self, shape: &[usize]) -> Operand {
-        let to_own = IndexMap::broadcast(&self.shape, shape.len()).after(&with_unit_axes(shape));
-        Operand { value: self.operand.value, map: self.operand.map.after(&to_own) }
-    }
-}
-
-/// The shape of the value for a tensor of this shape.
-pub(crate) fn squeezed(shape: &[usize]) -> Shape {
-    shape.iter().copied().filter(|&extent| extent != 1).collect()
-}
-
-/// The map from the axes of a [`squeezed`] shape to those of the shape.
-pub(crate) fn with_unit_axes(shape: &[usize]) -> IndexMap {
-    let mut kept = 0;
-    let coordinate = |&extent: &usize| {
-        kept += usize::from(extent != 1);
-        if extent == 1 { Coordinate::fixed(0) } else { Coordinate::along(kept - 1) }
-    };
-    shape.iter().map(coordinate).collect()
-}
 
 pub(super) struct Builder {
     pub(super) graph: Graph,
-    known: foldhash::HashMap<(Kind, Shape), ValueId>,
-    /// What new values are for.
-    pub(super) node: NodeId,
+    known: foldhash::HashMap<(Kind, Storage, Shape), ValueId>,
+    /// For each value that only decodes others, how, and which.
+    pub(super) decoded: foldhash::HashMap<ValueId, (Encoding, Encoded<Tensor>)>,
     /// See [`Value::must_be_exact`].
     pub(super) must_be_exact: bool,
+    /// See [`Request::checks`](crate::Request::checks).
+    pub(super) checks: bool,
 }
 
 impl Builder {
-    pub(super) fn new(follows_taint: bool, nodes: usize) -> Self {
-        let graph = Graph { values: Vec::with_capacity(nodes + 8), follows_taint };
-        let known = foldhash::HashMap::with_capacity_and_hasher(nodes, Default::default());
-        Self { graph, known, node: NodeId::default(), must_be_exact: false }
+    pub(super) fn new(follows_taint: bool, checks: bool, values: usize) -> Self {
+        let (labels, inputs) = (vec![Label::default()], Vec::new());
+        let graph = Graph { values: Vec::with_capacity(values + 8), labels, inputs, follows_taint, ..Graph::default() };
+        let known = foldhash::HashMap::with_capacity_and_hasher(values, Default::default());
+        Self { graph, known, decoded: Default::default(), must_be_exact: false, checks }
     }
 
-    pub(super) fn input(&mut self, position: usize, part: Part, Input { layout, storage, .. }: &Input) -> Tensor {
-        let tensor = self.add(Kind::Input(position, part), &layout.shape);
-        let layout = layout.viewed(&squeezed(&layout.shape), &with_unit_axes(&layout.shape));
+    /// Tells what new values are for.
+    pub(super) fn set_label(&mut self, label: &Label) {
+        self.graph.labels.push(label.clone());
+    }
+
+    pub(super) fn value(&self, tensor: &Tensor) -> &Value {
+        &self.graph[tensor.operand.value]
+    }
+
+    pub(super) fn value_mut(&mut self, tensor: &Tensor) -> &mut Value {
+        &mut self.graph.values[tensor.operand.value.index()]
+    }
+
+    pub(super) fn storage(&self, tensor: &Tensor) -> Storage {
+        self.value(tensor).storage
+    }
+
+    /// Whether it can be tainted, and that is followed.
+    pub(super) fn can_be_tainted(&self, tensor: &Tensor) -> bool {
+        self.graph.follows_taint && self.value(tensor).facts.can_be_tainted()
+    }
+
+    /// One part of the graph's input with this position, which has `shape` in the program.
+    pub(super) fn input(&mut self, position: usize, part: Part, shape: &[usize]) -> Tensor {
+        let input = self.graph.inputs[position].clone();
+        self.add_in_memory(Kind::Input(position, part), input.storage.part(), shape, &input.layout)
+    }
+
+    /// Adds a value that lies in memory so. The layout has no axes of extent 1.
+    pub(super) fn add_in_memory(&mut self, kind: Kind, storage: Storage, shape: &[usize], layout: &Layout) -> Tensor {
+        let tensor = self.add(kind, storage, shape);
         let value = self.value_mut(&tensor);
-        value.order = slowest_first(&layout);
+        value.order = slowest_first(layout);
         value.is_dense = match (&layout.shape[..], &layout.strides[..]) {
             ([.., _, columns], [.., row_stride, column_stride]) => *row_stride == *columns as isize * column_stride,
             _ => true,
         };
-        value.is_always_finite = *storage == Storage::Bool || storage.is_integer();
         tensor
     }
 
-    pub(super) fn number(&mut self, value: f64) -> Tensor {
-        self.add(Kind::Number(value.to_bits()), &[])
+    pub(super) fn constant(&mut self, scalar: impl Into<Scalar>) -> Tensor {
+        let Scalar { storage, bits } = scalar.into();
+        self.add(Kind::Constant(bits), storage, &[])
     }
 
-    /// The same number at every index of a shape.
-    pub(super) fn filled(&mut self, value: f64, shape: &[usize]) -> Tensor {
-        Tensor { shape: shape.into(), ..self.number(value) }
+    /// A constant that compiles no new code when it changes.
+    pub(super) fn parameter(&mut self, scalar: impl Into<Scalar>) -> Tensor {
+        let Scalar { storage, bits } = scalar.into();
+        self.add(Kind::Parameter(bits), storage, &[])
+    }
+
+    /// The same element at every index of a shape.
+    pub(super) fn filled(&mut self, scalar: Scalar, shape: &[usize]) -> Tensor {
+        self.constant(scalar).broadcast(shape)
     }
 
     pub(super) fn apply(&mut self, function: impl Into<Function>, tensors: &[&Tensor]) -> Tensor {
+        let function = function.into();
+        let operation = Operation::new(function, self.storage(tensors[usize::from(function == Op::Where.into())]));
         let widen = |shape: Shape, tensor: &&Tensor| broadcast(&shape, &tensor.shape).expect("the program is typed");
         let shape = tensors.iter().fold(Shape::new(), widen);
-        self.add(
-            Kind::Apply(function.into(), tensors.iter().map(|tensor| tensor.operand_for(&shape)).collect()),
-            &shape,
-        )
+        // Work that is the same all along an axis is done once.
+        let mut own = shape.clone();
+        for (axis, extent) in own.iter_mut().rev().enumerate() {
+            let follows =
+                |tensor: &&Tensor| tensor.shape.len().checked_sub(axis + 1).is_some_and(|at| tensor.follows(at));
+            *extent = if tensors.iter().any(follows) { *extent } else { 1 };
+        }
+        let operands = tensors.iter().map(|tensor| tensor.operand_for(&own)).collect();
+        Tensor { shape, ..self.add(Kind::Apply(operation, operands), operation.result(), &own) }
     }
 
-    pub(super) fn apply_with_number(&mut self, op: Op, tensor: &Tensor, number: f64) -> Tensor {
-        let number = self.number(number);
+    /// `op` on a tensor and a small whole number of its type.
+    pub(super) fn apply_with(&mut self, op: Op, tensor: &Tensor, number: i128) -> Tensor {
+        let number = self.constant(Scalar::from_integer(self.storage(tensor), number));
         self.apply(op, &[tensor, &number])
     }
 
-    /// A value of its own with the same elements, which is stored whole.
-    pub(super) fn materialized(&mut self, tensor: &Tensor) -> Tensor {
-        // The real part of a real number is that number, at no cost.
-        let copy = self.apply(Op::Real, &[tensor]);
-        self.value_mut(&copy).is_materialized = true;
-        copy
+    pub(super) fn cast(&mut self, tensor: &Tensor, storage: Storage) -> Tensor {
+        if self.storage(tensor) == storage { tensor.clone() } else { self.apply(Function::Cast(storage), &[tensor]) }
     }
 
-    /// Nonfinite wherever the tensor is tainted.
-    pub(super) fn poisoned(&mut self, tensor: &Tensor) -> Tensor {
-        if self.graph[tensor.operand.value].can_hide_taint {
-            self.apply(Function::Poison, &[tensor])
-        } else {
-            tensor.clone()
-        }
-    }
-
-    /// The value of the first, with the taint of both.
-    pub(super) fn with_taint_of(&mut self, tensor: &Tensor, tainted: &Tensor) -> Tensor {
-        // The imaginary part of a real number is +0, and subtracting that changes nothing, not even -0.
-        let zero = self.apply(Op::Imag, &[tainted]);
-        self.apply(Op::Subtract, &[tensor, &zero])
-    }
-
-    /// Folds each block of an axis that has at least two elements. The result has an element for each block there.
-    pub(super) fn fold_blocks(&mut self, fold: Fold, tensor: &Tensor, axis: usize) -> Tensor {
-        let (space, operand) = (squeezed(&tensor.shape), tensor.operand_for(&tensor.shape));
-        let mut shape = tensor.shape.clone();
-        shape[axis] = shape[axis].div_ceil(BLOCK);
-        self.add(Kind::Fold { fold, space, axis: with_unit_axes(&tensor.shape)[axis].axis, operand }, &shape)
+    /// Runs `work`, whose values must be exact or need not be.
+    pub(super) fn with_exactness<R>(&mut self, must_be_exact: bool, work: impl FnOnce(&mut Self) -> R) -> R {
+        let before = std::mem::replace(&mut self.must_be_exact, must_be_exact);
+        let result = work(self);
+        self.must_be_exact = before;
+        result
     }
 
     /// Adds a value, unless an equal one is there. `shape` is the program's.
-    pub(super) fn add(&mut self, kind: Kind, shape: &[usize]) -> Tensor {
-        let key = (kind, squeezed(shape));
+    pub(super) fn add(&mut self, kind: Kind, storage: Storage, shape: &[usize]) -> Tensor {
+        let key = (kind, storage, squeezed(shape));
         let value = match self.known.get(&key) {
             Some(&known) => known,
             None => {
-                let value = self.push(key.0.clone(), &key.1);
+                let value = self.push(key.0.clone(), storage, shape).operand.value;
                 self.known.insert(key, value);
                 value
             }
         };
         self.graph.values[value.index()].must_be_exact |= self.must_be_exact;
-        whole(value, shape)
+        Tensor::whole(value, shape)
     }
 
     /// Adds a value that is shared with no other.
-    pub(super) fn push(&mut self, kind: Kind, shape: &[usize]) -> ValueId {
+    pub(super) fn push(&mut self, kind: Kind, storage: Storage, shape: &[usize]) -> Tensor {
         let graph = &self.graph;
         let mut value = Value {
+            facts: facts(graph, &kind, storage),
+            has_effects: kind.lookup().is_some_and(|lookup| lookup.is_checked),
             kind,
-            shape: shape.into(),
-            node: self.node,
+            storage,
+            shape: squeezed(shape),
+            label: graph.labels.len() - 1,
             order: Shape::new(),
             is_dense: true,
-            is_always_finite: false,
-            can_hide_taint: false,
             must_be_exact: self.must_be_exact,
             is_materialized: false,
         };
-        let is_dense = |operand: &Operand| keeps_rows_together(graph, shape, operand);
-        value.order = graph.order_for(value.space(), value.operands());
-        match &value.kind {
-            &Kind::Number(bits) => value.is_always_finite = f64::from_bits(bits).is_finite(),
-            Kind::Bound(_) | Kind::Extent(_) => value.is_always_finite = true,
-            Kind::Apply(function, operands) => {
-                let sources: SmallVec<[_; 3]> = operands.iter().map(|operand| &graph[operand.value]).collect();
-                let hides = |(position, source): (usize, &&Value)| {
-                    source.can_hide_taint || function.swallows(position) && !source.is_always_finite
-                };
-                let takes_taint = graph.follows_taint && !function.is_classification() && *function != Function::Poison;
-                value.can_hide_taint = takes_taint && sources.iter().enumerate().any(hides);
-                value.is_always_finite = function.is_always_finite(
-                    [0, 1, 2].map(|at| sources.get(at).is_some_and(|source| source.is_always_finite)),
-                );
-                value.is_dense = operands.iter().all(is_dense);
+        let operands = value.kind.operands();
+        let (order, is_dense) = match &value.kind {
+            Kind::Apply(..) | Kind::Publish { .. } => (
+                graph.order_for(&value.shape, &operands),
+                operands.iter().all(|operand| keeps_rows_together(graph, &value.shape, operand)),
+            ),
+            Kind::Join(_) => (graph.order_for(&value.shape, &operands), false),
+            &Kind::Fold { axis, ref space, .. } => {
+                let mut order = graph.order_for(space, &operands);
+                if space.len() > value.shape.len() {
+                    order.retain(|other| *other != axis);
+                    order.iter_mut().for_each(|other| *other -= usize::from(*other > axis));
+                }
+                (order, true)
             }
-            Kind::Publish { parts, .. } => value.is_dense = parts.iter().all(is_dense),
-            &Kind::Fold { axis, ref space, .. } if space.len() > shape.len() => {
-                let others = value.order.iter().filter(|&&other| other != axis);
-                value.order = others.map(|&other| other - usize::from(other > axis)).collect();
-            }
-            _ => {}
-        }
+            _ => ((0..value.shape.len()).collect(), true),
+        };
+        drop(operands);
+        (value.order, value.is_dense) = (order, is_dense);
         self.graph.values.push(value);
-        ValueId::new(self.graph.values.len() - 1)
+        Tensor::whole(ValueId::new(self.graph.values.len() - 1), shape)
+    }
+}
+
+impl Operate for Builder {
+    type Value = Tensor;
+
+    fn operate(&mut self, function: Function, operands: &[&Tensor]) -> Tensor {
+        if function == Function::IsTainted && !self.value(operands[0]).facts.can_be_tainted() {
+            return self.filled(false.into(), &operands[0].shape);
+        }
+        if function == Function::Untainted && !self.value(operands[0]).facts.can_be_tainted() {
+            return operands[0].clone();
+        }
+        self.apply(function, operands)
     }
 
-    fn value_mut(&mut self, tensor: &Tensor) -> &mut Value {
-        &mut self.graph.values[tensor.operand.value.index()]
+    fn poison(&mut self, tensor: &Tensor, keeps_infinities: bool) -> Tensor {
+        if !keeps_infinities && !self.value(tensor).facts.can_hide_taint {
+            return tensor.clone();
+        }
+        let poisoned = self.apply(Function::Poison, &[tensor]);
+        self.value_mut(&poisoned).facts.can_be_deliberate |= keeps_infinities;
+        poisoned
+    }
+}
+
+fn facts(graph: &Graph, kind: &Kind, storage: Storage) -> Facts {
+    let of = |operand: &Operand| graph[operand.value].facts;
+    match kind {
+        &Kind::Constant(bits) | &Kind::Parameter(bits) => Facts::of_constant(Scalar { storage, bits }),
+        Kind::Apply(operation, operands) => {
+            operation.facts([0, 1, 2].map(|position| of(operands.get(position).unwrap_or(&operands[0]))))
+        }
+        Kind::Join(pieces) => {
+            pieces.iter().map(|piece| of(&piece.operand)).reduce(Facts::union).expect("it has pieces")
+        }
+        _ => Facts::of_load(storage),
     }
 }
 
@@ -200,10 +219,4 @@ fn keeps_rows_together(graph: &Graph, shape: &[usize], Operand { value, map }: &
     let [.., row, column] = map[..] else { return false };
     let is_in_order = (row.axis, row.step, column.axis, column.step) == (rows, 1, rows + 1, 1);
     is_in_order && source.is_dense && source.shape.last() == shape.last()
-}
-
-/// All of a value, with the axes of extent 1 that `shape` has.
-pub(super) fn whole(value: ValueId, shape: &[usize]) -> Tensor {
-    let map = (0..shape.len()).filter(|&axis| shape[axis] != 1).map(Coordinate::along).collect();
-    Tensor { shape: shape.into(), operand: Operand { value, map } }
 }

@@ -1,85 +1,74 @@
 //! A program as the few kinds of value that loops can compute.
 //!
-//! Views, broadcasts and assignments are gone: each operand is a value and an index map. No value has an axis of extent
-//! 1, and equal values are one.
-//!
-//! Where taint is followed, a value that is stored for a later stage is first [poisoned](Function::Poison), so it needs
-//! no mask. That loses nothing, unless `isnan`, `isinf` or `isfinite` looks at something computed from it. Such a value
-//! [`must_be_exact`](Value::must_be_exact), and is stored both as it is and poisoned.
+//! Views and broadcasts are gone: each operand is a value and an index map. No value has an axis of extent 1, and equal
+//! values are one.
 
 mod builder;
+mod in_place;
+mod join;
+mod kind;
+mod lookup;
+mod memory;
+mod needs;
+mod overflow;
 mod program;
 mod reduce;
+mod repeat;
+mod reshape;
+mod scan;
+mod tensor;
 
-use smallvec::SmallVec;
-use surestep_ir::{Fold, IndexMap, NodeId, Part, Shape, count};
-use surestep_pointwise::nest::Function;
+use surestep_ir::typed::Label;
+use surestep_ir::{Facts, Shape, Storage, count};
 
-pub(crate) use self::builder::{squeezed, with_unit_axes};
-pub(crate) use self::reduce::function_of;
+pub(crate) use self::kind::{Check, Kind, Lookup, Operand, Piece, Strided};
+use crate::Input;
+use crate::encoding::Encoding;
 use crate::id::ValueId;
 
+#[derive(Default)]
 pub(crate) struct Graph {
     /// Each after those that it uses.
     pub(crate) values: Vec<Value>,
+    /// Their layouts have no axes of extent 1.
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) outputs: Vec<Output>,
+    /// In the body of a loop, how many of the first inputs are its own to change.
+    pub(crate) carried: usize,
+    pub(crate) labels: Vec<Label>,
+    /// What its loops repeat.
+    pub(crate) bodies: Vec<Graph>,
     pub(crate) follows_taint: bool,
 }
 
-/// A value as its user sees it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Operand {
-    pub(crate) value: ValueId,
-    /// From the user's axes to the value's.
-    pub(crate) map: IndexMap,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
-    /// The input with this position.
-    Input(usize, Part),
-    Number(u64),
-    /// See [`Term::Bound`](surestep_pointwise::nest::Term::Bound).
-    Bound(u64),
-    /// A count of elements, which a nest takes as a scalar.
-    Extent(usize),
-    Apply(Function, SmallVec<[Operand; 2]>),
-    /// Each block of one axis of `space`. The result has the other axes, and this one too if there are several blocks.
-    Fold {
-        fold: Fold,
-        space: Shape,
-        axis: usize,
-        operand: Operand,
-    },
-    /// A foreign call, with each operand's shape in the program and a map from that very shape. An empty operand has none. The
-    /// values that follow it are its results.
-    Call(Vec<(Shape, Option<Operand>)>),
-    /// Of this call.
-    Result(ValueId),
-    /// Stores its parts in the output with this position, if any, and perhaps holds them to the policy.
-    Publish {
-        output: Option<usize>,
-        parts: SmallVec<[Operand; 2]>,
-        is_judged: bool,
-        can_be_read: bool,
-    },
+/// An array that a graph writes, in row-major order.
+pub(crate) struct Output {
+    /// That of the value which is stored there. It may only have as many elements as the program's.
+    pub(crate) shape: Shape,
+    pub(crate) storage: Storage,
+    pub(crate) is_streamed: bool,
+    /// In the body of a loop: the input with its position is changed in place, so nothing is stored here.
+    pub(crate) is_in_place: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Value {
     pub(crate) kind: Kind,
+    pub(crate) storage: Storage,
     pub(crate) shape: Shape,
-    /// What it was made for.
-    pub(crate) node: NodeId,
+    /// The position of what it was made for among the graph's labels.
+    pub(crate) label: usize,
     /// Its axes, from that along which its sources are furthest apart to that along which they are nearest.
     pub(crate) order: Shape,
     /// Its sources are single values or have no gap between rows, so a short last axis can be merged with the one before.
     pub(crate) is_dense: bool,
-    pub(crate) is_always_finite: bool,
-    /// It can be tainted though finite.
-    pub(crate) can_hide_taint: bool,
+    pub(crate) facts: Facts,
+    /// Something depends on its value even where it is tainted.
     pub(crate) must_be_exact: bool,
     /// It must be stored whole before anything reads it.
     pub(crate) is_materialized: bool,
+    /// All of it is computed whether or not anything reads that, since it can fail the step or is changed in place.
+    pub(crate) has_effects: bool,
 }
 
 impl Value {
@@ -87,19 +76,12 @@ impl Value {
         count(&self.shape)
     }
 
-    pub(crate) fn operands(&self) -> impl Iterator<Item = &Operand> {
-        let (listed, called): (&[Operand], &[(Shape, Option<Operand>)]) = match &self.kind {
-            Kind::Apply(_, operands) | Kind::Publish { parts: operands, .. } => (operands, &[]),
-            Kind::Fold { operand, .. } => (std::slice::from_ref(operand), &[]),
-            Kind::Call(operands) => (&[], operands),
-            Kind::Input(..) | Kind::Number(_) | Kind::Bound(_) | Kind::Extent(_) | Kind::Result(_) => (&[], &[]),
-        };
-        listed.iter().chain(called.iter().filter_map(|operand| operand.1.as_ref()))
-    }
-
     /// The shape of the loop that computes it.
     pub(crate) fn space(&self) -> &[usize] {
-        if let Kind::Fold { space, .. } = &self.kind { space } else { &self.shape }
+        match &self.kind {
+            Kind::Fold { space, .. } | Kind::Scatter { space, .. } | Kind::Write { space, .. } => space,
+            _ => &self.shape,
+        }
     }
 
     /// The axis of its [`space`](Self::space) that it folds.
@@ -109,11 +91,36 @@ impl Value {
 }
 
 impl Graph {
+    /// How a value is stored for a later stage.
+    pub(crate) fn encoding(&self, id: ValueId) -> Encoding {
+        let Value { storage, facts, must_be_exact, .. } = self[id];
+        if self.follows_taint { Encoding::new(storage, facts, must_be_exact) } else { Encoding::PLAIN }
+    }
+
+    /// The value that owns the memory of this one.
+    pub(crate) fn owner(&self, id: ValueId) -> ValueId {
+        if let Kind::Alias(strided) = &self[id].kind { strided.value } else { id }
+    }
+
+    /// The [owners](Self::owner) of all that a value reads.
+    pub(crate) fn sources(&self, id: ValueId) -> impl Iterator<Item = ValueId> {
+        let kind = &self[id].kind;
+        let operands = kind.operands().into_iter().map(|operand| operand.value);
+        operands.chain(kind.whole_operands()).map(|source| self.owner(source))
+    }
+
+    /// The results of a call or a loop.
+    pub(crate) fn results(&self, id: ValueId) -> impl Iterator<Item = ValueId> + use<> {
+        let first = id.index() + 1;
+        let len = self.values[first..].iter().take_while(|value| value.kind == Kind::Result(id)).count();
+        (first..first + len).map(ValueId::new)
+    }
+
     /// Has each computed array that is broadcast stored whole. Its users' tiles can then be cut along any axis.
     pub(crate) fn materialize_broadcasts(&mut self) {
         let mut broadcast = Vec::new();
         for user in &self.values {
-            for Operand { value, map } in user.operands() {
+            for Operand { value, map } in user.kind.operands() {
                 let moving_axes = map.iter().filter(|coordinate| !coordinate.is_fixed()).count();
                 if (1..user.space().len()).contains(&moving_axes) {
                     broadcast.push(*value);
@@ -128,10 +135,14 @@ impl Graph {
 
     /// The axes of a loop over `space` that reads these operands, in the sense of [`Value::order`]. The first operand that has
     /// them all decides.
-    pub(crate) fn order_for<'a>(&self, space: &[usize], operands: impl Iterator<Item = &'a Operand>) -> Shape {
+    pub(crate) fn order_for(&self, space: &[usize], operands: &[&Operand]) -> Shape {
         for Operand { value, map } in operands {
-            let moving = self[*value].order.iter().map(|&axis| map[axis]).filter(|coordinate| !coordinate.is_fixed());
-            let order: Shape = moving.map(|coordinate| coordinate.axis).collect();
+            let mut order = Shape::new();
+            for coordinate in self[*value].order.iter().map(|&axis| map[axis]) {
+                if !coordinate.is_fixed() && !order.contains(&coordinate.axis) {
+                    order.push(coordinate.axis);
+                }
+            }
             if order.len() == space.len() {
                 return order;
             }

@@ -1,260 +1,273 @@
-//! The graph for a request: one arm for each kind of node.
+//! The graph for a request: one arm for each kind of value.
 
 use smallvec::SmallVec;
-use surestep_ir::{Axes, Coordinate, IndexMap, Node, NodeId, Nonfinite, Op, Part, Reduction, Shape, Storage, View};
+use surestep_ir::typed::{self, TypedProgram, ValueId};
+use surestep_ir::{CHAINS, ForeignRef, Function, IndexMap, Nonfinite, Op, Part, Scalar, Shape, Storage};
 
-use super::builder::{Builder, Tensor, squeezed, whole};
-use super::{Graph, Kind, Operand};
-use crate::{Content, Output, PlanError, Request, Selection};
+use super::builder::Builder;
+use super::lookup::Indices;
+use super::needs::{self, Checks, Need};
+use super::reshape::common_refinement;
+use super::tensor::{Tensor, squeezed, with_unit_axes};
+use super::{Check, Graph, Kind, Output};
+use crate::encoding::Encoding;
+use crate::{Input, Request};
 
-/// What is wanted of a node.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Need {
-    Nothing,
-    /// Its taint, and its value where it has none.
-    Untainted,
-    /// Its taint, and its value everywhere.
-    Exact,
-}
+/// Gives the input with a position, or one part of it, in a shape.
+pub(super) type Inputs<'a> = dyn FnMut(&mut Builder, usize, Part, &[usize]) -> Tensor + 'a;
 
-struct Translator<'a> {
-    request: &'a Request<'a>,
-    builder: Builder,
+pub(super) struct Translator<'a> {
+    pub(super) builder: &'a mut Builder,
+    pub(super) program: &'a TypedProgram,
+    pub(super) checks: Checks,
+    /// One with another shape than its value's has the same elements in row-major order. It is reshaped only if a user
+    /// needs that, which an output does not.
     tensors: Vec<Option<Tensor>>,
-    /// For each foreign call, its results as the function gives them, and a single value with the operands' taint.
-    calls: foldhash::HashMap<NodeId, (Vec<Tensor>, Option<Tensor>)>,
+    /// Of each call and loop.
+    results: foldhash::HashMap<ValueId, Vec<Tensor>>,
 }
 
 impl Graph {
-    pub(crate) fn new(request: &Request<'_>) -> Result<Self, PlanError> {
-        let program = request.program.program();
-        let len = program.nodes().len();
-        check(request)?;
-        let builder = Builder::new(request.nonfinite == Nonfinite::Refuse, len);
-        let mut translator = Translator { request, builder, tensors: vec![None; len], calls: Default::default() };
-        for binding in request.bindings {
-            let Some(node) = program.slots()[binding.slot.index()].first_value() else { continue };
-            translator.builder.node = node;
-            let tensor = translator.builder.input(binding.input, binding.part, &request.inputs[binding.input]);
-            translator.tensors[node.index()] = Some(tensor);
+    pub(crate) fn new(request: &Request<'_>) -> Self {
+        let (program, follows_taint) = (request.program, request.nonfinite == Nonfinite::Refuse);
+        let mut builder = Builder::new(follows_taint, request.checks, program.values().len());
+        for input in request.inputs {
+            let layout = input.layout.viewed(&squeezed(&input.layout.shape), &with_unit_axes(&input.layout.shape));
+            builder.graph.inputs.push(Input { layout, ..*input });
         }
-        for ((id, node), need) in program.numbered_nodes().zip(needs(request)) {
-            if need != Need::Nothing && !matches!(node, Node::Input(_)) {
-                (translator.builder.node, translator.builder.must_be_exact) = (id, need == Need::Exact);
-                translator.tensors[id.index()] = translator.translate(id, node);
-            }
-        }
-        translator.builder.must_be_exact = false;
-        for (position, output) in request.outputs.iter().enumerate() {
-            translator.publish(Some(position), output);
-        }
-        for &node in request.judged {
-            translator.publish(None, &Output::checked(&[node], Storage::F64));
-        }
-        Ok(translator.builder.graph)
-    }
-}
-
-/// Everything that the rest of the planner takes for granted in a request.
-fn check(&Request { program, inputs, bindings, outputs, judged, .. }: &Request<'_>) -> Result<(), PlanError> {
-    let require = |holds: bool, what| if holds { Ok(()) } else { Err(PlanError::Request(what)) };
-    let mut unbound: Vec<_> = program.program().slots().iter().map(|slot| slot.first_value()).collect();
-    for binding in bindings {
-        let (node, input) = (unbound.get_mut(binding.slot.index()).and_then(Option::take), inputs.get(binding.input));
-        let suits = node.zip(input).is_some_and(|(node, input)| {
-            program.shape(node) == &input.layout.shape[..]
-                && input.layout.strides.len() == input.layout.shape.len()
-                && (binding.part == Part::Real || input.storage == Storage::Complex128)
+        let wanted = request.outputs.iter().flat_map(|output| {
+            output.parts.iter().map(|&part| (part, if output.is_checked { Need::Untainted } else { Need::Exact }))
         });
-        require(suits, "a binding does not join an input slot to an input of its shape")?;
+        let mut translator = Translator::run(&mut builder, program, wanted, &mut Builder::input);
+        for (position, output) in request.outputs.iter().enumerate() {
+            let parts = translator.in_one_shape(&output.parts);
+            let is_judged = output.is_checked && request.nonfinite != Nonfinite::Allow;
+            let builder = &mut *translator.builder;
+            builder.set_label(program.label_of(output.parts[0]));
+            let (storage, is_streamed) = (output.storage, output.is_streamed);
+            builder.graph.outputs.push(Output {
+                shape: squeezed(&parts[0].shape),
+                storage,
+                is_streamed,
+                is_in_place: false,
+            });
+            builder.publish(Some(position), &parts, if is_judged { Check::Policy } else { Check::Nothing });
+        }
+        builder.graph.drop_needless_copies();
+        builder.graph
     }
-    require(unbound.iter().all(Option::is_none), "an input slot has no binding")?;
-    let is_value = |node: &NodeId| !matches!(program.program().nodes().get(node.index()), None | Some(Node::Call(..)));
-    require(judged.iter().chain(outputs.iter().flat_map(|output| &output.parts)).all(is_value), "a node is no value")?;
-    for Output { parts, storage, selection, .. } in outputs {
-        let count = if *storage == Storage::Complex128 { 2 } else { 1 };
-        require(storage.is_writable() && parts.len() == count, "an output's parts do not suit its storage")?;
-        let shape = program.shape(parts[0]);
-        require(program.shape(parts[count - 1]) == shape, "an output's parts differ in shape")?;
-        let is_inside = |selection: &Selection| {
-            selection.len() == shape.len()
-                && selection.iter().zip(shape).all(|(at, &extent)| at.is_none_or(|at| at < extent))
-        };
-        require(selection.as_ref().is_none_or(is_inside), "an output's selection is out of range")?;
-    }
-    Ok(())
 }
 
-fn needs(request: &Request<'_>) -> Vec<Need> {
-    let program = request.program.program();
-    let mut needs = vec![Need::Nothing; program.nodes().len()];
-    for node in request.judged {
-        needs[node.index()] = Need::Untainted;
+impl Builder {
+    /// Stores parts of one shape in the graph's output with this position, if any.
+    pub(super) fn publish(&mut self, output: Option<usize>, parts: &[Tensor], check: Check) {
+        let shape = &parts[0].shape;
+        if shape.contains(&0) {
+            return;
+        }
+        // What has passed has no taint to lose.
+        let keeps_taint = check == Check::Policy || self.graph.encoding(parts[0].operand.value) == Encoding::PLAIN;
+        let is_in_memory = output.is_some_and(|position| !self.graph.outputs[position].is_streamed);
+        let can_be_read = is_in_memory && parts.len() == 1 && keeps_taint;
+        let operands = parts.iter().map(|part| part.operand_for(shape)).collect();
+        self.push(Kind::Publish { output, parts: operands, check, can_be_read }, self.storage(&parts[0]), shape);
     }
-    for Output { parts, content, .. } in request.outputs {
-        let need = if *content == Content::Unchecked { Need::Exact } else { Need::Untainted };
-        parts.iter().for_each(|part| needs[part.index()] = needs[part.index()].max(need));
-    }
-    for (id, node) in program.numbered_nodes().rev() {
-        let need = match (needs[id.index()], node) {
-            (Need::Nothing, _) => continue,
-            (_, Node::Apply(op, _)) if op.is_classification() => Need::Exact,
-            (need, _) => need,
-        };
-        node.operands().iter().for_each(|operand| needs[operand.index()] = needs[operand.index()].max(need));
-    }
-    needs
 }
 
-impl Translator<'_> {
-    fn tensor(&self, node: NodeId) -> Tensor {
-        self.tensors[node.index()].clone().expect("an operand comes before its user")
-    }
-
-    /// `None` for a call, which is no value.
-    fn translate(&mut self, id: NodeId, node: &Node) -> Option<Tensor> {
-        let program = self.request.program.program();
-        Some(match *node {
-            Node::Input(_) => self.tensor(id),
-            Node::Number(bits) => self.builder.number(f64::from_bits(bits)),
-            Node::Boolean(value) => self.builder.number(value.into()),
-            Node::Assign(_, value) => self.tensor(value),
-            Node::Apply(op, _) => {
-                let operand = |&operand: &NodeId| match program.nodes()[operand.index()] {
-                    Node::Number(bits) if program.is_infinite_bound(op, operand) => {
-                        self.builder.add(Kind::Bound(bits), &[])
-                    }
-                    _ => self.tensor(operand),
-                };
-                let operands: SmallVec<[_; 3]> = node.operands().iter().map(operand).collect();
-                self.builder.apply(op, &operands.iter().collect::<SmallVec<[_; 3]>>())
+impl<'a> Translator<'a> {
+    /// Adds the `wanted` values of a program to a graph, and its checks.
+    pub(super) fn run(
+        builder: &'a mut Builder,
+        program: &'a TypedProgram,
+        wanted: impl Iterator<Item = (ValueId, Need)>,
+        inputs: &mut Inputs<'_>,
+    ) -> Self {
+        let checks = Checks { requirements: builder.checks, unread: builder.checks && builder.graph.follows_taint };
+        let (tensors, must_be_exact) = (vec![None; program.values().len()], builder.must_be_exact);
+        let mut translator = Self { builder, program, checks, tensors, results: Default::default() };
+        let mut label = None;
+        for ((id, value), need) in program.numbered_values().zip(needs::all(program, wanted, checks)) {
+            if need == Need::Nothing {
+                translator.check_unused(value);
+                continue;
             }
-            Node::Reduce(reduction, ref axes, operand) => self.reduce(reduction, axes, &self.tensor(operand)),
-            Node::View(View::Materialize, operand) => self.builder.materialized(&self.tensor(operand)),
-            Node::View(ref view, operand) => viewed(view, &self.tensor(operand)),
-            Node::Call(_, ref operands) => {
-                self.call(id, operands);
+            if label.replace(value.label) != Some(value.label) {
+                translator.builder.set_label(&program[value.label]);
+            }
+            translator.builder.must_be_exact = need == Need::Exact;
+            translator.tensors[id.index()] = translator.translate(id, value, inputs);
+        }
+        translator.builder.must_be_exact = must_be_exact;
+        for requirement in program.requirements.iter().filter(|_| checks.requirements) {
+            translator.check(requirement.holds, Check::Truth);
+        }
+        for unread in program.unread.iter().filter(|_| checks.unread) {
+            translator.check(unread.value, Check::Policy);
+        }
+        translator
+    }
+
+    /// The tensor for a value, in that value's shape.
+    pub(super) fn tensor(&mut self, id: ValueId) -> Tensor {
+        let (tensor, shape) = (self.in_any_shape(id), &self.program[id].shape);
+        if tensor.shape == *shape {
+            return tensor;
+        }
+        self.tensors[id.index()].insert(self.builder.reshape(&tensor, shape)).clone()
+    }
+
+    fn in_any_shape(&self, id: ValueId) -> Tensor {
+        self.tensors[id.index()].clone().expect("an operand comes before its user")
+    }
+
+    /// Values of one shape, as tensors of one shape.
+    fn in_one_shape(&mut self, ids: &[ValueId]) -> Vec<Tensor> {
+        let tensors: Vec<_> = ids.iter().map(|&id| self.in_any_shape(id)).collect();
+        if tensors.iter().all(|tensor| tensor.shape == tensors[0].shape) { tensors } else { self.all(ids) }
+    }
+
+    pub(super) fn all(&mut self, ids: &[ValueId]) -> Vec<Tensor> {
+        ids.iter().map(|&id| self.tensor(id)).collect()
+    }
+
+    fn check(&mut self, id: ValueId, check: Check) {
+        let tensor = self.in_any_shape(id);
+        if !tensor.shape.contains(&0) && (check == Check::Truth || self.builder.can_be_tainted(&tensor)) {
+            self.builder.set_label(self.program.label_of(id));
+            self.builder.publish(None, &[tensor.unbroadcast()], check);
+        }
+    }
+
+    /// An index that is out of range fails the step even where nothing uses it.
+    fn check_unused(&mut self, value: &typed::Value) {
+        let (typed::Kind::Gather(axes, operands) | typed::Kind::Scatter(_, axes, operands)) = &value.kind else {
+            return;
+        };
+        if self.checks.requirements {
+            let indices = &self.all(needs::indices(&value.kind));
+            self.builder.require_in_range(&Indices { array: &self.program[operands[0]].shape, axes, indices });
+        }
+    }
+
+    /// `None` for a call or a loop, which is no value.
+    fn translate(&mut self, id: ValueId, value: &typed::Value, inputs: &mut Inputs<'_>) -> Option<Tensor> {
+        use typed::Kind::*;
+        let (storage, shape) = (value.storage, &value.shape);
+        if shape.contains(&0) && !matches!(value.kind, Call(..) | Loop(..)) {
+            self.check_unused(value);
+            return Some(self.builder.filled(Scalar::zero(storage), shape));
+        }
+        let operands = match value.kind {
+            Apply(..) | Reshape(_) | Result(..) => Vec::new(),
+            _ => self.all(value.kind.operands()),
+        };
+        let builder = &mut *self.builder;
+        // The tracer's maps may follow an axis of extent 1.
+        let normalized = |map: &IndexMap, shape: &[usize]| map.after(&IndexMap::identity(shape));
+        Some(match value.kind {
+            Input(position, part) => inputs(builder, position, part, shape),
+            Constant(bits) => builder.filled(Scalar { storage, bits }, shape),
+            Parameter(bits) => builder.parameter(Scalar { storage, bits }).broadcast(shape),
+            Count if shape[0] == 1 => builder.filled(Scalar::zero(storage), shape),
+            Count => builder.add(Kind::Counter, storage, shape),
+            Apply(operation, _) => self.apply(operation.function, value.kind.operands(), shape),
+            View(ref map, _) => builder.view(&operands[0], (shape.clone(), normalized(map, shape))),
+            Reshape(operand) => self.reshape(operand, shape),
+            Windows(axis, _) if shape[shape.len() - 1] <= CHAINS && !builder.is_in_memory(&operands[0]) => {
+                builder.stack_windows(&operands[0], axis, shape)
+            }
+            Windows(axis, _) => builder.alias_windows(&operands[0], axis, shape),
+            Materialize(_) => builder.copy(&operands[0]),
+            Join(axis, _) => builder.concatenate(shape, axis, &operands),
+            Update(..) if operands[1].shape.contains(&0) => operands[0].clone(),
+            Update(ref map, _) => builder.update(&operands[0], &normalized(map, &operands[1].shape), &operands[1]),
+            Reduce(reduction, ref axes, _) => builder.reduce(reduction, axes, &operands[0]),
+            Scan { fold, is_reversed, axis, .. } => builder.scan(fold, is_reversed, &operands[0], axis),
+            Gather(ref axes, _) => {
+                builder.gather(&operands[0], &Indices { array: &operands[0].shape, axes, indices: &operands[1..] })
+            }
+            Scatter(repeats, ref axes, _) => {
+                let indices = Indices { array: shape, axes, indices: &operands[2..] };
+                builder.scatter(repeats, &operands[0], &operands[1], &indices)
+            }
+            Call(ref function, _, ref shapes) => {
+                self.results.insert(id, builder.call(function, &operands, shapes));
                 return None;
             }
-            Node::Result(position, call) => match &self.calls[&call] {
-                (results, Some(taint)) => self.builder.with_taint_of(&results[position], taint),
-                (results, None) => results[position].clone(),
-            },
+            Loop(ref repeated, _) => {
+                self.results.insert(id, builder.repeat(repeated, operands, self.checks));
+                return None;
+            }
+            Result(position, source) => self.results[&source][position].clone(),
         })
     }
 
-    fn reduce(&mut self, reduction: Reduction, axes: &Axes, operand: &Tensor) -> Tensor {
-        let reduced = axes.resolve(operand.shape.len()).expect("the program is typed");
-        let result = self.builder.reduce(reduction.recipe(), &reduced, operand);
-        if axes.keeps_dims() {
-            return result;
-        }
-        let (mut shape, mut map) = (Shape::new(), IndexMap::identity(&result.shape));
-        for (axis, &extent) in result.shape.iter().enumerate().filter(|(axis, _)| !reduced.contains(axis)) {
-            map[axis] = Coordinate::range(0, 1, extent, shape.len());
-            shape.push(extent);
-        }
-        result.view(shape, &map)
+    fn reshape(&mut self, operand: ValueId, shape: &[usize]) -> Tensor {
+        let tensor = self.in_any_shape(operand);
+        let is_free = self.builder.is_in_memory(&tensor) || squeezed(&tensor.shape) == squeezed(shape);
+        if is_free { self.builder.try_reshape(&tensor, shape).unwrap_or(tensor) } else { tensor }
     }
 
-    fn call(&mut self, id: NodeId, operands: &[NodeId]) {
-        let (mut passed, mut taint) = (Vec::new(), None);
-        for &node in operands {
-            let (shape, tensor) = (Shape::from(self.request.program.shape(node)), self.tensor(node));
-            if shape.contains(&0) {
-                passed.push((shape, None));
-                continue;
-            }
-            if self.builder.graph.follows_taint {
-                let own = self.any_taint(&tensor);
-                taint = Some(taint.map_or(own.clone(), |earlier| self.builder.apply(Op::Add, &[&earlier, &own])));
-            }
-            passed.push((shape, Some(self.in_memory(node))));
-        }
-        let call = self.builder.push(Kind::Call(passed), &[]);
-        let shapes = self.request.program.result_shapes(id).iter();
-        let results =
-            shapes.map(|shape| whole(self.builder.push(Kind::Result(call), &squeezed(shape)), shape)).collect();
-        self.calls.insert(id, (results, taint));
-    }
-
-    /// One number, which is tainted if any element is.
-    fn any_taint(&mut self, tensor: &Tensor) -> Tensor {
-        let must_be_exact = std::mem::replace(&mut self.builder.must_be_exact, false);
-        // Zeros cannot overflow.
-        let zeros = self.builder.apply_with_number(Op::Multiply, tensor, 0.0);
-        let sum = self.reduce(Reduction::Sum, &(..).into(), &zeros);
-        self.builder.must_be_exact = must_be_exact;
-        sum
-    }
-
-    /// A node as something that lies in memory as float64, or will.
-    fn in_memory(&mut self, node: NodeId) -> Operand {
-        // The result of another call needs no copy to take its operands' taint.
-        let tensor = self.foreign_result(node).unwrap_or_else(|| self.tensor(node));
-        let is_usable = match self.builder.graph[tensor.operand.value].kind {
-            Kind::Input(position, _) => {
-                let input = &self.request.inputs[position];
-                input.storage == Storage::F64 && !input.is_streamed
-            }
-            Kind::Apply(..) | Kind::Fold { .. } | Kind::Result(_) => true,
-            _ => false,
+    /// If an operand is still to be reshaped, the others take its shape where they can, and the result is still to be too.
+    fn apply(&mut self, function: Function, ids: &[ValueId], shape: &[usize]) -> Tensor {
+        let is_put_off = |id: &&ValueId| {
+            self.program[**id].shape[..] == *shape
+                && self.tensors[id.index()].as_ref().is_some_and(|own| own.shape[..] != *shape)
         };
-        if is_usable { tensor.operand } else { self.builder.materialized(&tensor).operand }
-    }
-
-    /// What a function gave, if the node is that or a view of it.
-    fn foreign_result(&self, mut node: NodeId) -> Option<Tensor> {
-        let mut views = Vec::new();
-        loop {
-            match self.request.program.program().nodes()[node.index()] {
-                Node::Assign(_, operand) => node = operand,
-                Node::View(ref view, operand) => {
-                    views.push(view);
-                    node = operand;
+        if let Some(&put_off) = ids.iter().find(is_put_off) {
+            let own = self.in_any_shape(put_off).shape;
+            for target in [Some(own.clone()), common_refinement(&own, shape)].into_iter().flatten() {
+                let mut reshape = |&id: &ValueId| {
+                    let is_full = self.program[id].shape[..] == *shape;
+                    let tensor = if is_full { self.in_any_shape(id) } else { self.tensor(id).broadcast(shape) };
+                    self.builder.try_reshape(&tensor, &target)
+                };
+                if let Some(operands) = ids.iter().map(&mut reshape).collect::<Option<Vec<_>>>() {
+                    return self.builder.apply(function, &operands.iter().collect::<Vec<_>>());
                 }
-                Node::Result(position, call) => {
-                    let result = self.calls[&call].0[position].clone();
-                    return Some(views.iter().rev().fold(result, |tensor, view| viewed(view, &tensor)));
-                }
-                _ => return None,
             }
         }
-    }
-
-    fn publish(&mut self, position: Option<usize>, output: &Output) {
-        let (mut shape, mut parts) = (Shape::new(), SmallVec::new());
-        self.builder.node = output.parts[0];
-        for &node in &output.parts {
-            let mut tensor = self.tensor(node);
-            if let Some(selection) = &output.selection {
-                let mut map = IndexMap::identity(&tensor.shape);
-                for (coordinate, position) in map.iter_mut().zip(selection) {
-                    *coordinate = position.map_or(*coordinate, Coordinate::fixed);
-                }
-                tensor = tensor.view(output.shape(self.request.program), &map);
-            }
-            if output.content == Content::Offends {
-                let poisoned = self.builder.poisoned(&tensor);
-                let is_finite = self.builder.apply(Op::IsFinite, &[&poisoned]);
-                tensor = self.builder.apply(Op::Not, &[&is_finite]);
-            }
-            parts.push(tensor.operand_for(&tensor.shape));
-            shape = squeezed(&tensor.shape);
-        }
-        let is_judged = output.content == Content::Checked && self.request.nonfinite != Nonfinite::Allow;
-        // What has passed has no taint to lose.
-        let can_be_read = position.is_some()
-            && !output.is_streamed
-            && output.storage == Storage::F64
-            && (is_judged || !self.builder.graph.follows_taint);
-        if !shape.contains(&0) {
-            self.builder.push(Kind::Publish { output: position, parts, is_judged, can_be_read }, &shape);
-        }
+        let operands: SmallVec<[_; 3]> = ids.iter().map(|&id| self.tensor(id)).collect();
+        self.builder.apply(function, &operands.iter().collect::<SmallVec<[_; 3]>>())
     }
 }
 
-fn viewed(view: &View, tensor: &Tensor) -> Tensor {
-    let (shape, map) = view.resolve(&tensor.shape).expect("the program is typed");
-    tensor.view(shape, &map)
+impl Builder {
+    /// The results of a foreign function, which are all tainted if any element of an operand is.
+    fn call(&mut self, function: &ForeignRef, operands: &[Tensor], shapes: &[Shape]) -> Vec<Tensor> {
+        let (mut passed, mut taint) = (Vec::new(), None);
+        for operand in operands {
+            if let Some(own) = self.is_any_tainted(operand) {
+                taint = Some(taint.map_or(own.clone(), |earlier| self.apply(Op::Or, &[&earlier, &own])));
+            }
+            let elements = (!operand.shape.contains(&0)).then(|| {
+                let usable = self.foreign_operand(operand);
+                self.strided(&usable)
+            });
+            passed.push((operand.shape.clone(), elements));
+        }
+        let kind = Kind::Call { function: function.clone(), operands: passed, results: shapes.into() };
+        let call = self.push(kind, Storage::F64, &[]).operand.value;
+        let mut results: Vec<_> =
+            shapes.iter().map(|shape| self.push(Kind::Result(call), Storage::F64, shape)).collect();
+        for result in results.iter_mut().filter(|result| !result.shape.contains(&0)) {
+            if let Some(taint) = &taint {
+                *result = self.apply(Function::WithTaint, &[result, taint]);
+            }
+        }
+        results
+    }
+
+    /// The same values, in memory that is all float64.
+    fn foreign_operand(&mut self, tensor: &Tensor) -> Tensor {
+        let mut tensor = tensor.clone();
+        // The result of another call needs no copy to take its operands' taint.
+        if let Kind::Apply(operation, operands) = &self.value(&tensor).kind
+            && operation.function == Function::WithTaint
+        {
+            tensor.operand =
+                super::Operand { value: operands[0].value, map: operands[0].map.after(&tensor.operand.map) };
+        }
+        if self.is_part_of_complex_input(&tensor) || self.is_streamed(&tensor) { self.copy(&tensor) } else { tensor }
+    }
 }

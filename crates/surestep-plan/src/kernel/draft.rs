@@ -1,82 +1,93 @@
 //! A group of stages on its way to a kernel.
 
-use surestep_ir::{NodeId, Shape};
+use surestep_ir::{IndexMap, count};
 
+use super::{Context, summary};
 use crate::arrays::{Arrays, Role};
-use crate::formula::{Body, Context};
+use crate::formula::Body;
 use crate::fuse::{self, Group};
-use crate::graph::{Graph, Kind};
-use crate::id::ValueId;
-use crate::loops::{Frame, Nests, Source};
+use crate::loops::{Nests, Source};
 use crate::tile::Tiler;
 use crate::window::{Patch, Patches};
-use crate::{Kernel, Stage, Summary, TileAxis, region};
+use crate::{Kernel, bounds, cell, region};
 
 /// A kernel whose tiles have no size yet.
 pub(super) struct Draft<'a> {
     pub(super) group: &'a Group,
     /// In the order that they run.
     pub(super) stages: Vec<&'a fuse::Stage>,
+    /// The cells of those stages.
     pub(super) sources: Vec<Source>,
     pub(super) patches: Vec<Patch>,
-    /// For each stage, the patch of each of its loads and then each of its stores, unless that is in scratch space.
+    /// For each cell, the patch of each of its loads and then each of its stores, unless that is in scratch space.
     pub(super) patch_of: Vec<Vec<Option<usize>>>,
+    /// For each cell, the patch and the map of each of its references to a streamed array.
+    pub(super) windowed: Vec<Vec<(usize, IndexMap)>>,
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(context: &mut Context<'a>, group: &'a Group, time: usize) -> Self {
+    /// `cells` counts those of the schedule.
+    pub(super) fn new(context: &mut Context<'a>, group: &'a Group, time: usize, cells: &mut usize) -> Self {
         let fusion = context.fusion;
         let stages: Vec<_> = group.stages.iter().rev().map(|stage| &fusion.stages[stage.index()]).collect();
         let (mut sources, mut patches, mut patch_of) = (Vec::new(), Patches::default(), Vec::new());
         for (position, stage) in stages.iter().enumerate() {
-            let (mut body, mut touched) = (Body::new(context, stage), Vec::new());
-            let region = region::without(&stage.region, group.cuts.uncut, &group.extents);
-            for (reference, is_written) in body.references_mut() {
-                let array = &mut context.arrays[reference.buffer];
+            let first_array = context.arrays.all.len();
+            stage.products.iter().for_each(|&(id, _)| context.allocate(id));
+            for array in &mut context.arrays.all[first_array..] {
                 if let Role::Tile(own) = &mut array.role {
-                    *own = region::without(own, group.cuts.uncut, &group.extents);
-                    array.mark_used(position);
-                    touched.push(None);
-                } else {
-                    array.mark_used(time);
-                    touched.push(Some(patches.touch(
-                        reference.buffer,
-                        region::through(&region, &reference.map),
-                        position,
-                        is_written,
-                    )));
+                    let uncut = region::without(own, group.cuts.uncut, &group.extents);
+                    *own = region::within(&uncut, &bounds::whole(&array.layout.shape));
                 }
             }
-            patch_of.push(touched);
-            let chains = vec![None; body.stores.len()];
-            sources.push(Source {
-                body,
-                region,
-                folded_axis: stage.folded_axis,
-                localities: vec![],
-                upcoming: vec![],
-                chains,
-            });
+            let uncut = region::without(&stage.region, group.cuts.uncut, &group.extents);
+            let region = region::within(&uncut, &bounds::whole(&stage.space));
+            for cell in cell::all(context.graph, stage) {
+                let own = region::within(&region, &cell.bounds);
+                if own.iter().any(|span| span.high < span.low) {
+                    continue;
+                }
+                let body = Body::new(context, stage, &cell);
+                let mut source = Source {
+                    chains: vec![None; body.stores.len()],
+                    body,
+                    stage: position,
+                    number: std::mem::replace(cells, *cells + 1),
+                    region: region.clone(),
+                    share: bounds::volume(&cell.bounds) as f64 / count(&stage.space) as f64,
+                    bounds: cell.bounds,
+                    folded_axis: stage.folded_axis,
+                    localities: vec![],
+                    upcoming: vec![],
+                };
+                patch_of.push(touch(&mut source, context.arrays, &mut patches, time));
+                sources.push(source);
+            }
         }
-        let mut draft = Self { group, stages, sources, patches: patches.all, patch_of };
-        draft.open_windows(&mut context.arrays);
+        let mut draft = Self { group, stages, sources, patches: patches.all, patch_of, windowed: Vec::new() };
+        draft.open_windows(context.arrays);
         draft
     }
 
     /// Points each reference to a streamed array at a window instead.
     fn open_windows(&mut self, arrays: &mut Arrays) {
         for patch in &mut self.patches {
-            let array = arrays[patch.buffer].clone();
-            if array.is_streamed() {
+            if arrays.is_streamed(patch.buffer) {
+                let array = arrays[patch.buffer].clone();
                 let window = arrays.add(Role::Tile(patch.region.clone()), array.storage, array.layout, array.order);
                 arrays[window].live = Some(patch.first_stage..patch.last_stage + 1);
                 patch.window = Some(window);
             }
         }
         for (source, patch_of) in self.sources.iter_mut().zip(&mut self.patch_of) {
-            for ((reference, _), patch) in source.body.references_mut().zip(&*patch_of) {
-                reference.buffer = patch.and_then(|patch| self.patches[patch].window).unwrap_or(reference.buffer);
+            let mut windowed = Vec::new();
+            for ((reference, _), &patch) in source.body.references_mut().zip(&*patch_of) {
+                if let Some((patch, window)) = patch.and_then(|patch| Some((patch, self.patches[patch].window?))) {
+                    reference.buffer = window;
+                    windowed.push((patch, reference.map.clone()));
+                }
             }
+            self.windowed.push(windowed);
             // The scalars came first.
             patch_of.drain(..patch_of.len() - source.body.loads.len() - source.body.stores.len());
         }
@@ -89,76 +100,45 @@ impl<'a> Draft<'a> {
         scratch_limit: usize,
         nests: &mut Nests,
     ) -> Kernel {
-        let (arrays, extents) = (&mut context.arrays, &self.group.extents[..]);
+        let (arrays, extents) = (&mut *context.arrays, &self.group.extents[..]);
         let (footprints, total_ns) = (self.footprints(arrays, first_array), self.total_ns(arrays));
         let tiler = Tiler { extents, footprints: &footprints, total_ns, scratch_limit };
         let (tile, innermost) = tiler.grow(self.group.least_tile(self.group.cuts));
         let mut cut_axes: Vec<_> =
             tile.iter().copied().enumerate().filter(|&(axis, len)| len < extents[axis]).collect();
         cut_axes.sort_by_key(|&(axis, _)| Some(axis) == innermost);
-        let axis = |&(axis, len): &(usize, usize)| TileAxis {
-            tiles: extents[axis].div_ceil(len),
-            is_ragged: extents[axis] % len != 0,
-        };
-        let axes: Vec<_> = cut_axes.iter().map(axis).collect();
+        let axes: Vec<_> = cut_axes.iter().map(|&(axis, _)| self.tile_axis(axis, &tile)).collect();
         arrays.all[first_array..].iter_mut().for_each(|array| array.fit_to(&tile));
         self.set_localities(arrays, !axes.is_empty());
 
-        let ragged: Vec<_> = cut_axes.iter().rev().filter(|&&(axis, len)| extents[axis] % len != 0).collect();
-        let mut forms = Vec::new();
-        for form in 0..1_usize << ragged.len() {
-            let mut lengths = tile.clone();
-            for (_, &&(axis, len)) in ragged.iter().enumerate().filter(|(bit, _)| form >> bit & 1 == 1) {
-                lengths[axis] = extents[axis] % len;
-            }
-            forms.push(self.stages_for(&Frame { lengths: &lengths, cut_axes: &cut_axes }, arrays, nests));
+        let forms = self.forms(&tile, &cut_axes, &axes, arrays, nests);
+        for source in &self.sources {
+            source.chains.iter().flatten().for_each(|&chains| arrays.mark_used(chains, source.stage));
         }
-        for (position, source) in self.sources.iter().enumerate() {
-            source.chains.iter().flatten().for_each(|&chains| arrays[chains].mark_used(position));
-        }
-        let stored = self.patches.iter().filter(|patch| patch.is_written).count();
-        let summaries = self.stages.iter().map(|stage| summary(context.graph, stage)).collect();
-        let tiles: usize = axes.iter().map(|axis| axis.tiles).product();
-        Kernel { axes, forms, tile_ns: total_ns / tiles as f64, summaries, stored }
-    }
-
-    fn stages_for(&mut self, frame: &Frame<'_>, arrays: &mut Arrays, nests: &mut Nests) -> Vec<Stage> {
-        // Sorted by these keys, a window is read just before its first stage, and written just after its last.
-        let mut stages = Vec::new();
-        for (position, source) in self.sources.iter_mut().enumerate() {
-            stages.push(((position, 1), Stage::Compute(source.compute(frame, arrays, nests))));
-        }
-        for (patch, window) in self.patches.iter().filter_map(|patch| Some((patch, patch.window?))) {
-            let transfer = patch.transfer(window, arrays, frame);
-            stages.push(if patch.is_written {
-                ((patch.last_stage, 2), Stage::Write(transfer))
-            } else {
-                ((patch.first_stage, 0), Stage::Read(transfer))
-            });
-        }
-        stages.sort_by_key(|stage| stage.0);
-        stages.into_iter().map(|stage| stage.1).collect()
+        let scatters = self.group.is_ordered;
+        let stored = self.patches.iter().filter(|patch| patch.is_written).count() + usize::from(scatters);
+        let tiles: usize = axes.iter().map(|axis| axis.tiles()).product();
+        let summaries = summary::all(context, &self.stages);
+        Kernel { axes, forms, is_ordered: scatters, tile_ns: total_ns / tiles as f64, summaries, stored }
     }
 }
 
-fn summary(graph: &Graph, stage: &fuse::Stage) -> Summary {
-    let values = stage.computed.iter().chain(&stage.products).map(|(id, _)| &graph[*id]);
-    let mut nodes: Vec<NodeId> =
-        values.filter(|value| !matches!(value.kind, Kind::Publish { .. })).map(|value| value.node).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
-    let is_own_result = |id: ValueId| {
-        graph[id].operands().all(|operand| {
-            let source = &graph[operand.value];
-            matches!(source.kind, Kind::Fold { .. }) && source.node == graph[id].node
-        })
-    };
-    let only_combines =
-        stage.products.iter().all(|&(id, _)| matches!(graph[id].kind, Kind::Fold { .. }) && is_own_result(id));
-    // A stage that only copies or judges is named by what it publishes.
-    if nodes.is_empty() {
-        nodes = stage.products.iter().map(|(id, _)| graph[*id].node).collect();
-        nodes.dedup();
+/// Notes what a cell of the kernel at this `time` touches. Gives the patch of each of its references that has one.
+fn touch(source: &mut Source, arrays: &mut Arrays, patches: &mut Patches, time: usize) -> Vec<Option<usize>> {
+    if let Some(table) = &source.body.table {
+        arrays.mark_used(table.buffer, time);
     }
-    Summary { shape: Shape::from_slice(&stage.space), nodes, only_combines, ended_by: stage.ended_by }
+    let (own, mut touched) = (region::within(&source.region, &source.bounds), Vec::new());
+    for (reference, is_written) in source.body.references_mut() {
+        if arrays[reference.buffer].is_tile() {
+            arrays.mark_used(reference.buffer, source.stage);
+            touched.push(None);
+            continue;
+        }
+        arrays.mark_used(reference.buffer, time);
+        // The cells of a stage write one patch between them, so its window has no holes.
+        let region = region::through(if is_written { &source.region } else { &own }, &reference.map);
+        touched.push(Some(patches.touch(reference.buffer, region, source.stage, is_written, source.share)));
+    }
+    touched
 }

@@ -1,78 +1,136 @@
-//! Turns each group of stages into a kernel or a foreign call, and all of them into a schedule.
+//! Turns each group of stages into a kernel, a foreign call or a loop, and all of them into a schedule.
 
+mod context;
 mod draft;
+mod forms;
+mod summary;
 mod traffic;
 
-use surestep_ir::{Layout, Node};
+use std::ops::Range;
 
+use surestep_ir::{Layout, Nonfinite};
+
+pub(crate) use self::context::Context;
+use self::context::Stored;
 use self::draft::Draft;
-use crate::arrays::Arrays;
-use crate::formula::Context;
-use crate::fuse::{Fusion, Placement};
-use crate::graph::{Graph, Kind, Operand};
+use crate::arrays::{Arrays, Role};
+use crate::fuse::Fusion;
+use crate::graph::{Graph, Kind};
 use crate::id::ValueId;
 use crate::loops::Nests;
-use crate::{ForeignCall, Pass, PlanError, Request, Schedule, memory};
+use crate::{BufferId, ForeignCall, Loop, Pass, PlanError, Schedule, memory};
+
+/// What the passes of a step and those of its loops add to.
+struct Scheduler {
+    nonfinite: Nonfinite,
+    scratch_limit: usize,
+    nests: Nests,
+    /// For each kernel, the positions of the arrays that it made.
+    scratch: Vec<Range<usize>>,
+    /// How many passes there are so far. Lifetimes count in these.
+    time: usize,
+    /// How many cells there are so far.
+    cells: usize,
+    most_tiles: usize,
+}
 
 pub(crate) fn schedule(
-    request: &Request<'_>,
     graph: &Graph,
     fusion: &Fusion,
+    nonfinite: Nonfinite,
     scratch_limit: usize,
     threads: usize,
 ) -> Result<Schedule, PlanError> {
-    let mut context = Context {
-        graph,
-        fusion,
-        nonfinite: request.nonfinite,
-        arrays: Arrays::new(request),
-        stored: Default::default(),
-    };
-    let (mut passes, mut nests, mut scratch) = (Vec::new(), Nests::default(), Vec::new());
-    for (time, group) in fusion.groups.iter().rev().enumerate() {
-        if let Some(call) = group.call {
-            passes.push(Pass::Foreign(foreign_call(request, &mut context, call, time)));
-            continue;
-        }
-        let first_array = context.arrays.all.len();
-        let draft = Draft::new(&mut context, group, time);
-        passes.push(Pass::Kernel(draft.finish(&mut context, first_array, scratch_limit, &mut nests)));
-        scratch.push(first_array..context.arrays.all.len());
-    }
-    let most_tiles = passes.iter().map(|pass| if let Pass::Kernel(kernel) = pass { kernel.tiles() } else { 1 }).max();
-    let (buffers, memory) = memory::place(&context.arrays, &scratch, most_tiles.unwrap_or(1).min(threads.max(1)))?;
-    Ok(Schedule { passes, nests: nests.into_iter().collect(), buffers, memory })
+    let (mut arrays, nests) = (Arrays::default(), Nests::default());
+    let mut scheduler =
+        Scheduler { nonfinite, scratch_limit, nests, scratch: vec![], time: 0, cells: 0, most_tiles: 1 };
+    let given = arrays.add_given(graph);
+    let passes = scheduler.passes(graph, fusion, &mut arrays, given);
+    let (buffers, memory) = memory::place(&arrays, &scheduler.scratch, scheduler.most_tiles.min(threads.max(1)))?;
+    Ok(Schedule { passes, nests: scheduler.nests.into_iter().collect(), buffers, memory })
 }
 
-fn foreign_call(request: &Request<'_>, context: &mut Context<'_>, id: ValueId, time: usize) -> ForeignCall {
-    let Context { graph, fusion, arrays, stored, .. } = context;
-    let node = graph[id].node;
-    let (Kind::Call(passed), Node::Call(function, _)) =
-        (&graph[id].kind, &request.program.program().nodes()[node.index()])
-    else {
-        unreachable!("a call is made for a call")
-    };
-    let mut operands = Vec::new();
-    for (shape, operand) in passed {
-        let Some(Operand { value, map }) = operand else {
-            operands.push((None, Layout::row_major(shape)));
-            continue;
+impl Scheduler {
+    fn passes(
+        &mut self,
+        graph: &Graph,
+        fusion: &Fusion,
+        arrays: &mut Arrays,
+        [inputs, outputs]: [Vec<BufferId>; 2],
+    ) -> Vec<Pass> {
+        let (stored, begun_reductions) = Default::default();
+        let context = &mut Context {
+            graph,
+            fusion,
+            nonfinite: self.nonfinite,
+            arrays,
+            inputs,
+            outputs,
+            stored,
+            begun_reductions,
         };
-        let buffer = match (&graph[*value].kind, &fusion.placements[value.index()]) {
-            (&Kind::Input(position, _), _) => arrays.input(position),
-            (_, &Placement::Output(position)) => arrays.output(position),
-            _ => stored[value].0,
+        let mut passes = Vec::with_capacity(fusion.groups.len());
+        for group in fusion.groups.iter().rev() {
+            passes.push(match group.call {
+                Some(id) if matches!(graph[id].kind, Kind::Loop { .. }) => Pass::Loop(self.repeat(context, id)),
+                Some(id) => Pass::Foreign(self.foreign_call(context, id)),
+                None => {
+                    let first_array = context.arrays.all.len();
+                    let draft = Draft::new(context, group, self.time, &mut self.cells);
+                    let kernel = draft.finish(context, first_array, self.scratch_limit, &mut self.nests);
+                    self.scratch.push(first_array..context.arrays.all.len());
+                    self.most_tiles = self.most_tiles.max(if kernel.is_ordered { 1 } else { kernel.tiles() });
+                    Pass::Kernel(kernel)
+                }
+            });
+            self.time += 1;
+        }
+        passes
+    }
+
+    fn foreign_call(&self, context: &mut Context<'_>, id: ValueId) -> ForeignCall {
+        let graph = context.graph;
+        let Kind::Call { function, operands: passed, results: shapes } = &graph[id].kind else {
+            unreachable!("a call is made for a call")
         };
-        arrays[buffer].mark_used(time);
-        operands.push((Some(buffer), arrays[buffer].layout.viewed(shape, map)));
+        let mut operands = Vec::new();
+        for (shape, elements) in passed {
+            let buffer = elements.as_ref().map(|elements| context.stored(elements.value).buffers.data);
+            let layout = elements.as_ref().map_or_else(|| Layout::row_major(shape), |elements| elements.layout(shape));
+            operands.push((buffer.map(|buffer| context.arrays.owner(buffer)), layout));
+        }
+        let mut results = Vec::new();
+        for (result, shape) in graph.results(id).zip(shapes) {
+            context.allocate(result);
+            results.push((context.stored(result).buffers.data, shape.clone()));
+        }
+        for buffer in operands.iter().filter_map(|operand| operand.0).chain(results.iter().map(|result| result.0)) {
+            context.arrays.mark_used(buffer, self.time);
+        }
+        ForeignCall { function: function.clone(), label: graph.labels[graph[id].label].clone(), operands, results }
     }
-    let mut results = Vec::new();
-    for (position, shape) in request.program.result_shapes(node).iter().enumerate() {
-        let result = ValueId::new(id.index() + 1 + position);
-        let buffer = arrays.intermediate(&graph[result], &fusion.placements[result.index()]);
-        arrays[buffer].mark_used(time);
-        stored.insert(result, (buffer, None));
-        results.push((buffer, shape[..].into()));
+
+    fn repeat(&mut self, context: &mut Context<'_>, id: ValueId) -> Loop {
+        let graph = context.graph;
+        let Kind::Loop { body, rounds, ref inputs } = graph[id].kind else { unreachable!("a loop is made for a loop") };
+        let inputs: Vec<_> = inputs.iter().map(|&input| context.stored(input).buffers.data).collect();
+        let (mut outputs, mut swaps) = (Vec::new(), Vec::new());
+        for ((result, output), &input) in graph.results(id).zip(&graph.bodies[body].outputs).zip(&inputs) {
+            let mut buffer = input;
+            if !output.is_in_place {
+                buffer = context.arrays.add_row_major(Role::Whole, output.storage, &output.shape);
+                swaps.push([input, buffer]);
+            }
+            outputs.push(buffer);
+            context.stored.insert(result, Stored::plain(if rounds % 2 == 1 { buffer } else { input }));
+        }
+        // What one round leaves for the next is in use from the first pass to the last.
+        let (lasting, start): (Vec<_>, _) = (inputs.iter().chain(&outputs).copied().collect(), self.time);
+        let passes = self.passes(&graph.bodies[body], &context.fusion.bodies[body], context.arrays, [inputs, outputs]);
+        for buffer in lasting {
+            context.arrays.mark_used(buffer, start);
+            context.arrays.mark_used(buffer, self.time);
+        }
+        Loop { rounds, passes, swaps }
     }
-    ForeignCall { function: function.clone(), node, operands, results }
 }

@@ -10,22 +10,27 @@ use crate::tile::{Footprint, FootprintKind};
 use crate::window::Patch;
 use crate::{BufferId, cost, region};
 
+/// How many later cells a cell looks through for one that can ask for its data.
+const MOST_COMPARED: usize = 64;
+/// A cell that is less of its loop than this is an edge, whose traffic does not count.
+const THIN_SHARE: f64 = 1.0 / 64.0;
+
 impl Draft<'_> {
     /// The bytes of shared arrays in memory that the kernel touches.
     fn bytes_moved(&self, arrays: &Arrays) -> usize {
         let in_memory = self.patches.iter().filter(|patch| patch.window.is_none());
         let bytes = |patch: &Patch| {
             let array = &arrays[patch.buffer];
-            count(&region::shape(&patch.region, &self.group.extents))
-                .saturating_mul(array.storage.width())
-                .min(array.bytes())
+            let elements = count(&region::shape(&patch.region, &self.group.extents)) as f64 * patch.share;
+            (elements as usize).saturating_mul(array.storage.width()).min(array.bytes())
         };
         in_memory.map(bytes).fold(0, usize::saturating_add)
     }
 
-    /// The work of a stage on one element, in the units of [`cost`].
+    /// The work of a cell for each element of its stage, in the units of [`cost`].
     fn work_per_element(source: &Source) -> f64 {
-        f64::from(source.body.cost) + (source.body.loads.len() + source.body.stores.len()) as f64
+        let work = f64::from(source.body.cost) + (source.body.loads.len() + source.body.stores.len()) as f64;
+        work * source.share
     }
 
     pub(super) fn total_ns(&self, arrays: &Arrays) -> f64 {
@@ -48,6 +53,8 @@ impl Draft<'_> {
         };
         for patch in &self.patches {
             let kind = match patch.window {
+                Some(_) if matches!(arrays[arrays.owner(patch.buffer)].role, Role::Counter) => FootprintKind::Computed,
+                None if patch.share < THIN_SHARE => continue,
                 Some(_) if patch.is_written => FootprintKind::WrittenWindow,
                 Some(_) => FootprintKind::ReadWindow,
                 None if patch.last_stage > patch.first_stage => FootprintKind::Revisited,
@@ -62,12 +69,12 @@ impl Draft<'_> {
             }
         }
         // A fold keeps its chains in scratch space if its lanes go along another axis. That is chosen once the tiles are.
-        for (stage, source) in self.stages.iter().zip(&self.sources) {
-            if let Some(axis) = stage.folded_axis {
+        for source in &self.sources {
+            if let Some(axis) = source.folded_axis {
                 let mut region = source.region.clone();
                 region.remove(axis);
-                let width =
-                    CHAINS * size_of::<f64>() * source.body.stores.iter().filter(|store| store.1.is_some()).count();
+                let folded = source.body.stores.iter().filter(|store| store.1.is_some());
+                let width = CHAINS * folded.map(|store| arrays[store.0.buffer].storage.width()).sum::<usize>();
                 footprints.push(Footprint {
                     order: (0..region.len()).collect(),
                     region,
@@ -83,19 +90,26 @@ impl Draft<'_> {
     pub(super) fn set_localities(&mut self, arrays: &Arrays, has_several_tiles: bool) {
         let bytes = self.bytes_moved(arrays);
         for position in 0..self.sources.len() {
+            let Source { stage, share, .. } = self.sources[position];
             let loads = self.sources[position].body.loads.len();
-            let same_loops = (position..self.sources.len())
-                .filter(|&other| self.sources[other].region == self.sources[position].region);
+            let same_loops = (position..self.sources.len()).take(MOST_COMPARED).filter(|&other| {
+                let [own, other] = [position, other].map(|at| &self.sources[at]);
+                (&own.region, &own.bounds) == (&other.region, &other.bounds) && other.body.table.is_none()
+            });
             let work = |&other: &usize| Self::work_per_element(&self.sources[other]) as u64;
             let busiest = same_loops.take(8).max_by_key(work).unwrap_or(position);
             for (access, patch) in self.patch_of[position].iter().enumerate() {
                 let patch = patch.map(|patch| &self.patches[patch]);
-                let locality = match patch.filter(|patch| patch.window.is_none() && patch.first_stage == position) {
+                let locality = match patch.filter(|patch| patch.window.is_none() && patch.first_stage == stage) {
                     None => Locality::Near,
-                    Some(patch) if arrays[patch.buffer].bytes() <= cost::INNER_CACHE_BYTES / 8 => Locality::Cached,
-                    Some(patch)
-                        if patch.is_written && bytes > cost::OUTER_CACHE_BYTES && patch.last_stage == position =>
+                    Some(_)
+                        if share < THIN_SHARE
+                            && self.sources[position].bounds.last().is_some_and(|row| row.len() < CHAINS) =>
                     {
+                        Locality::Near
+                    }
+                    Some(patch) if arrays[patch.buffer].bytes() <= cost::INNER_CACHE_BYTES / 8 => Locality::Cached,
+                    Some(patch) if patch.is_written && bytes > cost::OUTER_CACHE_BYTES && patch.last_stage == stage => {
                         Locality::Far
                     }
                     Some(patch) if patch.is_written || bytes <= cost::INNER_CACHE_BYTES => Locality::Cached,

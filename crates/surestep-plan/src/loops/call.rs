@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 
 use surestep_ir::Shape;
-use surestep_pointwise::nest::{self, Effect, Formula, Locality, MAX_FIXED_STEP, Nest, Step, Stream, StreamId};
+use surestep_pointwise::nest::{
+    self, Effect, Formula, Locality, MAX_FIXED_STEP, Nest, PREFETCH_DISTANCE, Step, Stream, StreamId,
+};
 
 use super::Nests;
 use super::space::{Access, Purpose, Space};
 use crate::cost::LANES;
 use crate::{Call, NestId, Walk};
 
-/// How far ahead data in memory is asked for, in bytes.
-const PREFETCH_DISTANCE: usize = 8192;
 /// A stream this close behind another on the same array finds its data in the cache, as the rows of a stencil do.
 const TRAILING_BYTES: isize = 256 << 10;
 

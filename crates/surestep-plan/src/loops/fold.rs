@@ -5,13 +5,12 @@
 //! A short block needs neither: it is written out.
 
 use surestep_ir::{BLOCK, CHAINS, Layout, Nonfinite, Part, Shape, Storage, Strides, count};
-use surestep_pointwise::nest::{Effect, Formula, Locality, Store, Term};
+use surestep_pointwise::nest::{Effect, Formula, Locality, Store, Term, WIDEST_VECTOR};
 
 use super::space::{Access, Purpose, Space, WIDEST_INTERLEAVED};
 use super::unroll::unroll;
 use super::{Nests, Source, call};
 use crate::arrays::{Arrays, Role};
-use crate::cost::LANES;
 use crate::formula::Body;
 use crate::{BufferId, Compute, Fill, Walk};
 
@@ -46,10 +45,10 @@ pub(super) fn add_calls(
     for (buffer, (_, fold)) in source.chains.iter().zip(&source.body.stores) {
         if let (&Some(buffer), Some(fold), true) = (buffer, fold, chains_len > 0) {
             // A row's last vector may reach past it.
-            let len = chains_len + LANES;
+            let (len, value) = (chains_len + WIDEST_VECTOR, fold.identity(arrays[buffer].storage));
             let own = &mut arrays[buffer].layout;
             *own = Layout::row_major(&[len.max(own.len())]);
-            compute.fills.push(Fill { buffer, len, value: fold.identity() });
+            compute.fills.push(Fill { buffer, len, value });
         }
     }
 }
@@ -81,7 +80,7 @@ fn add_across_rows(
     let columns = blocks.extents[lanes];
     let is_one_row = blocks.joins_rows(lanes);
     let mut shape = blocks.extents.clone();
-    (shape[axis], shape[lanes]) = (CHAINS, if is_one_row { columns } else { columns.next_multiple_of(LANES) });
+    (shape[axis], shape[lanes]) = (CHAINS, if is_one_row { columns } else { columns.next_multiple_of(blocks.lanes()) });
     let others = (0..shape.len()).filter(|other| ![axis, lanes].contains(other));
     let strides = Layout::dense(&shape, others.chain([axis, lanes])).strides;
 
@@ -89,12 +88,13 @@ fn add_across_rows(
     let first_store = source.body.loads.len();
     for (store, access) in blocks.accesses[first_store..][..source.chains.len()].iter_mut().enumerate() {
         let Purpose::Store(Effect::ReduceRow(fold)) = access.purpose else { continue };
-        let buffer = *source.chains[store].get_or_insert_with(|| new_chains(arrays));
+        let (storage, width) = (access.storage, access.storage.width() as isize);
+        let buffer = *source.chains[store].get_or_insert_with(|| new_chains(arrays, storage));
         let walk = Walk {
             buffer,
-            start: 8 * first as isize,
+            start: width * first as isize,
             tile_strides: Strides::from_elem(0, access.walk.tile_strides.len()),
-            outer_strides: strides.iter().map(|stride| 8 * stride).collect(),
+            outer_strides: strides.iter().map(|stride| width * stride).collect(),
         };
         let chains =
             Access { walk, purpose: Purpose::Store(Effect::Accumulate(fold)), locality: Locality::Near, ..*access };
@@ -112,22 +112,22 @@ fn add_across_rows(
         compute.calls.push(call::make(&source.body.formula, compute.scalars.len(), rounds, Some(lanes), rows, nests));
     }
     for (chains, result) in joins {
-        let load = Access { purpose: Purpose::Load, ..chains };
+        let (formula, load) = (copy_formula(chains.storage), Access { purpose: Purpose::Load, ..chains });
         let mut space =
             Space { extents: blocks.extents.clone(), accesses: vec![load, result], folded_axis: Some(axis) };
         space.extents[axis] = CHAINS;
-        add_unrolled(&copy_formula(), 1, &space, 0, nests, compute);
+        add_unrolled(&formula, 1, &space, 0, nests, compute);
     }
     count(&shape)
 }
 
-fn new_chains(arrays: &mut Arrays) -> BufferId {
-    arrays.add(Role::Tile(Default::default()), Storage::F64, Layout::row_major(&[0]), Shape::new())
+fn new_chains(arrays: &mut Arrays, storage: Storage) -> BufferId {
+    arrays.add(Role::Tile(Default::default()), storage, Layout::row_major(&[0]), Shape::new())
 }
 
-fn copy_formula() -> Formula {
+fn copy_formula(storage: Storage) -> Formula {
     let mut formula = Formula::new(Nonfinite::Allow);
-    let term = formula.push(Term::Load(0, Part::Real, Storage::F64));
-    formula.stores.push(Store { array: 0, term, storage: Storage::F64 });
+    let term = formula.push(Term::Load(0, Part::Real, storage));
+    formula.stores.push(Store { array: 0, term, storage });
     formula
 }

@@ -1,36 +1,39 @@
-//! Turns one stage, on tiles of one size, into calls of loop nests.
+//! Turns one cell of a stage, on tiles of one form, into calls of loop nests.
 
 mod call;
 mod fold;
+mod frame;
 mod space;
 mod unroll;
 
 use indexmap::IndexSet;
-use surestep_ir::{BLOCK, Strides};
+use surestep_ir::{BLOCK, IndexMap};
 use surestep_pointwise::nest::{Effect, Locality, Nest};
 
+pub(crate) use self::frame::Frame;
 use self::space::{Access, Purpose, Space};
-use crate::arrays::{Arrays, Reference, Role};
-use crate::formula::{Body, ScalarSource, real_storage};
+use crate::arrays::{Arrays, Reference};
+use crate::bounds::Bounds;
+use crate::formula::{Body, ScalarSource, Table};
 use crate::region::{self, Region, Span};
-use crate::{BufferId, Compute, Scalar, Walk};
+use crate::{BufferId, Compute, Lookup, Scalar, Stage};
 
 /// The distinct nests of a schedule.
 pub(crate) type Nests = IndexSet<Nest, foldhash::fast::RandomState>;
 
-/// One size of a kernel's tiles.
-pub(crate) struct Frame<'a> {
-    /// The lengths of these tiles.
-    pub(crate) lengths: &'a [usize],
-    /// Each axis that has several tiles, and how far apart they start.
-    pub(crate) cut_axes: &'a [(usize, usize)],
-}
-
-/// A stage, with what its kernel knows of where its data is.
+/// One cell of a stage, with what its kernel knows of where its data is.
 pub(crate) struct Source {
     pub(crate) body: Body,
-    /// What its loop covers in one tile.
+    /// The position of its stage in the kernel.
+    pub(crate) stage: usize,
+    /// See [`Compute::number`].
+    pub(crate) number: usize,
+    /// What its stage's loop covers in one tile.
     pub(crate) region: Region,
+    /// Its part of that loop, over all tiles.
+    pub(crate) bounds: Bounds,
+    /// How much of the loop that is, from 0 to 1.
+    pub(crate) share: f64,
     pub(crate) folded_axis: Option<usize>,
     /// For each of the body's loads, and then each of its stores.
     pub(crate) localities: Vec<Locality>,
@@ -40,55 +43,52 @@ pub(crate) struct Source {
     pub(crate) chains: Vec<Option<BufferId>>,
 }
 
-impl Frame<'_> {
-    /// Where a loop over `region` finds the elements of a reference. It has an outer stride for each axis of the loop.
-    pub(crate) fn walk(&self, arrays: &Arrays, region: &[Span], Reference { buffer, map, part }: &Reference) -> Walk {
-        let array = &arrays[*buffer];
-        let width = array.storage.width() as isize;
-        let mut walk = Walk {
-            buffer: *buffer,
-            start: array.layout.offset as isize * width + *part as isize * 8,
-            tile_strides: Strides::from_elem(0, self.cut_axes.len()),
-            outer_strides: Strides::from_elem(0, region.len()),
-        };
-        for (axis, (coordinate, &stride)) in map.iter().zip(&array.layout.strides).enumerate() {
-            let stride = stride * width;
-            walk.start += coordinate.start as isize * stride;
-            if !coordinate.is_fixed() {
-                walk.outer_strides[coordinate.axis] += coordinate.step * stride;
-                self.shift(&mut walk, region[coordinate.axis], coordinate.step * stride);
-            }
-            // A tile's array starts at the corner of its region.
-            if let Role::Tile(own) = &array.role {
-                self.shift(&mut walk, own[axis], -stride);
-            }
-        }
-        walk
-    }
-
-    /// Adds `stride` times the first index of a span.
-    fn shift(&self, walk: &mut Walk, span: Span, stride: isize) {
-        walk.start += span.first(self.lengths) * stride;
-        if let Some(cut) = self.cut_axes.iter().position(|&(axis, _)| span.step != 0 && axis == span.axis) {
-            walk.tile_strides[cut] += span.step * self.cut_axes[cut].1 as isize * stride;
-        }
-    }
-}
-
 impl Source {
-    pub(crate) fn compute(&mut self, frame: &Frame<'_>, arrays: &mut Arrays, nests: &mut Nests) -> Compute {
+    /// Its work on `region`, which is its part of a tile.
+    pub(crate) fn stage(
+        &mut self,
+        region: &[Span],
+        frame: &Frame<'_>,
+        arrays: &mut Arrays,
+        nests: &mut Nests,
+    ) -> Stage {
+        match &self.body.table {
+            Some(table) => Stage::Lookup(self.lookup(table, region, frame, arrays)),
+            None => Stage::Compute(self.compute(region, frame, arrays, nests)),
+        }
+    }
+
+    fn lookup(&self, table: &Table, region: &[Span], frame: &Frame<'_>, arrays: &Arrays) -> Lookup {
+        let mut extents = region::shape(region, frame.lengths);
+        let elements = if table.repeats.is_some() { &self.body.loads[1] } else { &self.body.stores[0].0 };
+        let all = Reference {
+            buffer: table.buffer,
+            map: IndexMap::identity(&arrays[table.buffer].layout.shape),
+            part: table.part,
+        };
+        let mut walks = [&self.body.loads[0], elements, &all].map(|reference| frame.walk(arrays, region, reference));
+        if extents.is_empty() {
+            extents.push(1);
+            walks.iter_mut().for_each(|walk| walk.outer_strides.push(0));
+        }
+        let ([indices, elements, walk], storage) = (walks, arrays[table.buffer].storage);
+        let &Table { repeats, extent, is_checked, .. } = table;
+        let stride = table.stride * storage.width() as isize;
+        Lookup { repeats, storage: storage.part(), extents, indices, elements, table: walk, extent, stride, is_checked }
+    }
+
+    fn compute(&mut self, region: &[Span], frame: &Frame<'_>, arrays: &mut Arrays, nests: &mut Nests) -> Compute {
         let scalars = self.body.scalars.iter().map(|scalar| match scalar {
-            &ScalarSource::Extent(extent) => Scalar::Known(extent as f64),
+            &ScalarSource::Known(bits) => Scalar::Known(bits),
             ScalarSource::Element(reference) => {
-                let Reference { buffer, part, .. } = *reference;
-                let offset = frame
-                    .walk(arrays, &self.region, &Reference { part: Default::default(), ..reference.clone() })
-                    .start;
-                Scalar::Stored { buffer, offset: offset as usize, storage: arrays[buffer].storage, part }
+                let walk = frame.walk(arrays, region, &Reference { part: Default::default(), ..reference.clone() });
+                // If it lies in scratch space, these tiles either share its place there or are only one.
+                let (offset, storage) = (walk.offset(frame.first_tile, &[]) as usize, arrays[walk.buffer].storage);
+                Scalar::Stored { buffer: walk.buffer, offset, storage, part: reference.part }
             }
         });
-        let mut compute = Compute { scalars: scalars.collect(), ..Compute::default() };
-        let mut space = self.space(frame, arrays);
+        let mut compute = Compute { number: self.number, scalars: scalars.collect(), ..Compute::default() };
+        let mut space = self.space(region, frame, arrays);
         if self.folded_axis.is_some() {
             fold::add_calls(self, space, arrays, nests, &mut compute);
         } else {
@@ -99,10 +99,10 @@ impl Source {
         compute
     }
 
-    fn space(&self, frame: &Frame<'_>, arrays: &Arrays) -> Space {
+    fn space(&self, region: &[Span], frame: &Frame<'_>, arrays: &Arrays) -> Space {
         let access = |reference: &Reference, purpose, locality| Access {
-            walk: frame.walk(arrays, &self.region, reference),
-            storage: real_storage(arrays[reference.buffer].storage),
+            walk: frame.walk(arrays, region, reference),
+            storage: arrays[reference.buffer].storage.part(),
             purpose,
             locality,
             block_stride: 0,
@@ -119,7 +119,7 @@ impl Source {
             let mut store = access(reference, Purpose::Store(fold.map_or(Effect::Store, Effect::ReduceRow)), locality);
             // Along the folded axis, a result moves once a block.
             if let Some(axis) = self.folded_axis.filter(|_| fold.is_some()) {
-                let span = self.region[axis];
+                let span = region[axis];
                 store.block_stride = std::mem::take(&mut store.walk.outer_strides[axis]);
                 if let Some(cut) = frame.cut_axes.iter().position(|cut| span.step != 0 && cut.0 == span.axis) {
                     store.walk.tile_strides[cut] /= BLOCK as isize;
@@ -132,6 +132,6 @@ impl Source {
             next.walk.start += next.walk.tile_strides.last().copied().unwrap_or(0);
             accesses.push(next);
         }
-        Space { extents: region::shape(&self.region, frame.lengths), accesses, folded_axis: self.folded_axis }
+        Space { extents: region::shape(region, frame.lengths), accesses, folded_axis: self.folded_axis }
     }
 }

@@ -4,7 +4,7 @@ use surestep_ir::{BLOCK, CHAINS, Shape, Storage};
 use surestep_pointwise::nest::{Effect, Locality, MAX_FIXED_STEP};
 
 use crate::Walk;
-use crate::cost::LANES;
+use crate::cost::{LANES, VECTOR_BYTES};
 
 /// Up to this many columns, all chains of a fold fit in the innermost cache. Wider rows go through one chain at a time.
 pub(super) const WIDEST_INTERLEAVED: usize = 160;
@@ -56,6 +56,12 @@ impl Access {
 }
 
 impl Space {
+    /// The elements in a vector of the widest type that it loads or stores, but no more than there are chains.
+    pub(super) fn lanes(&self) -> usize {
+        let widest = self.accesses.iter().map(|access| access.storage.width()).max().unwrap_or(1);
+        (VECTOR_BYTES / widest).min(CHAINS)
+    }
+
     /// Adds an axis, with a stride for each access, and gives its position.
     pub(super) fn add_axis(&mut self, extent: usize, stride: impl Fn(&Access) -> isize) -> usize {
         for access in &mut self.accesses {
@@ -122,7 +128,7 @@ impl Space {
         let is_strided = |access: &&Access| access.step(lanes).abs() > MAX_FIXED_STEP.into();
         let strided = self.accesses.iter().filter(is_strided).filter(|access| access.purpose != Purpose::Prefetch);
         let suits = |&axis: &usize| {
-            self.extents[axis] >= LANES
+            self.extents[axis] >= self.lanes()
                 && strided.clone().all(|access| access.purpose == Purpose::Load && access.step(axis) == 1)
         };
         let is_wanted = strided.clone().next().is_some() && !self.accesses.iter().any(Access::is_folded);
@@ -133,7 +139,7 @@ impl Space {
     fn joining_cost(&self, lanes: usize) -> f64 {
         let Some(axis) = self.folded_axis else { return 0.0 };
         let folds = self.accesses.iter().filter(|access| access.is_folded()).count();
-        let per_result = if axis == lanes { 2 * LANES } else { 4 * CHAINS / LANES };
+        let per_result = if axis == lanes { 2 * LANES } else { 4 * CHAINS / self.lanes() };
         (folds * per_result) as f64 / self.extents[axis].min(BLOCK) as f64
     }
 
@@ -158,7 +164,7 @@ impl Space {
     /// The instructions for one vector of an access.
     fn access_cost(&self, access: &Access, lanes: usize, is_transposed: bool) -> usize {
         let step = access.step(lanes).unsigned_abs();
-        let is_fixed = step <= MAX_FIXED_STEP as usize;
+        let (is_fixed, vector) = (step <= MAX_FIXED_STEP as usize, self.lanes());
         // Each lane is then in a page of its own.
         let far_apart = if access.stride(lanes).unsigned_abs() >= PAGE_BYTES { 2 } else { 1 };
         match access.purpose {
@@ -167,11 +173,13 @@ impl Space {
             // Chains in memory are loaded and stored.
             _ if access.is_folded() => 3,
             _ if step <= 1 => 1,
-            Purpose::Load if is_fixed => (2 * step.min(LANES) / self.fields_beside(access, lanes)).max(1 + step.min(4)),
+            Purpose::Load if is_fixed => {
+                (2 * step.min(vector) / self.fields_beside(access, lanes)).max(1 + step.min(4))
+            }
             Purpose::Load if is_transposed => 4,
-            Purpose::Load => 3 * LANES * far_apart,
-            Purpose::Store(_) if is_fixed && self.fields_beside(access, lanes) >= step => 1 + step.min(LANES),
-            Purpose::Store(_) => 4 * LANES * far_apart,
+            Purpose::Load => 3 * vector * far_apart,
+            Purpose::Store(_) if is_fixed && self.fields_beside(access, lanes) >= step => 1 + step.min(vector),
+            Purpose::Store(_) => 4 * vector * far_apart,
         }
     }
 
@@ -182,7 +190,10 @@ impl Space {
             let accesses: usize =
                 self.accesses.iter().map(|access| self.access_cost(access, lanes, is_transposed)).sum();
             let extent = self.extents[lanes] * if self.joins_rows(lanes) { CHAINS } else { 1 };
-            let iterations = if extent < LANES { extent } else { extent.div_ceil(LANES) } as f64;
+            // A short row takes one or two vectors that are partly filled.
+            let iterations =
+                if extent < self.lanes() { extent.count_ones().min(2) as usize } else { extent.div_ceil(self.lanes()) }
+                    as f64;
             let starting_a_row = (8 + 2 * self.accesses.len()) as f64;
             (iterations * (f64::from(cost) + accesses as f64) + starting_a_row) / extent as f64
                 + self.joining_cost(lanes)

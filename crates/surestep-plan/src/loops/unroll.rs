@@ -1,10 +1,9 @@
 //! A short block of a fold as one formula, so that its chains are values in registers.
 
-use surestep_ir::{CHAINS, Fold};
+use surestep_ir::{CHAINS, Fold, Function, Operation};
 use surestep_pointwise::nest::{Effect, Formula, Store, Term, TermId};
 
 use super::space::{Access, Purpose, Space};
-use crate::graph::function_of;
 
 /// Repeats `body` for each element along the folded axis, which is at most one block long. All its stores fold.
 /// Gives a formula with plain stores, and its space, in which that axis has extent 1.
@@ -23,11 +22,11 @@ pub(super) fn unroll(body: &Formula, space: &Space) -> (Formula, Space) {
     };
     let results = unroller.joined_chains(0, 1);
     let Unroller { mut formula, loads: mut accesses, prefetches, .. } = unroller;
-    for (position, (fold, mut term)) in results.into_iter().enumerate() {
+    for (position, (combine, mut term)) in results.into_iter().enumerate() {
         // The chains of a sum start at +0. That matters only to the sign of a zero, so once is enough.
-        if fold == Fold::Add {
-            let zero = formula.push(Term::Number(fold.identity().to_bits()));
-            term = formula.push(Term::Apply(function_of(fold), [term, zero, term]));
+        if combine.function == Function::Combine(Fold::Add) && combine.storage.is_float() {
+            let zero = formula.push(Term::Constant(Fold::Add.identity(combine.storage)));
+            term = formula.push(Term::Apply(combine, [term, zero, term]));
         }
         formula.stores.push(Store { term, ..body.stores[position] });
         accesses
@@ -39,8 +38,8 @@ pub(super) fn unroll(body: &Formula, space: &Space) -> (Formula, Space) {
     (formula, Space { extents, accesses, folded_axis: None })
 }
 
-/// What has been combined so far, for each store.
-type Partials = Vec<(Fold, TermId)>;
+/// For each store, how it combines and what it has so far.
+type Partials = Vec<(Operation, TermId)>;
 
 struct Unroller<'a> {
     body: &'a Formula,
@@ -76,8 +75,8 @@ impl Unroller<'_> {
     }
 
     fn combine(&mut self, mut partials: Partials, others: Partials) -> Partials {
-        for ((fold, partial), (_, other)) in partials.iter_mut().zip(others) {
-            *partial = self.formula.push(Term::Apply(function_of(*fold), [*partial, other, *partial]));
+        for ((combine, partial), (_, other)) in partials.iter_mut().zip(others) {
+            *partial = self.formula.push(Term::Apply(*combine, [*partial, other, *partial]));
         }
         partials
     }
@@ -103,17 +102,18 @@ impl Unroller<'_> {
                 Term::Apply(function, operands) => {
                     self.formula.push(Term::Apply(function, operands.map(|operand| copies[operand.index()])))
                 }
-                Term::Scalar(_) | Term::Number(_) | Term::Bound(_) => self.formula.push(term),
+                Term::Scalar(..) | Term::Constant(_) => self.formula.push(term),
             });
         }
         self.formula.judged.extend(body.judged.iter().map(|term| copies[term.index()]));
+        self.formula.required.extend(body.required.iter().map(|term| copies[term.index()]));
 
         let (stored, prefetched) = space.accesses[self.first_store..].split_at(body.stores.len());
         self.prefetches.extend(prefetched.iter().map(moved));
         let mut partials = Partials::new();
         for (store, access) in body.stores.iter().zip(stored) {
             let Purpose::Store(Effect::ReduceRow(fold)) = access.purpose else { unreachable!("every store folds") };
-            partials.push((fold, copies[store.term.index()]));
+            partials.push((Operation::new(Function::Combine(fold), store.storage), copies[store.term.index()]));
         }
         partials
     }

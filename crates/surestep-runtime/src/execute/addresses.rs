@@ -1,7 +1,7 @@
 //! Where each buffer of a schedule is during one run.
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::{io, ptr};
 
 use surestep_plan::{Buffer, BufferId, Home};
 
@@ -11,7 +11,7 @@ use crate::{Sink, Source};
 
 /// It borrows all the memory that it points to.
 pub(super) struct Addresses<'a> {
-    pub(super) buffers: &'a [Buffer],
+    pub(super) buffers: &'a mut [Buffer],
     arena: *mut u8,
     inputs: &'a [Elements<'a>],
     destinations: &'a [Destination<'a>],
@@ -20,15 +20,30 @@ pub(super) struct Addresses<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
+/// The int64 numbers from 0 on.
+struct Counter;
+
+impl Source for Counter {
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        for (number, element) in (offset / size_of::<i64>() as u64..).zip(bytes.as_chunks_mut().0) {
+            *element = number.to_ne_bytes();
+        }
+        Ok(())
+    }
+}
+
 // SAFETY: it only hands out addresses, whose use is unsafe, and sources and sinks are `Sync`.
 unsafe impl Sync for Addresses<'_> {}
 
 impl<'a> Addresses<'a> {
+    /// `buffers` are the schedule's.
+    ///
     /// # Panics
     /// If some memory is smaller than the schedule takes it to be, which the forms of a step's values rule out.
     #[inline]
     pub(super) fn new(
         executable: &'a Executable,
+        buffers: &'a mut [Buffer],
         arena: &'a mut [f64],
         inputs: &'a [Elements<'a>],
         destinations: &'a mut [Destination<'_>],
@@ -49,14 +64,7 @@ impl<'a> Addresses<'a> {
                 Destination::Sink(_) => None,
             });
         }
-        Self {
-            buffers: executable.schedule.buffers(),
-            arena: arena.as_mut_ptr().cast(),
-            inputs,
-            destinations,
-            outputs,
-            borrow: PhantomData,
-        }
+        Self { buffers, arena: arena.as_mut_ptr().cast(), inputs, destinations, outputs, borrow: PhantomData }
     }
 
     /// The first byte of a buffer that is in memory, for a thread with this scratch space. Nothing may store to an input.
@@ -66,6 +74,7 @@ impl<'a> Addresses<'a> {
             Home::Scratch(offset) => Some(scratch.wrapping_add(offset)),
             Home::Arena(offset) => Some(self.arena.wrapping_add(offset)),
             Home::Output(position) => self.outputs[position],
+            Home::Counter => None,
             Home::Input(position) => match self.inputs[position] {
                 Elements::Memory(elements) => Some(elements.bytes().as_ptr().cast_mut()),
                 Elements::Source(..) => None,
@@ -80,13 +89,23 @@ impl<'a> Addresses<'a> {
         self.of(buffer, ptr::null_mut())
     }
 
-    pub(super) fn source(&self, buffer: BufferId) -> &'a dyn Source {
-        if let Home::Input(position) = self.buffers[buffer.index()].home
-            && let Elements::Source(source, _) = self.inputs[position]
-        {
-            return source;
+    /// `None` if the buffer is in memory.
+    pub(super) fn source(&self, buffer: BufferId) -> Option<&'a dyn Source> {
+        match self.buffers[buffer.index()].home {
+            Home::Counter => Some(&Counter),
+            Home::Input(position) => match self.inputs[position] {
+                Elements::Source(source, _) => Some(source),
+                Elements::Memory(_) => None,
+            },
+            _ => None,
         }
-        unreachable!("a window is read from a streamed input")
+    }
+
+    /// Has pairs of buffers change places.
+    pub(super) fn swap(&mut self, pairs: &[[BufferId; 2]]) {
+        for [a, b] in pairs {
+            self.buffers.swap(a.index(), b.index());
+        }
     }
 
     pub(super) fn sink(&self, buffer: BufferId) -> &'a dyn Sink {

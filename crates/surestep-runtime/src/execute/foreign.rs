@@ -38,5 +38,7 @@ pub(super) unsafe fn run(call: &ForeignCall, addresses: &Addresses<'_>) -> Resul
     }
     // Nothing that it could leave half done is ever published.
     let outcome = catch_unwind(AssertUnwindSafe(|| isolate_callback(|| call.function.call(&operands, &mut results))));
-    outcome.unwrap_or_else(|payload| Err(panic_message(payload))).map_err(|cause| Halt::Foreign(call.node, cause))
+    outcome
+        .unwrap_or_else(|payload| Err(panic_message(payload)))
+        .map_err(|cause| Halt::Foreign(Box::new(call.label.clone()), cause))
 }

@@ -7,12 +7,13 @@
 //! - The planner has checked that every access is inside its buffer, and [`Addresses`] that every buffer is inside the
 //!   memory that it is given. That memory stays borrowed for the run: outputs and the arena mutably.
 //! - Each thread has scratch space of its own. In all other memory, the tiles of a kernel store to different elements,
-//!   and none reads what another stores. A pass ends on all threads before the next begins.
+//!   and none reads what another stores, unless all run on one thread. A pass ends on all threads before the next begins.
 
 #![allow(unsafe_code)]
 
 mod addresses;
 mod foreign;
+mod lookup;
 mod worker;
 
 use std::io;
@@ -22,14 +23,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
 use surestep_cpu::{Buffer, DomainId, Pool};
-use surestep_ir::{NodeId, SliceMut};
+use surestep_ir::SliceMut;
+use surestep_ir::typed::Label;
 use surestep_native::{Block, Isa, NestKernel, Pointer};
-use surestep_plan::{Call, Home, Kernel, Pass, Schedule, Stage};
+use surestep_plan::{BufferId, Call, Home, Kernel, Loop, Pass, Schedule, Stage};
 use surestep_pointwise::nest::Locality;
 
 use self::addresses::Addresses;
 use self::worker::{Job, Worker};
-use crate::binding::Binding;
 use crate::value::Elements;
 use crate::{ForeignError, Runtime, Sink, StepError};
 
@@ -47,26 +48,10 @@ pub(crate) enum Destination<'a> {
 
 /// Why a run stopped early.
 pub(crate) enum Halt {
-    /// An element does not pass.
+    /// An element does not pass, a requirement is not met, or an index is out of range.
     Failed,
     Io(Home, io::Error),
-    Foreign(NodeId, ForeignError),
-}
-
-impl Halt {
-    /// For a failed element, this is the error that says nothing of where.
-    pub(crate) fn into_error(self, binding: &Binding, output_name: impl Fn(usize) -> String) -> StepError {
-        let program = binding.typed.program();
-        match self {
-            Self::Failed => StepError::Irreproducible,
-            Self::Io(Home::Output(output), source) => StepError::Io { name: output_name(output), source },
-            Self::Io(Home::Input(input), source) => StepError::Io { name: binding.forms[input].0.name.clone(), source },
-            Self::Io(..) => unreachable!("only inputs and outputs are streamed"),
-            Self::Foreign(node, cause) => {
-                StepError::Foreign { function: program.name_of(node).into(), cause, place: program.place(node) }
-            }
-        }
-    }
+    Foreign(Box<Label>, ForeignError),
 }
 
 /// A schedule with code for its nests.
@@ -78,6 +63,8 @@ pub(crate) struct Executable {
     pub(crate) store_hits: usize,
     /// For each input and each output, the bytes that the schedule takes it to have.
     least_bytes: [Vec<usize>; 2],
+    /// One more than the highest [number](surestep_plan::Compute::number) of any stage.
+    stages: usize,
     /// Some stores may go around the cache.
     streams_stores: bool,
     slowdown: f64,
@@ -87,6 +74,8 @@ pub(crate) struct Executable {
 #[derive(Debug)]
 pub(crate) struct Workspace {
     arena: Buffer<f64>,
+    /// The schedule's, which change places during a loop.
+    buffers: Vec<surestep_plan::Buffer>,
     /// Each is locked only by the thread with its number.
     workers: Vec<Mutex<Worker>>,
 }
@@ -106,8 +95,10 @@ impl Executable {
             kernels.push(kernel);
             store_hits += usize::from(is_hit);
         }
-        for stage in stages(&schedule).flatten() {
+        let mut stages = 0;
+        for stage in schedule.kernels().iter().flat_map(|(kernel, _)| &kernel.forms).flatten() {
             let Stage::Compute(compute) = stage else { continue };
+            stages = stages.max(compute.number + 1);
             for call in &compute.calls {
                 compile_for(&kernels[call.nest.index()], call)?;
             }
@@ -117,7 +108,7 @@ impl Executable {
             let (lengths, position) = match buffer.home {
                 Home::Input(position) => (&mut least_bytes[0], position),
                 Home::Output(position) => (&mut least_bytes[1], position),
-                Home::Arena(_) | Home::Scratch(_) => continue,
+                Home::Arena(_) | Home::Scratch(_) | Home::Counter => continue,
             };
             lengths.resize(lengths.len().max(position + 1), 0);
             lengths[position] = lengths[position].max(buffer.bytes);
@@ -125,18 +116,18 @@ impl Executable {
         let streams_stores =
             schedule.nests().iter().flat_map(|nest| &nest.streams).any(|stream| stream.locality == Locality::Far);
         let slowdown = if runtime.isa == Isa::Interpreter { INTERPRETER_SLOWDOWN } else { 1.0 };
-        Ok(Self { schedule, kernels, store_hits, least_bytes, streams_stores, slowdown })
+        Ok(Self { schedule, kernels, store_hits, least_bytes, stages, streams_stores, slowdown })
     }
 
     pub(crate) fn workspace(&self, pool: &Pool) -> Result<Workspace, StepError> {
         let memory = self.schedule.memory();
         let numbers = |bytes: u64| Buffer::zeroed(pool, usize::try_from(bytes.div_ceil(8)).unwrap_or(usize::MAX));
-        let stages = self.schedule.passes().iter().map(stage_count).sum();
         let mut workers = Vec::new();
         for _ in 0..memory.threads.min(pool.threads()) {
-            workers.push(Mutex::new(Worker::new(numbers(memory.scratch_bytes)?, self.kernels.len(), stages)));
+            workers.push(Mutex::new(Worker::new(numbers(memory.scratch_bytes)?, self.kernels.len(), self.stages)));
         }
-        Ok(Workspace { arena: numbers(memory.arena_bytes + memory.single_bytes)?, workers })
+        let (arena, buffers) = (numbers(memory.arena_bytes + memory.single_bytes)?, self.schedule.buffers().to_vec());
+        Ok(Workspace { arena, buffers, workers })
     }
 
     /// `workspace` must have been made by this executable for this pool, and the thread must be in the default
@@ -149,25 +140,57 @@ impl Executable {
         inputs: &[Elements<'_>],
         outputs: &mut [Destination<'_>],
     ) -> Result<(), Halt> {
-        let Workspace { arena, workers } = workspace;
-        let addresses = Addresses::new(self, arena, inputs, outputs);
-        let mut first_stage = 0;
-        for pass in self.schedule.passes() {
+        let Workspace { arena, buffers, workers } = workspace;
+        self.run_passes(
+            self.schedule.passes(),
+            &mut Addresses::new(self, buffers, arena, inputs, outputs),
+            pool,
+            workers,
+        )
+    }
+
+    #[inline]
+    fn run_passes(
+        &self,
+        passes: &[Pass],
+        addresses: &mut Addresses<'_>,
+        pool: &Pool,
+        workers: &mut [Mutex<Worker>],
+    ) -> Result<(), Halt> {
+        for pass in passes {
             match pass {
                 // SAFETY: no kernel is running.
-                Pass::Foreign(call) => unsafe { foreign::run(call, &addresses) }?,
+                Pass::Foreign(call) => unsafe { foreign::run(call, addresses) }?,
+                Pass::Loop(repeated) => self.repeat(repeated, addresses, pool, workers)?,
                 Pass::Kernel(kernel) => {
-                    let job = Job { executable: self, addresses: &addresses, kernel, first_stage };
-                    if kernel.axes.is_empty() {
+                    let job = Job { executable: self, addresses, kernel };
+                    if kernel.axes.is_empty() || kernel.is_ordered {
                         let worker = workers[0].get_mut().unwrap_or_else(PoisonError::into_inner);
-                        // SAFETY: this is the only tile.
-                        unsafe { worker.run(job, 0..1, &AtomicBool::new(false)) }?;
+                        // SAFETY: this thread runs all the tiles.
+                        unsafe { worker.run(job, 0..kernel.tiles(), &AtomicBool::new(false)) }?;
                     } else {
                         self.share_tiles(job, kernel, pool, workers)?;
                     }
                 }
             }
-            first_stage += stage_count(pass);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn repeat(
+        &self,
+        repeated: &Loop,
+        addresses: &mut Addresses<'_>,
+        pool: &Pool,
+        workers: &mut [Mutex<Worker>],
+    ) -> Result<(), Halt> {
+        let mut loan = Swapped { addresses, swaps: &repeated.swaps, are_swapped: false };
+        for round in 0..repeated.rounds {
+            if round > 0 {
+                loan.swap();
+            }
+            self.run_passes(&repeated.passes, loan.addresses, pool, workers)?;
         }
         Ok(())
     }
@@ -187,14 +210,26 @@ impl Executable {
     }
 }
 
-/// The stages for each form of tile in each kernel.
-fn stages(schedule: &Schedule) -> impl Iterator<Item = &Vec<Stage>> {
-    schedule.passes().iter().flat_map(|pass| if let Pass::Kernel(kernel) = pass { &kernel.forms[..] } else { &[] })
+/// Puts the buffers of a loop back in their places, however it ends.
+struct Swapped<'a, 'b> {
+    addresses: &'a mut Addresses<'b>,
+    swaps: &'a [[BufferId; 2]],
+    are_swapped: bool,
 }
 
-#[inline]
-fn stage_count(pass: &Pass) -> usize {
-    if let Pass::Kernel(kernel) = pass { kernel.forms[0].len() } else { 0 }
+impl Swapped<'_, '_> {
+    fn swap(&mut self) {
+        self.addresses.swap(self.swaps);
+        self.are_swapped = !self.are_swapped;
+    }
+}
+
+impl Drop for Swapped<'_, '_> {
+    fn drop(&mut self) {
+        if self.are_swapped {
+            self.swap();
+        }
+    }
 }
 
 /// Compiles what a call will need, supposing that its buffers start on a cache line.

@@ -6,10 +6,11 @@ use std::{io, slice};
 
 use surestep_cpu::Buffer;
 use surestep_float::isolate_callback;
-use surestep_ir::{Shape, Storage};
+use surestep_ir::{Part, Shape};
 use surestep_native::{Block, Frames, Level, NestKernel, Outcome, Pointer};
-use surestep_plan::{Call, Compute, Kernel, Scalar, Stage, Transfer};
+use surestep_plan::{Call, Compute, Kernel, Lookup, Scalar, Stage, Transfer};
 
+use super::lookup::{Row, Table};
 use super::{Addresses, Executable, Halt};
 
 /// The most tiles that a stage stays at a slower level for, before it tries the fastest again.
@@ -21,8 +22,6 @@ pub(super) struct Job<'a> {
     pub(super) executable: &'a Executable,
     pub(super) addresses: &'a Addresses<'a>,
     pub(super) kernel: &'a Kernel,
-    /// How many stages earlier kernels have.
-    pub(super) first_stage: usize,
 }
 
 #[derive(Debug)]
@@ -34,7 +33,7 @@ pub(super) struct Worker {
     detours: Vec<Detour>,
     /// The arguments of the present call, kept here so that a run allocates nothing.
     pointers: Vec<Pointer>,
-    scalars: Vec<f64>,
+    scalars: Vec<u64>,
     tile: Shape,
     outer: Shape,
 }
@@ -83,6 +82,16 @@ fn advance(index: &mut [usize], extents: &[usize]) -> bool {
     false
 }
 
+/// Sets every element, whatever their type.
+#[inline]
+fn fill_with(bytes: &mut [u8], value: surestep_ir::Scalar) {
+    let mut word = [0; 8];
+    word.chunks_mut(value.storage.width()).for_each(|element| value.write(element, Part::Real));
+    let (words, rest) = bytes.as_chunks_mut();
+    words.fill(word);
+    rest.copy_from_slice(&word[..rest.len()]);
+}
+
 impl Worker {
     pub(super) fn new(scratch: Buffer<f64>, nests: usize, stages: usize) -> Self {
         let (frames, detours) = ((0..nests).map(|_| Frames::default()).collect(), vec![Detour::default(); stages]);
@@ -121,13 +130,15 @@ impl Worker {
     /// The safety of this and the methods below is as for [`run`](Self::run), with the stages of `self.tile`.
     #[inline]
     unsafe fn run_tile(&mut self, job: Job<'_>, stages: &[Stage], scratch: *mut u8) -> Result<(), Halt> {
-        for (position, stage) in stages.iter().enumerate() {
+        for stage in stages {
             // SAFETY: passed on from the caller.
             unsafe {
                 match stage {
-                    Stage::Compute(compute) => self.compute(job, compute, job.first_stage + position, scratch),
+                    Stage::Compute(compute) => self.compute(job, compute, scratch),
+                    Stage::Lookup(lookup) => self.look_up(job, lookup, scratch),
                     Stage::Read(transfer) => {
-                        let source = job.addresses.source(transfer.streamed.buffer);
+                        let source =
+                            job.addresses.source(transfer.streamed.buffer).expect("a window is on a streamed array");
                         self.transfer(job, transfer, scratch, &|offset, bytes| source.read_at(offset, bytes))
                     }
                     Stage::Write(transfer) => {
@@ -141,24 +152,20 @@ impl Worker {
     }
 
     #[inline]
-    unsafe fn compute(&mut self, job: Job<'_>, compute: &Compute, stage: usize, scratch: *mut u8) -> Result<(), Halt> {
+    unsafe fn compute(&mut self, job: Job<'_>, compute: &Compute, scratch: *mut u8) -> Result<(), Halt> {
         self.scalars.clear();
         for scalar in &compute.scalars {
             self.scalars.push(match *scalar {
-                Scalar::Known(number) => number,
+                Scalar::Known(bits) => bits,
                 Scalar::Stored { buffer, offset, storage, part } => {
                     let address = job.addresses.of(buffer, scratch).wrapping_add(offset);
                     // SAFETY: the element is inside its buffer, and was stored by an earlier pass or stage if at all.
                     let bytes = unsafe { slice::from_raw_parts(address, storage.width()) };
-                    let number = if storage == Storage::F64 {
-                        Ok(bytemuck::pod_read_unaligned(bytes))
-                    } else {
-                        storage.decode(bytes, part)
-                    };
-                    number.map_err(|_| Halt::Failed)?
+                    surestep_ir::Scalar::read(storage, bytes, part).bits
                 }
             });
         }
+        let stage = compute.number;
         let mut level = self.detours[stage].first_level();
         loop {
             // SAFETY: passed on from the caller.
@@ -175,9 +182,9 @@ impl Worker {
     #[inline]
     unsafe fn attempt(&mut self, job: Job<'_>, compute: &Compute, level: Level, scratch: *mut u8) -> Outcome {
         for fill in &compute.fills {
-            // SAFETY: these numbers are in this thread's scratch space, which is aligned for them.
-            unsafe { slice::from_raw_parts_mut(job.addresses.of(fill.buffer, scratch).cast::<f64>(), fill.len) }
-                .fill(fill.value);
+            let bytes = fill.len * fill.value.storage.width();
+            // SAFETY: these elements are in this thread's scratch space, for which any bytes are valid.
+            fill_with(unsafe { slice::from_raw_parts_mut(job.addresses.of(fill.buffer, scratch), bytes) }, fill.value);
         }
         for call in &compute.calls {
             // SAFETY: passed on from the caller.
@@ -207,6 +214,32 @@ impl Worker {
             let outcome = unsafe { kernel.run_unguarded(level, block, frames) };
             if outcome != Outcome::Passed || !advance(&mut self.outer, &call.outer) {
                 return outcome;
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn look_up(&mut self, job: Job<'_>, lookup: &Lookup, scratch: *mut u8) -> Result<(), Halt> {
+        let (addresses, buffer) = (job.addresses, lookup.table.buffer);
+        let table = match addresses.source(buffer) {
+            Some(source) => Table::Source(source, addresses.buffers[buffer.index()].home),
+            None => Table::Memory(addresses.of(buffer, scratch)),
+        };
+        let [indices, elements] = [&lookup.indices, &lookup.elements].map(|walk| addresses.of(walk.buffer, scratch));
+        let rows = &lookup.extents[..lookup.extents.len() - 1];
+        self.outer.clear();
+        self.outer.resize(rows.len(), 0);
+        loop {
+            let row = Row {
+                lookup,
+                indices: indices.wrapping_offset(lookup.indices.offset(&self.tile, &self.outer)),
+                elements: elements.wrapping_offset(lookup.elements.offset(&self.tile, &self.outer)),
+                offset: lookup.table.offset(&self.tile, &self.outer),
+            };
+            // SAFETY: the module's argument covers every access.
+            unsafe { row.run(table) }?;
+            if !advance(&mut self.outer, rows) {
+                return Ok(());
             }
         }
     }
