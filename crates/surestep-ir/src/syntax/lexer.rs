@@ -1,6 +1,6 @@
 //! Text to tokens.
 
-use super::operators::{INFIX, Precedence};
+use super::operators::{INFIX, Operator, Precedence};
 use super::{Fault, Span, number, unsupported};
 use crate::{Op, ProgramErrorKind};
 
@@ -12,8 +12,10 @@ pub(super) enum Token<'a> {
     String(&'a str),
     Name(&'a str),
     Infix(Op, Precedence),
+    /// `@`.
+    At,
     /// `=`, or `+=` and its kin.
-    Assign(Option<Op>),
+    Assign(Option<Operator>),
     None,
     Tilde,
     Open(Bracket),
@@ -123,7 +125,11 @@ impl<'a> Lexer<'a> {
         }
         if let Some(&(_, op, precedence)) = INFIX.iter().find(|(symbol, ..)| self.eat(symbol)) {
             let assigns = precedence != Precedence::Comparison && self.eat("=");
-            return Ok(if assigns { Token::Assign(Some(op)) } else { Token::Infix(op, precedence) });
+            return Ok(if assigns {
+                Token::Assign(Some(Operator::Elementwise(op)))
+            } else {
+                Token::Infix(op, precedence)
+            });
         }
         self.position += first.len_utf8();
         let bracket = if matches!(first, '(' | ')') { Bracket::Round } else { Bracket::Square };
@@ -137,6 +143,7 @@ impl<'a> Lexer<'a> {
                 Ok(Token::Close(bracket))
             }
             '=' => Ok(Token::Assign(None)),
+            '@' => Ok(if self.eat("=") { Token::Assign(Some(Operator::MatrixProduct)) } else { Token::At }),
             '~' => Ok(Token::Tilde),
             ',' => Ok(Token::Comma),
             ':' => Ok(Token::Colon),

@@ -17,6 +17,14 @@ pub(crate) enum Precedence {
     Atom,
 }
 
+/// What stands between two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operator {
+    Elementwise(Op),
+    /// `@`, which becomes a call of `matmul`.
+    MatrixProduct,
+}
+
 /// Longer symbols come before those that they start with.
 pub(super) const INFIX: &[(&str, Op, Precedence)] = &[
     ("**", Op::Power, Precedence::Power),

@@ -45,7 +45,7 @@ impl Resolver {
                     targets.push(Target::Name(self.draft.slot(name).map_err(at(*span))?));
                     changed.insert(Change::Assigned(name));
                 }
-                Form::Subscript => {
+                Form::Subscript | Form::Attribute("real" | "imag") => {
                     check_independent(tree, id, &changed)?;
                     targets.push(Target::Item);
                     operands.extend(self.array_and_index(tree, id)?);
@@ -84,7 +84,7 @@ impl Resolver {
                 let value = self.evaluate(tree, target.0 + 1..=value.0)?;
                 self.draft.update(op, name, value, site)
             }
-            Form::Subscript => {
+            Form::Subscript | Form::Attribute("real" | "imag") => {
                 let [array, index] = self.array_and_index(tree, target)?;
                 let value = self.evaluate(tree, target.0 + 1..=value.0)?;
                 self.draft.update_item(op, [array, index, value], site)
@@ -94,7 +94,23 @@ impl Resolver {
         statement.map(drop).map_err(at(span))
     }
 
+    /// `target @= value`, where the value is the rest of the tree.
+    pub(super) fn multiply_into(&mut self, tree: &Tree<'_>, target: ExpressionId, span: Span) -> Result<(), Fault> {
+        if !matches!(tree[target.0].form, Form::Name(_) | Form::Subscript) {
+            return Err(not_a_target(&tree[target.0]));
+        }
+        let (value, site) = (self.value(tree)?, Site::Text(span));
+        let array = self.nodes[target.0];
+        let call = self.draft.function("matmul", &[array, value, array], &["out"], site).map_err(at(span))?;
+        self.draft.evaluate(call, site).map(drop).map_err(at(span))
+    }
+
     fn array_and_index(&mut self, tree: &Tree<'_>, subscript: ExpressionId) -> Result<[NodeId; 2], Fault> {
+        // `z.real = x` is `z.real[...] = x`.
+        if let Form::Attribute(_) = tree[subscript.0].form {
+            let (part, span) = (self.evaluate(tree, first_of(tree, subscript)..=subscript.0)?, tree[subscript.0].span);
+            return Ok([part, self.draft.literal(Literal::Ellipsis, Site::Text(span)).map_err(at(span))?]);
+        }
         let index = self.evaluate(tree, first_of(tree, subscript)..=subscript.0 - 1)?;
         Ok([self.nodes[tree[subscript.0].operands[0].0], index])
     }
@@ -165,7 +181,6 @@ fn first_of(tree: &Tree<'_>, mut id: ExpressionId) -> usize {
 
 fn not_a_target(Expression { form, span, .. }: &Expression<'_>) -> Fault {
     let kind = match form {
-        Form::Attribute(name @ ("real" | "imag")) => unsupported(format!(".{name} ="), "assign `complex(re, im)`"),
         Form::Attribute(name) => unsupported(format!(".{name} ="), "assign to a name or a subscript"),
         _ => Expected("a name or a subscript to assign to; `==` compares"),
     };

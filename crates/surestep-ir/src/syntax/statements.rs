@@ -5,6 +5,7 @@ use surestep_float::with_default_mode;
 use super::blocks::Blocks;
 use super::expression::Parser;
 use super::lexer::{Bracket, Token};
+use super::operators::Operator;
 use super::resolve::Resolver;
 use super::tree::ExpressionId;
 use super::unsupported::{keyword, unsupported};
@@ -12,7 +13,7 @@ use super::{Fault, at, normalize};
 use crate::ProgramErrorKind::{self, Expected};
 use crate::draft::stores;
 use crate::place::Site;
-use crate::{MAX_TEXT_BYTES, Op, Place, Program, ProgramError, Span};
+use crate::{MAX_TEXT_BYTES, Place, Program, ProgramError, Span};
 
 impl Program {
     /// Reads Python statements with NumPy's meaning. A name that is read before it is assigned becomes an input.
@@ -112,14 +113,15 @@ impl<'a> Reader<'a> {
         let (sides, op) = self.sides().map_err(|fault| self.blame_keyword(first, fault))?;
         let (tree, span) = (&self.parser.tree, first.1.to(self.parser.lexer.previous.1));
         match (&sides[..], op) {
-            (&[target, value], Some(op)) => self.resolver.update(tree, op, target, value, span),
+            (&[target, value], Some(Operator::Elementwise(op))) => self.resolver.update(tree, op, target, value, span),
+            (&[target, _], Some(Operator::MatrixProduct)) => self.resolver.multiply_into(tree, target, span),
             ([_], _) => self.bare_expression(first, span),
             _ => self.resolver.assign(tree, &sides, span),
         }
     }
 
     /// The expressions between the `=` signs of a statement, and the operator if it is a form such as `+=`.
-    fn sides(&mut self) -> Result<(Vec<ExpressionId>, Option<Op>), Fault> {
+    fn sides(&mut self) -> Result<(Vec<ExpressionId>, Option<Operator>), Fault> {
         let (mut sides, mut in_place) = (vec![self.parser.expression()?], None);
         while let Token::Assign(op) = self.parser.lexer.token {
             if sides.len() > 1 && op.or(in_place).is_some() {

@@ -45,7 +45,6 @@ pub(super) fn keyword(word: &str) -> Option<ProgramErrorKind> {
 /// The fault in a character that starts no token.
 pub(super) fn character(found: char) -> ProgramErrorKind {
     let advice = match found {
-        '@' => "for a small product of matrices, write `sum(a[:, :, None]*b, axis=1)`",
         '{' | '}' => "there are no dictionaries or sets",
         '!' => "write `~` to negate a truth value",
         '\u{2212}' | '\u{2013}' => "write the ASCII minus `-`",

@@ -93,6 +93,16 @@ pub enum Fault {
         /// The one asked for, where -1 is whatever is left.
         to: Vec<isize>,
     },
+    /// Arrays to join whose other extents differ.
+    #[error("cannot join shapes {first:?} and {other:?} along axis {axis}")]
+    Join {
+        /// The axis along which they may differ.
+        axis: usize,
+        /// The shape of the first array.
+        first: Vec<usize>,
+        /// The first shape that does not suit it.
+        other: Vec<usize>,
+    },
     /// A store into a scalar, a broadcast or a sliding window.
     #[error("cannot change a scalar or a read-only view")]
     ReadOnly,

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use self::brackets::{Group, Purpose};
 use super::lexer::{Bracket, Lexer, Token};
 use super::names::{self, Path};
+use super::operators::Operator;
 use super::tree::{Expression, ExpressionId, Form, Tree};
 use super::unsupported::unsupported;
 use super::{Fault, Precedence, at, normalize, number};
@@ -19,7 +20,7 @@ enum Pending<'a> {
     /// `None` is unary plus.
     Prefix(Option<Op>),
     /// In a chain such as `a < b < c`, also the truth of the comparisons so far.
-    Infix(Op, Precedence, Option<ExpressionId>),
+    Infix(Operator, Precedence, Option<ExpressionId>),
     Keyword(Cow<'a, str>),
     /// The parts of a slice are the operands from this position on.
     Slice(usize),
@@ -47,7 +48,8 @@ impl<'a> Parser<'a> {
                 continue;
             }
             match self.lexer.token {
-                Token::Infix(op, precedence) => self.infix(op, precedence)?,
+                Token::Infix(op, precedence) => self.infix(Operator::Elementwise(op), precedence)?,
+                Token::At => self.infix(Operator::MatrixProduct, Precedence::Product)?,
                 Token::Comma => self.comma()?,
                 Token::Colon => {
                     if !self.colon()? {
@@ -132,7 +134,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn infix(&mut self, op: Op, precedence: Precedence) -> Result<(), Fault> {
+    fn infix(&mut self, op: Operator, precedence: Precedence) -> Result<(), Fault> {
         let groups_leftward = !matches!(precedence, Precedence::Power | Precedence::Comparison);
         while self.pending_precedence().is_some_and(|left| left > precedence || left == precedence && groups_leftward) {
             self.reduce()?;
@@ -164,7 +166,11 @@ impl<'a> Parser<'a> {
             Pending::Prefix(op) => self.push(op.map_or(Form::Positive, Form::Operator), 1, start.to(end)),
             Pending::Infix(op, _, chain) => {
                 let span = self.span_back(2).to(end);
-                self.push(Form::Operator(op), 2, span)?;
+                let form = match op {
+                    Operator::Elementwise(op) => Form::Operator(op),
+                    Operator::MatrixProduct => Form::Function("matmul".into()),
+                };
+                self.push(form, 2, span)?;
                 let Some(earlier) = chain else { return Ok(()) };
                 self.operands.insert(self.operands.len() - 1, earlier);
                 self.push(Form::Operator(Op::And), 2, span)

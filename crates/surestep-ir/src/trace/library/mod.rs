@@ -1,16 +1,24 @@
 //! The table of functions, methods and attributes. Each file here has the entries for one kind of function.
 
+mod arrays;
 mod attributes;
 mod call;
 mod counting;
 mod elementwise;
 mod entry;
+mod filled;
+mod grids;
+mod joining;
 mod missing;
+mod padding;
 mod python;
+mod ranges;
 mod reducing;
 mod reductions;
 mod scans;
 mod searching;
+mod shapes;
+mod shifting;
 mod statistics;
 mod taking;
 mod types;
@@ -33,6 +41,14 @@ const TABLES: &[&[Entry]] = &[
     taking::ENTRIES,
     counting::ENTRIES,
     python::ENTRIES,
+    shapes::ENTRIES,
+    filled::ENTRIES,
+    ranges::ENTRIES,
+    grids::ENTRIES,
+    joining::ENTRIES,
+    shifting::ENTRIES,
+    padding::ENTRIES,
+    arrays::ENTRIES,
 ];
 
 /// Other names for entries. [`Op::named`] has those for operations.
@@ -40,6 +56,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("amin", "min"),
     ("amax", "max"),
     ("around", "round"),
+    ("concat", "concatenate"),
     ("radians", "deg2rad"),
     ("degrees", "rad2deg"),
     ("permute_dims", "transpose"),
