@@ -43,6 +43,7 @@ mod lower;
 pub mod nest;
 mod plan;
 pub mod primitive;
+pub mod product;
 mod refusal;
 mod region;
 

@@ -48,6 +48,11 @@ pub enum Kind {
         /// The elements.
         operand: ValueId,
     },
+    /// The products of matrices with shapes `[.., M, K]` and `[.., K, N]`, in the order of
+    /// [`inner_product`](crate::inner_product). Their leading extents are its own, and `K` is at least 1. It is float64
+    /// if they both are, and otherwise float32, with each operand float32, float16 or bfloat16. An element is tainted
+    /// if any in its row of the first or its column of the second is, or if it is not finite.
+    Product([ValueId; 2]),
     /// Elements of the first operand, chosen along these axes by the others, which are int64 and have one shape. Its
     /// own shape is that one, and then the source's other axes. An element is also tainted if one of its indices is.
     ///
@@ -110,7 +115,7 @@ impl Kind {
         match self {
             Self::Input(..) | Self::Constant(_) | Self::Parameter(_) | Self::Count => &mut [],
             Self::Apply(_, operands) => operands,
-            Self::Update(_, operands) => operands,
+            Self::Update(_, operands) | Self::Product(operands) => operands,
             Self::View(_, operand)
             | Self::Reshape(operand)
             | Self::Windows(_, operand)
@@ -131,7 +136,7 @@ impl Kind {
         match self {
             Self::Input(..) | Self::Constant(_) | Self::Parameter(_) | Self::Count => &[],
             Self::Apply(operation, operands) => &operands[..operation.arity()],
-            Self::Update(_, operands) => operands,
+            Self::Update(_, operands) | Self::Product(operands) => operands,
             Self::View(_, operand)
             | Self::Reshape(operand)
             | Self::Windows(_, operand)
