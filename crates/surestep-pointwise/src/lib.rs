@@ -55,8 +55,8 @@ pub use region::RegionPlan;
 pub use surestep_ir as ir;
 pub use surestep_ir::{
     AdmissionError, Boolean, Builder, Complex, Complex32, Complex64, Element, ElementVisitor, Expression, Facts,
-    Function, IntoExpression, MAX_ARGUMENTS, MAX_COMPLEX_POWER, MAX_NESTING, MAX_OPERATIONS, MAX_TEXT_BYTES, Node,
-    NodeId, Nonfinite, Number, Op, Operation, Parameter, Part, Place, Port, Profile, Program, ProgramError,
-    ProgramErrorKind, Role, Rules, Scalar, Signature, Slice, SliceMut, Slot, SlotId, Span, Storage, Tracked, Type,
-    bf16, f16, syntax,
+    Function, IntoExpression, MAX_ARGUMENTS, MAX_COMPLEX_POWER, MAX_LOOP_DEPTH, MAX_NESTING, MAX_OPERATIONS,
+    MAX_TEXT_BYTES, Nonfinite, Number, Op, Operand, Operation, Parameter, Part, Place, Port, Profile, Program,
+    ProgramError, ProgramErrorKind, Role, Rules, Scalar, Signature, Slice, SliceMut, Slot, SlotId, Span, Storage,
+    Tracked, Type, bf16, f16, syntax,
 };

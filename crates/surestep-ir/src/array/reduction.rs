@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Op, Scalar, Storage, Type};
+use crate::{Op, Scalar, Storage};
 
 /// The most elements of an axis that are combined before their result joins others. See [`Fold`].
 pub const BLOCK: usize = 512;
@@ -115,26 +115,3 @@ macro_rules! define {
 }
 
 with_reductions!(define);
-
-impl Reduction {
-    /// Whether its result is one of the elements, so that it has their type and needs at least one.
-    pub(crate) fn picks_an_element(self) -> bool {
-        self.recipe().fold == Fold::Minimum && !self.recipe().is_logical
-    }
-
-    /// Whether the result for complex numbers is that for each of their parts.
-    pub(crate) fn is_linear(self) -> bool {
-        self.recipe().fold == Fold::Add
-    }
-
-    /// `None` if it is the operand's.
-    pub(crate) fn result_type(self) -> Option<Type> {
-        if self.picks_an_element() {
-            None
-        } else if self.recipe().is_logical {
-            Some(Type::Boolean)
-        } else {
-            Some(Type::Number)
-        }
-    }
-}

@@ -29,7 +29,10 @@ pub fn complex_programs(size: usize) -> impl Strategy<Value = Program> {
                 Op::Complex => [a.real(), b.imag(), a],
                 _ => [a, b, c],
             };
-            let value = builder.apply(op, &operands[..op.arity()]);
+            let mut value = builder.apply(op, &operands[..op.arity()]);
+            if op.is_comparison() || op.is_classification() {
+                value = value.astype(Storage::F64);
+            }
             values.push(target.map_or(value, |name| {
                 builder.assign(name, value);
                 builder.read(name)
@@ -40,20 +43,19 @@ pub fn complex_programs(size: usize) -> impl Strategy<Value = Program> {
     })
 }
 
-/// [`complex_programs`] under every policy. `z` is a complex array, which may be updated, and `w` is in parts.
+/// [`complex_programs`] under every policy. `z` is a complex array, which is updated, and `w` is in parts.
 pub fn complex_cases(size: usize) -> impl Strategy<Value = Case> {
     let policy = select(&[Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow][..]);
     let row = prop_oneof![3 => prop::array::uniform5(-4.0..4.0), 1 => prop::array::uniform5(numbers())];
     let (rows, len) =
         (prop::collection::vec(row, 1..12), prop_oneof![4 => 1..20_usize, 4 => 20..200_usize, 1 => 2040..2200_usize]);
     (complex_programs(size), policy, rows, len).prop_map(|(program, policy, rows, len)| {
-        let split = program.split_complex(|name| name != "x").ok().flatten().expect("the steps take complex values");
         let signature = Signature::new()
-            .with("z", if split.ends_complex("z") { Role::Update } else { Role::Input }, Storage::Complex128)
+            .with("z", Role::Update, Storage::Complex128)
             .input("w.real")
             .input("w.imag")
             .input("x")
-            .with("y", Role::Output, if split.ends_complex("y") { Storage::Complex128 } else { Storage::F64 });
+            .with("y", Role::Output, Storage::Complex128);
         let plan = Plan::admit(&program, signature, policy.into()).expect("every input is bound");
         let mut fields = (0..5).cycle();
         let columns = plan.parameters().iter().map(|&Parameter { storage, .. }| {

@@ -1,6 +1,7 @@
 //! Admission: a program, its parameters and its rules, checked against each other.
 
 mod ports;
+mod translate;
 
 use std::sync::Arc;
 
@@ -73,7 +74,8 @@ impl Plan {
     /// # Errors
     /// The first fault found. [`AdmissionError::NotElementwise`] for a reduction, a view or a use of an array's length.
     pub fn admit(program: &Program, signature: Signature, rules: Rules) -> Result<Self, AdmissionError> {
-        todo!("needs Program::elaborate")
+        let (binding, formula) = translate::translate(program, signature, rules)?;
+        Ok(Self::new(Arc::new(binding), formula, rules))
     }
 
     fn new(binding: Arc<Binding>, mut formula: Formula, rules: Rules) -> Self {

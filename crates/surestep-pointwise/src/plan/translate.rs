@@ -6,13 +6,19 @@ use surestep_ir::{Elaborated, Given, Interface, Wanted};
 use super::ports::{self, Source};
 use super::{Binding, Judged, Required};
 use crate::formula::{Formula, Store, Term, TermId};
-use crate::{AdmissionError, Function, Operation, Parameter, Part, Port, Program, Role, Rules, Scalar, Signature, Storage};
+use crate::{
+    AdmissionError, Function, Operation, Parameter, Part, Port, Program, Role, Rules, Scalar, Signature, Storage,
+};
 
 /// The shape that arrays are said to have. A slice with a literal bound takes only a piece of so many elements, so it
 /// cannot pass for the whole.
 const SHAPE: &[usize] = &[(1 << 31) - 1];
 
-pub(super) fn translate(program: &Program, signature: Signature, rules: Rules) -> Result<(Binding, Formula), AdmissionError> {
+pub(super) fn translate(
+    program: &Program,
+    signature: Signature,
+    rules: Rules,
+) -> Result<(Binding, Formula), AdmissionError> {
     let parameters = signature.parameters();
     let sources = ports::sources(parameters)?;
     let written = || parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written());
@@ -36,7 +42,9 @@ pub(super) fn translate(program: &Program, signature: Signature, rules: Rules) -
         }
     }
     let Translator { mut formula, labels, terms, .. } = translator;
-    judged.extend(typed.unread.iter().map(|unread| Judged { term: terms[unread.value.index()], name: unread.name.clone() }));
+    judged.extend(
+        typed.unread.iter().map(|unread| Judged { term: terms[unread.value.index()], name: unread.name.clone() }),
+    );
     let required = typed.requirements.iter().map(|requirement| Required {
         holds: terms[requirement.holds.index()],
         subject: terms[requirement.subject.index()],
@@ -55,7 +63,9 @@ fn given<'a>(&Source { name, storage, is_scalar, .. }: &Source<'a>) -> Given<'a>
 fn wanted(parameter: &Parameter) -> Result<Wanted<'_>, AdmissionError> {
     match ports::split_name(parameter) {
         (name, None) => Ok(Wanted { name, storage: Some(parameter.storage) }),
-        (name, _) if parameter.storage.is_float() => Ok(Wanted { name, storage: Some(ports::complex_for(parameter.storage)) }),
+        (name, _) if parameter.storage.is_float() => {
+            Ok(Wanted { name, storage: Some(ports::complex_for(parameter.storage)) })
+        }
         _ => Err(AdmissionError::NotStorable(parameter.name.clone())),
     }
 }

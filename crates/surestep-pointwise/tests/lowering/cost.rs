@@ -1,0 +1,86 @@
+//! What the first pass costs, and that common data stays in it.
+
+use surestep_pointwise::nest::{Formula, Term, TermId};
+use surestep_pointwise::primitive::{Definition, Pass, Primitive, Width};
+use surestep_pointwise::{Function, Nonfinite, Op, Scalar, Storage};
+
+use crate::machine::{Element, Machine};
+use crate::{FEATURES, apply, load, publish};
+
+/// The primitives that the first pass has for each element, with the widths of their operands.
+fn work(formula: &Formula) -> Vec<(Primitive, Width)> {
+    let dataflow = formula.lower(Pass::Screen, FEATURES[0]).unwrap();
+    let varying = dataflow.values().filter(|(id, _)| !dataflow.uniform[id.index()]);
+    let applied = varying.filter_map(|(id, definition)| match *definition {
+        Definition::Apply(primitive, _) => Some((primitive, dataflow.operand_width(id))),
+        _ => None,
+    });
+    applied.collect()
+}
+
+fn constant(formula: &mut Formula, value: impl Into<Scalar>) -> TermId {
+    formula.push(Term::Constant(value.into()))
+}
+
+#[test]
+fn a_weighted_sum_of_bytes_needs_no_check_and_only_16_bits() {
+    let grey = |formula: &mut Formula| {
+        let terms = [(0, 77_i64), (1, 150), (2, 29)].map(|(array, weight)| {
+            let (channel, weight) = (load(formula, array, Storage::U8), constant(formula, weight));
+            let wide = apply(formula, Function::Cast(Storage::I64), &[channel]);
+            apply(formula, Op::Multiply, &[wide, weight])
+        });
+        let sum = terms.into_iter().reduce(|sum, term| apply(formula, Op::Add, &[sum, term])).unwrap();
+        let count = constant(formula, 8_i64);
+        let shifted = apply(formula, Op::RightShift, &[sum, count]);
+        apply(formula, Function::Cast(Storage::U8), &[shifted])
+    };
+    let checked = work(&publish(Nonfinite::Refuse, grey));
+    assert_eq!(checked, work(&publish(Nonfinite::Allow, grey)));
+    assert!(checked.len() == 10 && checked.iter().all(|&(_, width)| width <= Width::Bits16), "{checked:?}");
+}
+
+#[test]
+fn an_invariant_divisor_is_a_multiplier() {
+    for storage in [Storage::U8, Storage::I16, Storage::I32, Storage::U32, Storage::I64, Storage::U64] {
+        for divisor in [Term::Constant(Scalar::from_integer(storage, 7)), Term::Scalar(0, storage)] {
+            let work = work(&publish(Nonfinite::Refuse, |formula| {
+                let operands = [load(formula, 0, storage), formula.push(divisor)];
+                apply(formula, Op::FloorDivide, &operands)
+            }));
+            let count = |test: fn(Primitive) -> bool| work.iter().filter(|(primitive, _)| test(*primitive)).count();
+            assert_eq!(count(|primitive| matches!(primitive, Primitive::MultiplyHigh(_))), 1, "{work:?}");
+            assert_eq!(count(|primitive| primitive == Primitive::Divide), 0, "{work:?}");
+        }
+    }
+}
+
+#[test]
+fn masked_scores_stay_in_the_first_pass() {
+    let weights = |is_masked: bool| {
+        let mut formula = publish(Nonfinite::Refuse, |formula| {
+            let (keep, score) = (load(formula, 0, Storage::Bool), load(formula, 1, Storage::F32));
+            let low = constant(formula, if is_masked { f32::NEG_INFINITY } else { -1e9 });
+            let (low, greatest) =
+                (apply(formula, Function::Deliberate, &[low]), formula.push(Term::Scalar(0, Storage::F32)));
+            let greatest = if is_masked { apply(formula, Function::Deliberate, &[greatest]) } else { greatest };
+            let scores = apply(formula, Op::Where, &[keep, score, low]);
+            let shifted = apply(formula, Op::Subtract, &[scores, greatest]);
+            let weight = apply(formula, Op::Exp, &[shifted]);
+            apply(formula, Function::Poison, &[weight])
+        });
+        formula.judged.clear();
+        formula
+    };
+    let machine = Machine::new(weights(true), FEATURES[0]);
+    let run = |keep: bool, score: f32, greatest: f32| {
+        machine.run(Pass::Screen, &Element { loads: vec![keep.into(), score.into()], scalars: vec![greatest.into()] })
+    };
+    assert_eq!(run(true, 2.0, 2.0), Some(vec![1_f32.into()]));
+    assert_eq!(run(false, 5.0, 2.0), Some(vec![0_f32.into()]));
+    // An infinity in the input, an overflow, and a row in which nothing is kept.
+    assert_eq!(run(true, f32::NEG_INFINITY, 2.0), None);
+    assert_eq!(run(true, -3e38, 3e38), None);
+    assert_eq!(run(false, 5.0, f32::NEG_INFINITY), None);
+    assert!(work(&weights(true)).len() <= work(&weights(false)).len() + 3);
+}
