@@ -72,7 +72,7 @@ pub use error::{
 pub use facts::Facts;
 pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
-pub use op::{Op, Type};
+pub use op::Op;
 pub use operation::{Function, Operation};
 pub use place::{Place, Span};
 pub use program::{Program, Slot, SlotId};
@@ -80,6 +80,6 @@ pub use rules::{Nonfinite, Profile, Rules};
 pub use scalar::Scalar;
 pub use signature::{Parameter, Port, Role, Signature};
 pub use slice::{Slice, SliceMut};
-pub use storage::{Element, ElementVisitor, Inexact, Part, Storage};
+pub use storage::{Element, ElementVisitor, Part, Storage};
 pub use taint::Tracked;
 pub use trace::MAX_COMPLEX_POWER;

@@ -2,15 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Whether a value is a number or a truth value. In arithmetic, truth values count as 0 and 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    /// A binary64 number.
-    Number,
-    /// True or false.
-    Boolean,
-}
-
 /// What a nonfinite operand does to the result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Nonfinite {
@@ -167,15 +158,6 @@ impl Op {
     #[inline]
     pub fn arity(self) -> usize {
         self.operands().len()
-    }
-
-    /// The type of its result. `where` is boolean only if both of its sides are.
-    pub fn result_type(self, operands: &[Type]) -> Type {
-        let boolean = match self {
-            Op::Where => operands.iter().skip(1).all(|&side| side == Type::Boolean),
-            _ => self.is_comparison() || self.is_logical() || self.is_classification() || self == Op::Signbit,
-        };
-        if boolean { Type::Boolean } else { Type::Number }
     }
 
     /// Whether the result can be finite although this operand is not.

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
 
 use crate::storage::sealed::Sealed;
-use crate::{Element, Inexact, Part, Scalar, Storage};
+use crate::{Element, Part, Scalar, Storage};
 
 /// Elements of any [`Storage`], to read. Methods that take positions panic as slices do.
 #[derive(Clone, Copy, Debug)]
@@ -88,15 +88,6 @@ impl<'a> Slice<'a> {
     pub fn scalar(self, position: usize, part: Part) -> Scalar {
         Scalar::read(self.storage, self.range(position..position + 1).bytes, part)
     }
-
-    /// One element, or one part of a complex one, as a number.
-    ///
-    /// # Errors
-    /// As for [`Storage::decode`].
-    #[inline]
-    pub fn get(self, position: usize, part: Part) -> Result<f64, Inexact> {
-        self.storage.decode(self.range(position..position + 1).bytes, part)
-    }
 }
 
 impl<'a> SliceMut<'a> {
@@ -168,14 +159,6 @@ impl<'a> SliceMut<'a> {
         match self.range(position..position + 1).0 {
             Writable::Bytes(_, bytes) => value.write(bytes, part),
             Writable::Booleans(booleans) => booleans[0] = value.is_true(),
-        }
-    }
-
-    /// Stores a value that has already been rounded to a [writable](Storage::is_writable) storage.
-    pub fn set(&mut self, position: usize, part: Part, value: f64) {
-        match self.range(position..position + 1).0 {
-            Writable::Bytes(storage, bytes) => storage.encode(value, bytes, part),
-            Writable::Booleans(booleans) => booleans[0] = value != 0.0,
         }
     }
 }

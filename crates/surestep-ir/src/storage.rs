@@ -1,14 +1,11 @@
-//! The types that arrays are stored in, and the plain meaning of each as a binary64 number.
+//! The types that arrays are stored in.
 
 use std::fmt;
-use std::ops::Range;
 
-use bytemuck::{CheckedBitPattern, NoUninit, Zeroable, pod_read_unaligned as read};
+use bytemuck::{CheckedBitPattern, NoUninit, Zeroable};
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
-use surestep_float::with_default_mode;
 
-use crate::Op;
 use crate::primitive::{Sign, Width};
 
 /// A Rust type that arrays can hold.
@@ -91,11 +88,6 @@ pub trait ElementVisitor {
     fn visit<T: Element>(self) -> Self::Output;
 }
 
-/// A 64-bit integer that binary64 cannot hold exactly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0} has no exact binary64 value")]
-pub struct Inexact(pub i128);
-
 /// Which number of an element is meant. Only a complex element has a second.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -109,19 +101,9 @@ pub enum Part {
 impl Part {
     /// Both, in the order that they are stored.
     pub const BOTH: [Self; 2] = [Self::Real, Self::Imaginary];
-
-    #[inline]
-    fn bytes(self) -> Range<usize> {
-        8 * self as usize..8 * (self as usize + 1)
-    }
 }
 
 impl Storage {
-    /// Whether a kernel can store its results so.
-    pub const fn is_writable(self) -> bool {
-        matches!(self, Self::F64 | Self::F32 | Self::Bf16 | Self::Bool | Self::Complex128)
-    }
-
     /// Whether it holds integers, which truth values are not.
     #[inline]
     pub const fn is_integer(self) -> bool {
@@ -191,69 +173,6 @@ impl Storage {
     #[inline]
     pub const fn limits(self) -> (i128, i128) {
         if matches!(self, Self::Bool) { (0, 1) } else { self.lane().limits(self.sign()) }
-    }
-
-    /// The operation that rounds a result for it.
-    pub fn rounding(self) -> Option<Op> {
-        match self {
-            Self::F32 => Some(Op::RoundF32),
-            Self::Bf16 => Some(Op::RoundBf16),
-            _ => None,
-        }
-    }
-
-    /// The number that the bytes of one element stand for. `part` matters only if it is complex.
-    ///
-    /// # Errors
-    /// For a 64-bit integer that would have to be rounded.
-    ///
-    /// # Panics
-    /// Unless there are [`width`](Self::width) bytes.
-    #[inline]
-    pub fn decode(self, bytes: &[u8], part: Part) -> Result<f64, Inexact> {
-        with_default_mode(|| {
-            let exact =
-                |magnitude: u64| magnitude.unbounded_shr(magnitude.trailing_zeros()) >> f64::MANTISSA_DIGITS == 0;
-            Ok(match self {
-                Self::F64 => read(bytes),
-                Self::F32 => read::<f32>(bytes).into(),
-                Self::F16 => read::<f16>(bytes).into(),
-                Self::Bf16 => read::<bf16>(bytes).into(),
-                Self::Bool => (read::<u8>(bytes) != 0).into(),
-                Self::I8 => read::<i8>(bytes).into(),
-                Self::I16 => read::<i16>(bytes).into(),
-                Self::I32 => read::<i32>(bytes).into(),
-                Self::I64 => match read::<i64>(bytes) {
-                    integer if exact(integer.unsigned_abs()) => integer as f64,
-                    integer => return Err(Inexact(integer.into())),
-                },
-                Self::U8 => read::<u8>(bytes).into(),
-                Self::U16 => read::<u16>(bytes).into(),
-                Self::U32 => read::<u32>(bytes).into(),
-                Self::U64 => match read::<u64>(bytes) {
-                    integer if exact(integer) => integer as f64,
-                    integer => return Err(Inexact(integer.into())),
-                },
-                Self::Complex64 => read::<f32>(&bytes[4 * part as usize..][..4]).into(),
-                Self::Complex128 => read(&bytes[part.bytes()]),
-            })
-        })
-    }
-
-    /// Writes a value that has already been rounded to this storage into the bytes of one element.
-    ///
-    /// # Panics
-    /// Unless it [is writable](Self::is_writable) and there are [`width`](Self::width) bytes.
-    #[inline]
-    pub fn encode(self, value: f64, bytes: &mut [u8], part: Part) {
-        with_default_mode(|| match self {
-            Self::Complex128 => bytes[part.bytes()].copy_from_slice(&value.to_ne_bytes()),
-            Self::F64 => bytes.copy_from_slice(&value.to_ne_bytes()),
-            Self::F32 => bytes.copy_from_slice(&(value as f32).to_ne_bytes()),
-            Self::Bf16 => bytes.copy_from_slice(&bf16::from_f32(value as f32).to_ne_bytes()),
-            Self::Bool => bytes.copy_from_slice(&[(value != 0.0).into()]),
-            _ => panic!("results are not stored as {self}"),
-        })
     }
 }
 

@@ -58,5 +58,5 @@ pub use surestep_ir::{
     Function, IntoExpression, MAX_ARGUMENTS, MAX_COMPLEX_POWER, MAX_LOOP_DEPTH, MAX_NESTING, MAX_OPERATIONS,
     MAX_TEXT_BYTES, Nonfinite, Number, Op, Operand, Operation, Parameter, Part, Place, Port, Profile, Program,
     ProgramError, ProgramErrorKind, Role, Rules, Scalar, Signature, Slice, SliceMut, Slot, SlotId, Span, Storage,
-    Tracked, Type, bf16, f16, syntax,
+    Tracked, bf16, f16, syntax,
 };

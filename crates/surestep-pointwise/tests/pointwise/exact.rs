@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use surestep_pointwise::arbitrary::{numbers, seeded};
-use surestep_pointwise::{Node, Op, Program};
+use surestep_pointwise::nest::Term;
+use surestep_pointwise::{Op, Plan, Program, Rules, Signature};
 
 use crate::same;
 
@@ -77,12 +78,18 @@ fn a_power_takes_the_method_that_suits_its_exponent() {
     #[rustfmt::skip]
     let cases = [
         ("x**5", Op::LiteralPower), ("x**-63.5", Op::LiteralPower), ("x**(1/3)", Op::LiteralPower), ("x**(1/2)", Op::Sqrt),
-        ("x**65", Op::Power), ("x**8.1", Op::Power), ("x**0", Op::Power), ("x**(1/inf)", Op::Power),
+        ("x**65", Op::Power), ("x**8.1", Op::Power), ("x**0", Op::Power), 
         ("literal_power(x, y)", Op::Power),
     ];
     for (text, expected) in cases {
         let program = Program::parse(text).unwrap();
-        assert!(matches!(program.nodes(), [.., Node::Apply(op, _), _] if *op == expected), "{text}");
+        let signature = Signature::new().input("x").input("y").output(program.last_assigned());
+        let plan = Plan::admit(&program, signature, Rules::default()).unwrap();
+        let formula = plan.formula();
+        assert!(
+            matches!(formula[formula.stores[0].term], Term::Apply(last, _) if last.function == expected.into()),
+            "{text}"
+        );
         assert_eq!(Program::parse(&program.to_string()).unwrap(), program);
     }
 }

@@ -1,8 +1,8 @@
 //! No entry point depends on the caller's floating-point mode, or changes it.
 
 use surestep_float::testing::same_in_every_mode;
-use surestep_pointwise::primitive::{Features, Pass, Primitive, Rounding};
-use surestep_pointwise::{Builder, Nonfinite, Op, Part, Plan, Program, Rules, Signature, Storage};
+use surestep_pointwise::primitive::{Features, Pass, Primitive, Rounding, Width};
+use surestep_pointwise::{Builder, Nonfinite, Op, Plan, Program, Rules, Scalar, Signature, Storage};
 
 const TEXT: &str = "y = x**(1/3) + x**5e-324 + 0.1*0.3*x + x/1e308 + 1e-310*0.5 + abs(exp(x*1j)) + 1/3";
 
@@ -39,14 +39,14 @@ fn single_operations_and_conversions() {
         results.map(f64::to_bits).collect::<Vec<_>>()
     });
     for primitive in [Primitive::Divide, Primitive::MultiplyAdd, Primitive::Round(Rounding::Nearest)] {
-        same_in_every_mode(|| primitive.evaluate([0.1, 0.3, 0.7].map(f64::to_bits)));
+        same_in_every_mode(|| primitive.evaluate(Width::Bits64, [0.1, 0.3, 0.7].map(f64::to_bits)));
     }
-    let bytes = same_in_every_mode(|| {
-        let mut bytes = [0; 4];
-        Storage::F32.encode(Storage::F32.decode(&1_u32.to_ne_bytes(), Part::Real).unwrap(), &mut bytes, Part::Real);
-        bytes
-    });
-    assert_eq!(bytes, 1_u32.to_ne_bytes());
+    for storage in [Storage::F32, Storage::F16, Storage::Bf16] {
+        let least = Scalar { storage, bits: 1 };
+        assert_eq!(same_in_every_mode(|| least.cast(Storage::F64).cast(storage)), least);
+        same_in_every_mode(|| [Scalar::from_f64(storage, 0.1), Scalar::from(u64::MAX / 3).cast(storage)]);
+    }
+    same_in_every_mode(|| Scalar::from(u64::MAX / 3).cast(Storage::F64));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use surestep_pointwise::ir::Fold;
 use surestep_pointwise::nest::{Access, Effect, Formula, Locality, Memory, Nest, Step, Store, Stream, StreamId, Term};
-use surestep_pointwise::{Inexact, Nonfinite, Part, Storage};
+use surestep_pointwise::{Nonfinite, Part, Scalar, Storage};
 
 use crate::same;
 
@@ -15,12 +15,12 @@ struct Row<'a> {
 }
 
 impl Memory for Row<'_> {
-    fn load(&self, _: Access, _: usize, column: usize) -> Result<f64, Inexact> {
-        Ok(self.elements[column])
+    fn load(&self, _: Access, _: usize, column: usize) -> Scalar {
+        self.elements[column].into()
     }
 
-    fn store(&mut self, _: Access, _: usize, _: usize, value: f64) {
-        self.result = Some(value);
+    fn store(&mut self, _: Access, _: usize, _: usize, value: Scalar) {
+        self.result = Some(value.to_f64());
     }
 }
 

@@ -13,7 +13,7 @@ fn is_sound(program: &Program) {
     assert_eq!(&serde_json::from_str::<Program>(&serde_json::to_string(program).unwrap()).unwrap(), program);
     let read_back = |program: &Program| Program::parse_with_inputs(&program.to_string(), inputs()).unwrap();
     let parsed = read_back(program);
-    assert_eq!(read_back(&read_back(&parsed)).nodes().len(), read_back(&parsed).nodes().len());
+    assert_eq!(read_back(&read_back(&parsed)), read_back(&parsed));
 
     // With no outputs, the verdict is that of the assignments that nothing reads.
     let verdict = |program| {

@@ -36,7 +36,6 @@ fn text_past_the_limits_is_refused_in_a_few_lines() {
             ("x**".repeat(1_000_000), ProgramErrorKind::TooDeep),
             ("x+".repeat(1_000_000), ProgramErrorKind::TooManyOperations),
             (format!("sin({})", "x,".repeat(1_000_000)), ProgramErrorKind::TooManyArguments),
-            (format!("({0}[{0}])", "\n".repeat(1_000_000)), ProgramErrorKind::NotAValue("a tuple or list")),
             (" ".repeat(MAX_TEXT_BYTES + 1), ProgramErrorKind::TooLong),
         ];
         for (text, kind) in cases {

@@ -11,6 +11,7 @@ mod narrow;
 mod regions;
 mod round_trips;
 mod text;
+mod types;
 mod verdicts;
 
 use surestep_pointwise::{Argument, Nonfinite, Plan, Program, RunError, Signature};

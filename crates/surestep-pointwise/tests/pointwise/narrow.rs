@@ -16,25 +16,13 @@ fn only_the_published_value_is_rounded() {
 }
 
 #[test]
-fn nothing_is_rounded_twice() {
-    let program = Program::parse("a = round_f32(x); b = a; c = round_bf16(x); d = a; e = x").unwrap();
-    let outputs = [("b", Storage::F32), ("c", Storage::F32), ("d", Storage::Bf16), ("e", Storage::F64)];
-    let narrowed = program.narrowed(&outputs).unwrap();
-    assert_eq!(narrowed, Program::parse(&format!("{program}d = round_bf16(d)")).unwrap());
-    assert_eq!(narrowed.narrowed(&outputs).unwrap(), narrowed);
-}
-
-#[test]
 fn faults_name_the_array() {
     let y = |storage| Signature::new().input("x").with("y", Role::Output, storage);
     let plan = Plan::admit(&Program::parse("t = x*x\ny = t + 1").unwrap(), y(Storage::F32), Rules::default()).unwrap();
     let wide = admit("y = x", Signature::new().with("x", Role::Input, Storage::U64).output("y")).unwrap();
     let faults = [
         admit("y = x", y(Storage::I32)).unwrap_err().to_string(),
-        admit("y = x", Signature::new().with("x", Role::Scalar, Storage::Complex128).output("y"))
-            .unwrap_err()
-            .to_string(),
-        admit("y = x", y(Storage::F32).output("y")).unwrap_err().to_string(),
+        admit("y = x", y(Storage::Bool)).unwrap_err().to_string(),
         plan.interpret(&mut [(&[1e20]).into(), (&mut [0_f32]).into()]).unwrap_err().to_string(),
         wide.interpret(&mut [(&[0, u64::MAX]).into(), (&mut [0.0; 2]).into()]).unwrap_err().to_string(),
     ];

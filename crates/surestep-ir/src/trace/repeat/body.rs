@@ -111,7 +111,10 @@ impl Round {
             let whole = tracer.add(kind, Storage::F64, Shape::new());
             for (position, Carried { placeholder, .. }) in carried.iter().enumerate() {
                 let start = tracer.real(last_values[placeholder]);
-                last_values.insert(*placeholder, tracer.add(Kind::Result(position, whole.id), start.storage, start.shape()).id);
+                last_values.insert(
+                    *placeholder,
+                    tracer.add(Kind::Result(position, whole.id), start.storage, start.shape()).id,
+                );
             }
         }
         last_values
@@ -192,7 +195,8 @@ impl<'a> Cut<'a> {
     }
 
     fn push(&mut self, value: Value) -> ValueId {
-        let label = self.labels.entry(value.label).or_insert_with(|| self.body.add_label(self.outer[value.label].clone()));
+        let label =
+            self.labels.entry(value.label).or_insert_with(|| self.body.add_label(self.outer[value.label].clone()));
         self.body.push(Value { label: *label, ..value })
     }
 }

@@ -66,7 +66,8 @@ impl Repetition<'_, '_> {
         let outcome = (self.body)(counter.clone(), &mut after).map(|()| {
             // A name that the body assigns before reading it gets its value from a last round outside the loop.
             let is_plain = |object: &Object| *object == counter || !has_arrays(object);
-            let needs_last_round = before.iter().zip(&after).any(|pair| matches!(pair, (None, Some(it)) if !is_plain(it)));
+            let needs_last_round =
+                before.iter().zip(&after).any(|pair| matches!(pair, (None, Some(it)) if !is_plain(it)));
             self.pattern(&before, &after, &reached, needs_last_round)
         });
         let is_counter_needed = tracer.pins.borrow().was_needed(count.id);
@@ -158,7 +159,13 @@ impl Repetition<'_, '_> {
     }
 
     /// Appends the loop, and puts its results in cells. Gives the cell that takes the place of each that it reached.
-    fn append(&self, round: Round, pattern: &Pattern, counting: Carried, reached: &[Reached]) -> BTreeMap<CellId, CellId> {
+    fn append(
+        &self,
+        round: Round,
+        pattern: &Pattern,
+        counting: Carried,
+        reached: &[Reached],
+    ) -> BTreeMap<CellId, CellId> {
         let last_values = round.append_loop(self.tracer, self.done, pattern.rounds, &pattern.carried, counting);
         let last_value = |placeholder: ValueId| last_values[&placeholder];
         let mut cells = self.tracer.cells.borrow_mut();

@@ -1,8 +1,8 @@
-//! Writing, storing, splitting and admitting complex programs.
+//! Writing, storing and admitting complex programs.
 
 use insta::assert_snapshot;
 use surestep_pointwise::{
-    AdmissionError, Builder, Complex64, Node, Place, Plan, Profile, Program, RegionPlan, Rules, RunError, Signature,
+    AdmissionError, Builder, Complex64, Place, Plan, Profile, Program, RegionPlan, Rules, RunError, Signature,
 };
 
 use super::{admit, c, run};
@@ -13,51 +13,13 @@ fn parse(text: &str) -> Program {
 
 #[test]
 fn faults() {
-    let texts = ["y = 1 + sin(z)", "z < w", "z**x", "2**z", "z**101", "where(z, 1, 2)", "complex(z, 1)"];
+    let texts = ["y = 1 + floor(z)", "z % w"];
     let mut faults = texts.map(|text| admit(&parse(text), Rules::default()).unwrap_err()).to_vec();
-    faults.push(parse("max(z)").split_complex(|_| true).unwrap_err());
     faults.push(admit(&parse("y = x*x + z"), Profile::Exact.into()).unwrap_err());
     let x = || Signature::new().input("x");
     faults.push(Plan::admit(&parse("x = 1j*x"), x().output("x"), Rules::default()).unwrap_err());
-    faults.push(Plan::admit(&parse("y = 1j; y = x"), x().output("y.real"), Rules::default()).unwrap_err());
-    faults.push(parse("y = 1j*x").check(&x(), Profile::Portable).unwrap_err());
+    faults.push(Plan::admit(&parse("y = abs(z)"), x().input("z.real").output("y"), Rules::default()).unwrap_err());
     assert_snapshot!(faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"));
-}
-
-#[test]
-fn a_real_program_is_left_alone() {
-    assert!(parse("y = real(x) + imag(x); z = y").split_complex(|name| name == "z").unwrap().is_none());
-}
-
-#[test]
-fn a_name_may_change_its_kind() {
-    let split = parse("z = abs(z); x = x*1j; y = x").split_complex(|name| name == "z").unwrap().unwrap();
-    let kinds = ["z", "x", "y", "absent"].map(|name| (split.starts_complex(name), split.ends_complex(name)));
-    assert_eq!(kinds, [(true, false), (false, true), (false, true), (false, false)]);
-    let names: Vec<_> = split.program().slots().iter().map(|slot| slot.name()).collect();
-    assert_eq!(names, ["z.real", "z.imag", "z", "x", "x.real", "x.imag", "y.real", "y.imag"]);
-    assert!(serde_json::to_string(split.program()).is_err());
-}
-
-/// The layer above takes shapes from the real program, as bits here.
-#[test]
-fn each_part_has_the_shape_of_every_operand() {
-    let texts = ["a + 1j*b", "complex(a, b)", "a - z", "where(b > 0, z, a)", "(z + a)**0", "(1j + a)/b", "imag(a) + z"];
-    for text in texts {
-        let program = parse(&format!("y = {text}; re = y.real; im = y.imag; s = sum({text})"));
-        let split = program.split_complex(|name| name == "z").unwrap().unwrap();
-        let (real, mut shapes) = (split.program(), Vec::<u8>::new());
-        let own = |name: &str| ["a", "b", "z"].iter().position(|own| name.starts_with(own)).map_or(0, |at| 1 << at);
-        for node in real.nodes() {
-            let start = if let Node::Input(slot) = node { own(real.slots()[slot.index()].name()) } else { 0 };
-            shapes.push(node.operands().iter().fold(start, |shape, operand| shape | shapes[operand.index()]));
-        }
-        let inputs = program.slots().iter().filter(|slot| slot.is_input());
-        let expected = inputs.fold(0, |shape, slot| shape | own(slot.name()));
-        for name in ["y.real", "y.imag", "re", "im", "s.real", "s.imag"] {
-            assert_eq!(shapes[real.slot(name).unwrap().last_value().unwrap().index()], expected, "{name} of {text}");
-        }
-    }
 }
 
 #[test]
@@ -99,6 +61,6 @@ fn a_region_holds_real_slots_only() {
 
 #[test]
 fn the_limit_counts_real_operations() {
-    let error = parse(&vec!["z"; 5000].join("/")).split_complex(|_| true).unwrap_err();
+    let error = admit(&parse(&vec!["z"; 50_000].join("/")), Rules::default()).unwrap_err();
     assert!(matches!(error, AdmissionError::Expansion { place: Place::Text { .. }, .. }), "{error}");
 }

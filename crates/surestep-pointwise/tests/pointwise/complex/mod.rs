@@ -5,6 +5,7 @@ mod random;
 mod values;
 mod verdicts;
 
+use surestep_pointwise::ir::{Given, Interface, Storage, Wanted};
 use surestep_pointwise::{AdmissionError, Argument, Complex64, Nonfinite, Plan, Program, Rules, RunError, Signature};
 
 fn c(re: f64, im: f64) -> Complex64 {
@@ -14,8 +15,12 @@ fn c(re: f64, im: f64) -> Complex64 {
 /// `z` and `w` are complex, and `x` is real. A real result comes out twice.
 fn admit(program: &Program, rules: Rules) -> Result<Plan, AdmissionError> {
     let inputs = ["z.real", "z.imag", "w.real", "w.imag", "x"].into_iter().fold(Signature::new(), Signature::scalar);
-    let (split, name) = (program.split_complex(|name| name != "x")?, program.last_assigned());
-    let suffixes = if split.is_some_and(|split| split.ends_complex(name)) { [".real", ".imag"] } else { [""; 2] };
+    let name = program.last_assigned();
+    let given = [("z", Storage::Complex128), ("w", Storage::Complex128), ("x", Storage::F64)];
+    let given = given.map(|(name, storage)| Given { name, storage, shape: &[], is_weak: true, value: None });
+    let interface = Interface { inputs: &given, outputs: &[Wanted { name, storage: None }], adds_changed: false };
+    let is_complex = program.elaborate(&interface, rules)?.outputs[0].storage.is_complex();
+    let suffixes = if is_complex { [".real", ".imag"] } else { [""; 2] };
     let signature = suffixes.iter().fold(inputs, |signature, suffix| signature.output(&format!("{name}{suffix}")));
     Plan::admit(program, signature, rules)
 }

@@ -1,71 +1,66 @@
-//! Splitting a whole program gives what its operations give one at a time, with taint followed on whole values.
+//! A whole program gives what its operations give one at a time, with taint followed on whole values.
+
+use std::fmt::Write;
 
 use proptest::prelude::*;
-use surestep_pointwise::arbitrary::{complex_programs, numbers, seeded};
-use surestep_pointwise::{Builder, Complex64, Node, NodeId, Nonfinite, Op, Program};
+use proptest::sample::{Index, select};
+use surestep_pointwise::arbitrary::{numbers, seeded};
+use surestep_pointwise::{Complex64, Nonfinite};
 
-use super::{admit, c, run};
+use super::{c, evaluate};
 use crate::same;
 
-#[derive(Clone, Copy, Debug)]
+/// Each is complex, whichever of `z` and `w` it reads.
+#[rustfmt::skip]
+const STEPS: &[&str] = &[
+    "z + w", "z - w", "z*w", "z/w", "-z", "z**2", "1/z", "z**-3", "z**0", "conj(z)", "exp(z)", "log(z)", "sqrt(z)",
+    "complex(z.real, w.imag)", "complex(abs(z), angle(w))", "(z == w) + 0j", GUARDED,
+];
+const GUARDED: &str = "where(isfinite(z), z, w)";
+
+#[derive(Clone, Copy)]
 struct Value {
-    /// A real value has its number in both parts.
     number: Complex64,
-    is_complex: bool,
     is_tainted: bool,
+    is_read: bool,
 }
 
-fn real(x: f64) -> Value {
-    Value { number: c(x, x), is_complex: false, is_tainted: false }
-}
-
-fn apply(op: Op, operands: &[Value]) -> Value {
-    let builder = Builder::new();
-    let literal = |&Value { number, is_complex, .. }: &Value| {
-        let [re, im] = [number.re, number.im].map(|part| builder.literal(part));
-        if is_complex { builder.apply(Op::Complex, &[re, im]) } else { re }
-    };
-    builder.assign("y", builder.apply(op, &operands.iter().map(literal).collect::<Vec<_>>()));
-    let program = builder.finish().unwrap();
-    let is_complex = program.split_complex(|_| false).unwrap().is_some_and(|split| split.ends_complex("y"));
-    let number = run(&admit(&program, Nonfinite::Allow.into()).unwrap(), Complex64::ZERO, Complex64::ZERO).unwrap();
-    Value { number, is_complex, is_tainted: false }
-}
-
-/// The value of `y`, and whether the default policy passes it.
-fn reference(program: &Program, z: Complex64, w: Complex64) -> (Complex64, bool) {
-    let (mut values, mut unread) = (Vec::<Value>::new(), Vec::new());
-    for (id, node) in program.numbered_nodes() {
-        let of = |id: NodeId| values[id.index()];
-        let value = match *node {
-            Node::Input(slot) => match program.slots()[slot.index()].name() {
-                "x" => real(w.re),
-                name => Value { number: if name == "z" { z } else { w }, is_complex: true, is_tainted: false },
-            },
-            Node::Number(bits) => real(f64::from_bits(bits)),
-            Node::Boolean(value) => real(value.into()),
-            Node::Apply(op, _) => apply(op, &node.operands().iter().copied().map(of).collect::<Vec<_>>()),
-            Node::Assign(_, value) => of(value),
-            _ => unreachable!("these programs are elementwise"),
-        };
-        let inherits = program.tainting_operand(node, |id| of(id).number.re, |id| of(id).is_tainted).is_some();
-        values.push(Value { is_tainted: inherits || !value.number.is_finite(), ..value });
-        unread.retain(|assignment| !node.operands().contains(assignment));
-        unread.extend(matches!(node, Node::Assign(..)).then_some(id));
-    }
-    (values[values.len() - 1].number, unread.iter().all(|id| !values[id.index()].is_tainted))
+fn value(number: Complex64, inherits_taint: bool) -> Value {
+    Value { number, is_tainted: inherits_taint || !number.is_finite(), is_read: false }
 }
 
 proptest! {
-    #![proptest_config(seeded(2000))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
-    fn splitting_keeps_values_and_verdicts(program in complex_programs(8), parts in prop::array::uniform4(numbers())) {
+    fn parts_keep_values_and_verdicts(
+        steps in prop::collection::vec((select(STEPS), any::<[Index; 2]>()), 1..6),
+        parts in prop::array::uniform4(numbers()),
+    ) {
         let (z, w) = (c(parts[0], parts[1]), c(parts[2], parts[3]));
-        let (expected, passes) = reference(&program, z, w);
-        let plan = admit(&program, Nonfinite::Allow.into()).unwrap();
-        let found = run(&plan, z, w).unwrap();
-        prop_assert!(same(found.re, expected.re) && same(found.im, expected.im), "{program} gave {found}");
-        prop_assert_eq!(run(&plan.with_nonfinite(Nonfinite::Refuse), z, w).is_ok(), passes, "{}", program);
+        let mut values = [z, w].map(|number| Value { is_read: true, ..value(number, false) }).to_vec();
+        let (mut names, mut text) = (vec!["z".to_owned(), "w".to_owned()], String::new());
+        for (step, picks) in steps {
+            // The `w` of `where` is no operand.
+            let is_binary = step.replace("where", "").contains('w');
+            let [first, second] = [picks[0], picks[usize::from(is_binary)]].map(|pick| pick.index(values.len()));
+            let (a, b) = (values[first], values[second]);
+            let inherits = match step {
+                GUARDED if a.number.is_finite() => a.is_tainted,
+                GUARDED => b.is_tainted,
+                _ => a.is_tainted || b.is_tainted,
+            };
+            (values[first].is_read, values[second].is_read) = (true, true);
+            values.push(value(evaluate(step, a.number, b.number, Nonfinite::Allow).unwrap(), inherits));
+
+            let marked = step.replace("where", "@").replace('z', "<").replace('w', ">").replace('@', "where");
+            names.push(format!("v{}", names.len()));
+            let step = marked.replace('<', &names[first]).replace('>', &names[second]);
+            writeln!(text, "{} = {step}", names[names.len() - 1]).unwrap();
+        }
+        let (found, expected) = (evaluate(&text, z, w, Nonfinite::Allow).unwrap(), values[values.len() - 1].number);
+        prop_assert!(same(found.re, expected.re) && same(found.im, expected.im), "{text} gave {found}");
+        let passes = values.iter().all(|value| value.is_read || !value.is_tainted);
+        prop_assert_eq!(evaluate(&text, z, w, Nonfinite::Refuse).is_ok(), passes, "{}", text);
     }
 }

@@ -26,7 +26,7 @@ fn the_strictest_policy_that_passes() {
         ("z**0", gap, Outputs),
         ("z != inf", zero, Refuse),
         ("imag(1/x)", zero, Outputs),
-        ("real(complex(1, inf))", zero, Outputs),
+        ("real(complex(1, nan))", zero, Outputs),
     ];
     for (text, z, expected) in cases {
         let passes = [Refuse, Outputs, Allow].into_iter().find(|&policy| evaluate(text, z, zero, policy).is_ok());
