@@ -67,8 +67,7 @@ impl Assembly {
     pub fn variants(plan: &Plan, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
         let stores =
             [Stores::Plain, Stores::Fetching, Stores::Streaming, Stores::Logged, Stores::LoggedStreaming, Stores::None];
-        let paces = [Pace::Interleaved, Pace::Vector, Pace::Element];
-        let variants = paces.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
+        let variants = Pace::ALL.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
         variants.map(|variant| Self::of(plan, isa, variant)).collect()
     }
 
@@ -79,11 +78,10 @@ impl Assembly {
     /// As for [`new`](Self::new).
     pub fn of_nest(source: &Nest, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
         let mut all = Vec::new();
-        for pace in
-            nest::Pace::ALL.into_iter().filter(|&pace| pace != nest::Pace::Square || nest::Pace::takes_squares(source))
-        {
+        let paces = nest::Paces::of(source, isa.vector_bytes().ok_or(CompileError::NoAssembly)?);
+        for pace in paces.all() {
             for is_streaming in [false, true] {
-                if is_streaming && (pace == nest::Pace::Element || nest::streamed(source).next().is_none()) {
+                if is_streaming && !paces.can_stream(pace) {
                     continue;
                 }
                 let variant = nest::Variant { pass, pace, is_streaming };
@@ -138,7 +136,7 @@ impl fmt::Display for Assembly {
         writeln!(formatter, "    .section .rodata\nconstants:")?;
         for words in constants.chunks(layout.copies) {
             let listed = words.iter().map(|bits| format!("{bits:#018x}")).collect::<Vec<_>>().join(", ");
-            with_default_mode(|| writeln!(formatter, "    .quad {listed} {comment} {:?}", f64::from_bits(words[0])))?;
+            writeln!(formatter, "    .quad {listed}")?;
         }
         Ok(())
     }

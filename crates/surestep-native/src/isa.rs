@@ -14,7 +14,7 @@ use crate::pages;
 pub enum Isa {
     /// x86-64 with AVX-512 F, DQ, BW and VL.
     Avx512,
-    /// x86-64 with AVX2 and FMA.
+    /// x86-64 with AVX2, FMA and F16C.
     Avx2,
     /// AArch64.
     Neon,
@@ -50,19 +50,19 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl"),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => has!("avx2") && has!("fma"),
+            Self::Avx2 => has!("avx2") && has!("fma") && has!("f16c"),
             Self::Neon => cfg!(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little")),
             _ => self == Self::Interpreter,
         }
     }
 
-    /// The numbers in a vector, unless it is the interpreter.
+    /// The size of a vector, unless it is the interpreter.
     #[inline]
-    pub(crate) fn lanes(self) -> Option<usize> {
+    pub(crate) fn vector_bytes(self) -> Option<usize> {
         match self {
-            Self::Avx512 => Some(X86::<Avx512>::LANES),
-            Self::Avx2 => Some(X86::<Avx2>::LANES),
-            Self::Neon => Some(Neon::LANES),
+            Self::Avx512 => Some(X86::<Avx512>::BYTES),
+            Self::Avx2 => Some(X86::<Avx2>::BYTES),
+            Self::Neon => Some(Neon::BYTES),
             Self::Interpreter => None,
         }
     }

@@ -76,8 +76,8 @@ impl Routine {
     ///
     /// # Safety
     /// `workspace` has been [prepared](Self::prepare), and each array whose address it holds is valid for those
-    /// elements, with no other access to a written one meanwhile. For streaming stores, the streamed arrays are aligned
-    /// to eight elements.
+    /// elements, with no other access to a written one meanwhile. For streaming stores, the streamed arrays start
+    /// a cache line at the first of them.
     #[inline]
     pub(crate) unsafe fn call(&self, workspace: &mut [u64], elements: Range<usize>) -> usize {
         // The loop tests for its end only after an iteration.

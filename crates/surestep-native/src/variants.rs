@@ -6,9 +6,12 @@ use surestep_fork::get_or_init;
 use surestep_pointwise::Plan;
 use surestep_pointwise::primitive::Pass;
 
-use crate::codegen::{Pace, Stores, Variant};
+use crate::codegen::{Layout, Pace, Stores, Variant};
 use crate::routine::Routine;
 use crate::{CompileError, Isa};
+
+/// With fewer lanes than this, a run that is shorter than a vector goes an element at a time.
+const FEWEST_QUARTERED: usize = 16;
 
 /// `None` if compiling failed, which leaves those elements to the next level.
 type Lazy = OnceLock<Option<Box<Routine>>>;
@@ -18,10 +21,10 @@ pub(crate) struct Variants {
     pub(crate) plan: Plan,
     pub(crate) isa: Isa,
     passes: &'static [Pass],
-    /// The shortest runs at the first two paces.
-    shortest: [usize; 2],
+    /// The shortest runs at the first three paces.
+    shortest: [usize; 3],
     /// By pace, level and kind of store.
-    routines: [[[Lazy; 6]; 3]; 3],
+    routines: [[[Lazy; 6]; 3]; Pace::ALL.len()],
 }
 
 impl Variants {
@@ -30,14 +33,15 @@ impl Variants {
         if isa != Isa::Interpreter {
             let (dataflow, routine) = Routine::compile(plan, isa, Variant::usual(Pass::Screen))?;
             (variants.isa, variants.passes) = (isa, plan.passes(&dataflow));
-            variants.shortest = [2 * routine.layout.stride, routine.layout.lanes];
+            let Layout { stride, lanes, .. } = routine.layout;
+            variants.shortest = [2 * stride, lanes, if lanes >= FEWEST_QUARTERED { lanes / 4 } else { lanes }];
             variants.routines[Pace::Interleaved as usize][0][Stores::Plain as usize] = Some(Box::new(routine)).into();
         }
         Ok(variants)
     }
 
     pub(crate) fn interpreted(plan: &Plan) -> Self {
-        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], shortest: [0; 2], routines: Default::default() }
+        Self { plan: plan.clone(), isa: Isa::Interpreter, passes: &[], shortest: [0; 3], routines: Default::default() }
     }
 
     /// The levels of native code. Elements that raise the alarm in all of them go to the interpreter.
@@ -49,17 +53,20 @@ impl Variants {
     #[inline]
     fn pace(&self, len: usize) -> Pace {
         match self.shortest {
-            [interleaved, _] if len >= interleaved => Pace::Interleaved,
-            [_, vector] if len >= vector => Pace::Vector,
+            [interleaved, ..] if len >= interleaved => Pace::Interleaved,
+            [_, vector, _] if len >= vector => Pace::Vector,
+            [.., quarter] if len >= quarter => Pace::Quarter,
             _ => Pace::Element,
         }
     }
 
-    /// The lanes that a run computes in whole vectors and then single elements, unless it is empty or interleaved.
+    /// How many elements a run costs as much as, if it takes whole strides and then single elements. `None` if it is empty
+    /// or interleaved.
     #[inline]
     pub(crate) fn short_lanes(&self, len: usize) -> Option<usize> {
-        let [interleaved, lanes] = self.shortest;
-        (1..interleaved).contains(&len).then(|| len + (len & (lanes - 1)) * (lanes - 1))
+        let [interleaved, lanes, quarter] = self.shortest;
+        let stride = if len >= lanes { lanes } else { quarter };
+        (1..interleaved).contains(&len).then(|| ((len >> stride.trailing_zeros()) + (len & (stride - 1))) * lanes)
     }
 
     /// The loop that suits a run of `len` elements. Each variant has a stride of its own, which may be longer.

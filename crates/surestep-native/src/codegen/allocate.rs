@@ -48,7 +48,9 @@ pub(super) fn emit<T: Target>(
     let taken = pressure + SPARE + body.reserved.len();
     allocator.pin_invariants(usize::from(T::REGISTERS[Class::Vector as usize]).saturating_sub(taken));
     for (step, next_uses) in body.steps.iter().zip(next_uses) {
-        allocator.step(step.action, step.operands(), next_uses);
+        if !allocator.is_unused(step.action) {
+            allocator.step(step.action, step.operands(), next_uses);
+        }
         allocator.now += 1;
     }
     allocator.slots
@@ -103,6 +105,9 @@ impl<T: Target> Allocator<'_, T> {
     fn find_uses(&mut self, body: &Body<T>) -> Vec<[u32; 4]> {
         let mut next_uses = vec![[NEVER; 4]; body.steps.len()];
         for (position, (step, next)) in body.steps.iter().zip(&mut next_uses).enumerate().rev() {
+            if self.is_unused(step.action) {
+                continue;
+            }
             step.operands().iter().zip(next).for_each(|(operand, next)| *next = self.states[operand.index()].next_use);
             for operand in step.operands() {
                 let state = &mut self.states[operand.index()];
@@ -110,6 +115,11 @@ impl<T: Target> Allocator<'_, T> {
             }
         }
         next_uses
+    }
+
+    /// Whether it computes what no later step uses, as a transposition may.
+    fn is_unused(&self, action: Action<T::Opcode>) -> bool {
+        matches!(action, Action::Compute(_, _, result) if self.states[result.index()].uses == 0)
     }
 
     /// Loads the most used constants and uniforms once, before the loop.
@@ -128,19 +138,19 @@ impl<T: Target> Allocator<'_, T> {
     }
 
     fn step(&mut self, action: Action<T::Opcode>, operands: &[Virtual], next_uses: [u32; 4]) {
-        let shape = match action {
-            Action::Compute(_, shape, _) => shape,
-            Action::Assign(_) => Shape { tied: 0, memory: 1 },
-            _ => Shape::default(),
-        };
         let mut held = 0;
         for (operand, next_use) in operands.iter().zip(next_uses) {
             let state = &mut self.states[operand.index()];
             (state.next_use, held) = (next_use, held | state.register);
         }
         self.evictable &= !held;
-        let in_memory =
-            (0..operands.len()).rev().find(|&i| shape.memory >> i & 1 == 1 && self.may_stay_in_memory(operands, i));
+        let in_memory = match action {
+            Action::Compute(_, shape, _) => {
+                (0..operands.len()).rev().find(|&i| shape.memory >> i & 1 == 1 && self.may_stay_in_memory(shape, operands, i))
+            }
+            Action::Assign(_) if self.states[operands[0].index()].register == 0 => Some(0),
+            _ => None,
+        };
         let mut locations = [Location::Memory(Address::Spill(0)); 4];
         for (position, &operand) in operands.iter().enumerate() {
             locations[position] = match self.states[operand.index()].memory {
@@ -149,7 +159,7 @@ impl<T: Target> Allocator<'_, T> {
             };
         }
         match (action, locations[0]) {
-            (Action::Compute(opcode, _, result), _) => {
+            (Action::Compute(opcode, shape, result), _) => {
                 let class = self.states[result.index()].class;
                 let register = self.result_register(class, shape.tied, operands, &mut locations);
                 self.target.compute(opcode, first_of(register), &locations[..operands.len()]);
@@ -163,8 +173,8 @@ impl<T: Target> Allocator<'_, T> {
                 self.target.load(first_of(self.states[reserved.index()].register), source)
             }
             (Action::Prefetch { line, wanted_soon }, _) => self.target.prefetch(line, wanted_soon),
-            (Action::LeaveIfAny { only_first_lane }, Location::Register(mask)) => {
-                self.target.leave_if_any(mask, only_first_lane)
+            (Action::LeaveIfAny { width, lanes }, Location::Register(mask)) => {
+                self.target.leave_if_any(mask, width, lanes.into())
             }
             (Action::Control(control), _) => {
                 if matches!(control, Control::Bind(_)) {
@@ -187,11 +197,17 @@ impl<T: Target> Allocator<'_, T> {
         self.free |= std::mem::take(&mut self.evictable);
     }
 
-    fn may_stay_in_memory(&self, operands: &[Virtual], position: usize) -> bool {
+    fn may_stay_in_memory(&self, shape: Shape, operands: &[Virtual], position: usize) -> bool {
         let state = &self.states[operands[position].index()];
+        let suits = |address| match address {
+            Address::Constant(_) | Address::Uniform(_) => shape.broadcasts || 8 * T::COPIES == T::BYTES,
+            Address::Elements(access) => access.bytes == shape.memory_bytes.unwrap_or(T::BYTES as u8),
+            Address::Broadcast(_) => false,
+            Address::Table(_) | Address::Spill(_) | Address::Frame(_) => true,
+        };
         state.register == 0
             && state.next_use - self.now > self.soon
-            && !matches!(state.memory, Some(Address::Elements(access) | Address::Packed(access)) if access.bytes() != 8 * T::LANES as u32)
+            && state.memory.is_some_and(suits)
             && operands.iter().filter(|&&operand| operand == operands[position]).count() == 1
     }
 
@@ -284,7 +300,7 @@ impl<T: Target> Allocator<'_, T> {
         if state.memory.is_none() {
             let slot = self.free_slots.pop().unwrap_or_else(|| {
                 self.slots += 1;
-                Address::Spill(8 * (self.first_spill + (self.slots - 1) * T::LANES) as u32)
+                Address::Spill((8 * self.first_spill + (self.slots - 1) * T::BYTES) as u32)
             });
             state.memory = Some(slot);
             self.target.store(slot, first_of(register), false);

@@ -1,8 +1,8 @@
 //! The body of a function, on virtual registers.
 
-use surestep_pointwise::primitive::{Definition, Primitive, ValueId};
+use surestep_pointwise::primitive::{Definition, Primitive, ValueId, Width};
 
-use super::{Access, Address, Array, Class, Control, Label, Target};
+use super::{Access, Address, Array, Class, Control, Label, Picks, Target};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Virtual(u32);
@@ -31,6 +31,22 @@ pub(crate) struct Shape {
     pub(crate) tied: u8,
     /// One of these may be in memory.
     pub(crate) memory: u8,
+    /// That operand is this many bytes, if it is not a whole vector.
+    pub(crate) memory_bytes: Option<u8>,
+    /// That operand may be one word, which the instruction repeats.
+    pub(crate) broadcasts: bool,
+}
+
+impl Shape {
+    /// One of these operands may be a whole vector in memory.
+    pub(crate) fn reading(memory: u8) -> Self {
+        Self { memory, ..Self::default() }
+    }
+
+    /// The result overwrites one of these operands, which are all in registers.
+    pub(crate) fn overwriting(tied: u8) -> Self {
+        Self { tied, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +59,8 @@ pub(super) enum Action<Opcode> {
     /// Copies its operand to a [reserved register](Body::reserve_register).
     Assign(Virtual),
     LeaveIfAny {
-        only_first_lane: bool,
+        width: Width,
+        lanes: u8,
     },
     Prefetch {
         line: Access,
@@ -79,6 +96,8 @@ pub(crate) struct Body<T: Target> {
     labels: u32,
     known_constants: foldhash::HashMap<(u64, bool), Virtual>,
     tables: foldhash::HashMap<[u64; 8], Virtual>,
+    /// The shuffles since the last label or assignment, so that none is repeated.
+    pub(super) shuffles: foldhash::HashMap<([Virtual; 2], Picks), Virtual>,
 }
 
 impl<T: Target> Body<T> {
@@ -94,6 +113,7 @@ impl<T: Target> Body<T> {
             arrays: vec![],
             known_constants,
             tables: Default::default(),
+            shuffles: Default::default(),
             reserved: vec![],
             known_uniforms: Default::default(),
             labels: 0,
@@ -108,12 +128,21 @@ impl<T: Target> Body<T> {
         result
     }
 
-    /// Appends the instructions for a primitive, and gives its result.
-    pub(crate) fn apply(&mut self, primitive: Primitive, operands: &[Virtual]) -> Virtual {
-        T::select(self, primitive, std::array::from_fn(|i| *operands.get(i).unwrap_or(&operands[0])))
+    /// Appends the instructions for a primitive that keeps the width, and gives its result.
+    pub(crate) fn apply(&mut self, primitive: Primitive, width: Width, operands: &[Virtual]) -> Virtual {
+        T::select(self, primitive, width, std::array::from_fn(|i| *operands.get(i).unwrap_or(&operands[0])))
     }
 
-    pub(crate) fn constant(&mut self, bits: u64, is_mask: bool) -> Virtual {
+    /// A vector with these bits in every lane.
+    pub(crate) fn constant(&mut self, width: Width, lane: u64) -> Virtual {
+        self.repeated(width.repeat(lane), false)
+    }
+
+    pub(crate) fn constant_mask(&mut self, is_set: bool) -> Virtual {
+        self.repeated(u64::from(is_set).wrapping_neg(), true)
+    }
+
+    fn repeated(&mut self, bits: u64, is_mask: bool) -> Virtual {
         if let Some(&known) = self.known_constants.get(&(bits, is_mask)) {
             return known;
         }
@@ -123,18 +152,20 @@ impl<T: Target> Body<T> {
         value
     }
 
-    /// A constant with a word for each of eight lanes.
-    pub(crate) fn table(&mut self, words: [u64; 8]) -> Virtual {
+    /// A constant with bits of its own in each lane.
+    pub(crate) fn table(&mut self, width: Width, lane: impl Fn(usize) -> u64) -> Virtual {
+        let mut words = [0; 8];
+        fill_lanes(&mut words[..T::BYTES / 8], width, lane);
         if let Some(&known) = self.tables.get(&words) {
             return known;
         }
         let value = self.value(false, Some(Address::Table(8 * self.constants.len() as u32)));
-        self.constants.extend(words);
+        self.constants.extend(&words[..T::BYTES / 8]);
         self.tables.insert(words, value);
         value
     }
 
-    /// The value's bits, if it is a constant.
+    /// Each word of the value, if it is a constant.
     pub(crate) fn bits(&self, value: Virtual) -> Option<u64> {
         match self.values[value.index()].home? {
             Address::Constant(offset) => Some(self.constants[offset as usize / 8]),
@@ -159,11 +190,41 @@ impl<T: Target> Body<T> {
         value
     }
 
-    /// A vector register for the whole function, which only [`Action::Assign`] writes.
+    /// A vector register for the whole function, which only [`assign`](Self::assign) writes.
     pub(super) fn reserve_register(&mut self) -> Virtual {
         let value = self.value(false, None);
         self.reserved.push(value);
         value
+    }
+
+    /// Takes words of the frame for the whole function, before any uniform value has one. Gives the first.
+    pub(super) fn reserve_words(&mut self, count: usize) -> usize {
+        debug_assert!(self.uniforms.is_empty());
+        self.first_uniform += count;
+        self.first_uniform - count
+    }
+
+    /// Gives a reserved register a new value.
+    pub(super) fn assign(&mut self, reserved: Virtual, value: Virtual) {
+        self.shuffles.clear();
+        self.step(Action::Assign(reserved), &[value]);
+    }
+
+    /// A value that is loaded from these elements wherever it is needed.
+    pub(super) fn elements(&mut self, access: Access) -> Virtual {
+        self.value(false, Some(Address::Elements(access)))
+    }
+
+    /// Where a value lies, if it is only some elements of an array.
+    pub(super) fn access(&self, value: Virtual) -> Option<Access> {
+        match self.values[value.index()].home? {
+            Address::Elements(access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub(super) fn store(&mut self, access: Access, value: Virtual, streaming: bool) {
+        self.step(Action::Store { address: Address::Elements(access), streaming }, &[value]);
     }
 
     /// Makes an array a candidate for the few registers that targets keep addresses in.
@@ -180,6 +241,9 @@ impl<T: Target> Body<T> {
 
     pub(super) fn control(&mut self, controls: impl IntoIterator<Item = Control>) {
         for control in controls {
+            if matches!(control, Control::Bind(_)) {
+                self.shuffles.clear();
+            }
             self.step(Action::Control(control), &[]);
         }
     }
@@ -193,5 +257,16 @@ impl<T: Target> Body<T> {
     pub(super) fn step(&mut self, action: Action<T::Opcode>, used: &[Virtual]) {
         let operands = std::array::from_fn(|i| used.get(i).copied().unwrap_or_default());
         self.steps.push(Step { action, operands, arity: used.len() as u8 });
+    }
+}
+
+/// Writes each lane of a vector that lies in `words`.
+pub(super) fn fill_lanes(words: &mut [u64], width: Width, lane: impl Fn(usize) -> u64) {
+    let (in_a_word, bits) = (8 / width.bytes(), usize::from(width.bits()));
+    for (position, word) in words.iter_mut().enumerate() {
+        *word = 0;
+        for offset in 0..in_a_word {
+            *word |= (lane(position * in_a_word + offset) & width.ones()) << (offset * bits);
+        }
     }
 }

@@ -1,31 +1,38 @@
 //! The loop builder and register allocator that all instruction sets share.
 //!
 //! Generated code is a function `(constants, frame, column, end) -> column`, with the control flow of either a
-//! [`flat`] loop or a [`nest`]. Both are made of [`iteration`]s, which are straight-line code.
+//! [`flat`] loop or a [`nest`]. Both are made of [`iteration`]s, which are straight-line code. A
+//! [`tiling`] says how an iteration's values of each width are cut into vectors.
 //!
 //! The frame is aligned to 64 bytes. It starts with the caller's words, of which the scalars are the first that a
 //! dataflow numbers. The uniform values come next, and then the spill slots.
 
+mod address;
 mod allocate;
 mod body;
 pub(crate) mod flat;
 mod iteration;
 mod labels;
 pub(crate) mod nest;
+mod picks;
 mod schedule;
 mod shuffle;
 mod target;
+mod tiling;
+mod values;
 mod work;
 
 use surestep_pointwise::primitive::ValueId;
 
+pub(crate) use address::{Access, Address, Array, Skip};
 pub(crate) use body::{Body, Shape, Virtual};
-pub(crate) use flat::{Pace, Stores, Variant, can_stream};
+pub(crate) use flat::{Pace, Stores, Variant};
 use iteration::Iteration;
 pub(crate) use labels::Labels;
-pub(crate) use target::{
-    Access, Address, Array, Class, Control, Label, Location, Output, Picks, Register, Skip, Target,
-};
+pub(crate) use picks::{BLOCK_BYTES, Picks};
+pub(crate) use shuffle::Vectors;
+pub(crate) use tiling::LONGEST_STRIDE;
+pub(crate) use target::{Class, Control, Label, Location, Output, Register, Target};
 
 use crate::CompileError;
 
@@ -41,7 +48,7 @@ pub(crate) struct Loop {
 pub(crate) struct Layout {
     /// The elements in the longest iteration, a power of two.
     pub(crate) stride: usize,
-    /// The elements in a vector.
+    /// The elements in a vector of the widest values.
     pub(crate) lanes: usize,
     /// The uniform values in the frame, in order.
     pub(crate) uniforms: Vec<ValueId>,
@@ -52,6 +59,8 @@ pub(crate) struct Layout {
     pub(crate) frame_words: usize,
     /// A rough count of cycles an iteration.
     pub(crate) cycles: usize,
+    /// What the folds of a nest need in the frame.
+    pub(crate) edge_tables: Vec<nest::EdgeTable>,
 }
 
 impl Layout {
@@ -70,15 +79,16 @@ fn assemble<T: Target>(
 ) -> Result<Loop, CompileError> {
     let first_spill = (body.first_uniform + body.uniforms.len() * T::COPIES).next_multiple_of(8);
     let mut target = T::enter(&body.arrays, body.steps.len(), with_listing);
-    let spills = allocate::emit(&mut target, &body, main.vectors, main.pressure(), first_spill);
+    let spills = allocate::emit(&mut target, &body, main.vectors(), main.pressure(), first_spill);
     let layout = Layout {
-        stride: main.vectors * main.lanes,
-        lanes: T::LANES,
+        stride: main.tiling.elements,
+        lanes: T::BYTES / main.widest().bytes(),
         first_uniform: body.first_uniform,
         copies: T::COPIES,
-        frame_words: (first_spill + spills * T::LANES).next_multiple_of(8),
+        frame_words: (first_spill + spills * T::BYTES / 8).next_multiple_of(8),
         cycles: main.cycles(),
         uniforms: body.uniforms,
+        edge_tables: vec![],
     };
     Ok(Loop { output: target.finish(fences)?, constants: body.constants, layout })
 }

@@ -26,10 +26,14 @@ fn cost(primitive: Primitive) -> (Unit, u32, u32) {
         Multiply => (Unit::Multiplier, 2, 12),
         MultiplyAdd | MultiplySubtract | NegatedMultiplyAdd => (Unit::Multiplier, 2, 16),
         Lesser | Greater => (Unit::Multiplier, 2, 8),
-        RoundF32 => (Unit::Adder, 8, 48),
+        IntegerMultiply | MultiplyHigh(_) | MultiplyLowHalves => (Unit::Multiplier, 2, 16),
+        WidenFloat | NarrowFloat | Widen(..) | Narrow(_) => (Unit::Adder, 3, 24),
+        ToFloat | ToInteger => (Unit::Adder, 2, 16),
         Scale => (Unit::Multiplier, 4, 16),
-        Add | Subtract | Round(_) | ShiftLeft(_) | ShiftRight(_) | Both | Either | Not => (Unit::Adder, 2, 8),
-        Compare(_) | TestBit | NonFinite => (Unit::Multiplier, 2, 20),
+        Add | Subtract | Round(_) | Both | Either | Not | ResizeMask(_) => (Unit::Adder, 2, 8),
+        ShiftLeft(_) | ShiftRight(_) | ShiftRightSigned(_) | ShiftLeftBy | ShiftRightBy(_) => (Unit::Adder, 2, 8),
+        SaturatingAdd(_) | SaturatingSubtract(_) | IntegerLesser(_) | IntegerGreater(_) => (Unit::Any, 2, 8),
+        Compare(_) | IntegerCompare(..) | TestBit | NonFinite => (Unit::Multiplier, 2, 20),
         Divide => (Unit::Divider, 16, 52),
         Sqrt => (Unit::Divider, 30, 80),
         And | Or | Xor | Blend | XorAnd | IntegerAdd | IntegerSubtract | Select => (Unit::Any, 1, 8),
@@ -65,7 +69,8 @@ struct Candidate {
 
 struct Scheduler<'a> {
     work: &'a Work,
-    width: u32,
+    /// The vectors that a value of each width takes in a group.
+    vectors: [u32; 4],
     has_masks: bool,
     instances: Vec<Instance>,
     candidates: Vec<Candidate>,
@@ -77,8 +82,9 @@ struct Scheduler<'a> {
     room: [i32; 2],
 }
 
-/// `registers` counts vector and mask registers. Each group has `width` vectors, which are issued together.
-pub(super) fn schedule(work: &Work, groups: usize, width: usize, registers: [usize; 2]) -> Schedule {
+/// `registers` counts vector and mask registers. In a group, a value of each width takes some `vectors`, which are issued
+/// together.
+pub(super) fn schedule(work: &Work, groups: usize, vectors: [u32; 4], registers: [usize; 2]) -> Schedule {
     let len = work.tasks.len();
     let instances = work.tasks.iter().map(|task| {
         let users_left = task.user_count + u32::from(task.is_result);
@@ -86,7 +92,7 @@ pub(super) fn schedule(work: &Work, groups: usize, width: usize, registers: [usi
     });
     let mut scheduler = Scheduler {
         work,
-        width: width as u32,
+        vectors,
         has_masks: registers[1] > 0,
         instances: instances.collect::<Vec<_>>().repeat(groups),
         candidates: Vec::with_capacity(64),
@@ -108,6 +114,11 @@ pub(super) fn schedule(work: &Work, groups: usize, width: usize, registers: [usi
 impl Scheduler<'_> {
     fn class(&self, task: usize) -> usize {
         usize::from(self.has_masks && self.work.tasks[task].primitive.gives_mask())
+    }
+
+    /// The registers that a task's result takes in a group.
+    fn registers(&self, task: usize) -> i32 {
+        self.vectors[self.work.tasks[task].width as usize] as i32
     }
 
     fn instance(&mut self, task: usize, group: usize) -> &mut Instance {
@@ -142,7 +153,7 @@ impl Scheduler<'_> {
             self.work.tasks[task].operands().any(|operand| self.class(operand) == class && is_last_use(operand))
         };
         // Running ahead must leave room for the tasks that cannot wait.
-        let wanted = self.width as i32 * if is_front { 1 } else { 3 };
+        let wanted = self.registers(task) * if is_front { 1 } else { 3 };
         let spills = self.room[class] < wanted && !frees_a_register();
         match (spills, is_front, class) {
             (true, false, _) => u64::MAX,
@@ -159,18 +170,22 @@ impl Scheduler<'_> {
             (best, lowest) = if rank < lowest { (index, rank) } else { (best, lowest) };
         }
         let candidate = self.candidates.swap_remove(best);
-        let (work, task, group, width) = (self.work, candidate.task as usize, usize::from(candidate.group), self.width);
+        let (work, task, group) = (self.work, candidate.task as usize, usize::from(candidate.group));
+        let vectors = self.vectors[work.tasks[task].width as usize];
         let (start, (unit, busy, latency)) = (self.start(&candidate), cost(work.tasks[task].primitive));
-        (self.now, self.free_at[unit as usize]) = (start + width, start + busy * width);
+        (self.now, self.free_at[unit as usize]) = (start + vectors, start + busy * vectors);
 
         for operand in work.tasks[task].operands() {
             self.instance(operand, group).users_left -= 1;
-            self.room[self.class(operand)] +=
-                if self.instance(operand, group).users_left == 0 { width as i32 } else { 0 };
+            if self.instance(operand, group).users_left == 0 {
+                self.room[self.class(operand)] += self.registers(operand);
+            }
         }
-        self.room[self.class(task)] -= if self.instance(task, group).users_left > 0 { width as i32 } else { 0 };
+        if self.instance(task, group).users_left > 0 {
+            self.room[self.class(task)] -= self.registers(task);
+        }
         // The first results of a division are of little use while the divider holds back the last.
-        let ready_at = start + latency + if matches!(unit, Unit::Divider) { busy * (width - 1) } else { 0 };
+        let ready_at = start + latency + if matches!(unit, Unit::Divider) { busy * (vectors - 1) } else { 0 };
         work.users(task).for_each(|user| self.unblock(user, group, ready_at));
 
         self.instance(task, group).done = true;

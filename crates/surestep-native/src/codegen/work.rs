@@ -1,12 +1,14 @@
 //! The primitives that a loop computes for each vector, and how they depend on each other.
 
-use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 
 const NONE: u32 = u32::MAX;
 
 pub(super) struct Task {
     pub(super) id: ValueId,
     pub(super) primitive: Primitive,
+    /// That of its result.
+    pub(super) width: Width,
     /// It is one of the masks whose union is the alarm.
     pub(super) raises_alarm: bool,
     /// Its value is wanted at the end of the iteration.
@@ -29,12 +31,14 @@ pub(super) struct Work {
     users: Vec<u32>,
     /// Terms of the alarm that are the same for all elements.
     pub(super) uniform_alarms: Vec<ValueId>,
+    /// How many loads, tasks and stores there are of each width.
+    pub(super) counts: [usize; 4],
 }
 
 impl Work {
     /// The work for these stores and for the checks.
     pub(super) fn of(dataflow: &Dataflow, stores: &[(u32, ValueId)]) -> Self {
-        let results = stores.iter().map(|store| &store.1).chain(&dataflow.watched).chain(&dataflow.narrowed);
+        let results = stores.iter().map(|store| &store.1).chain(&dataflow.watched);
         let len = dataflow.definitions.len();
         let [mut is_result, mut is_operand, mut raises_alarm] = [(); 3].map(|()| vec![false; len]);
         results.for_each(|value| is_result[value.index()] = true);
@@ -49,7 +53,7 @@ impl Work {
             }
         }
 
-        let mut work = Self { tasks: Vec::with_capacity(len), users: vec![], uniform_alarms: vec![] };
+        let mut work = Self { tasks: Vec::with_capacity(len), users: vec![], uniform_alarms: vec![], counts: [0; 4] };
         let (mut positions, mut stack) = (vec![NONE; len], vec![]);
         let primitive = |id: ValueId| match dataflow.definitions[id.index()] {
             Definition::Apply(primitive, _) if !dataflow.uniform[id.index()] => Some(primitive),
@@ -76,6 +80,7 @@ impl Work {
                     work.tasks.push(Task {
                         id,
                         primitive,
+                        width: dataflow.widths[id.index()],
                         raises_alarm,
                         is_result,
                         operands,
@@ -86,7 +91,35 @@ impl Work {
             }
         }
         work.link_users();
+        let varying = dataflow.values().map(|(id, _)| id).filter(|id| !dataflow.uniform[id.index()]);
+        for id in varying.chain(dataflow.stores.iter().map(|&(_, id)| id)) {
+            work.counts[dataflow.widths[id.index()] as usize] += 1;
+        }
         work
+    }
+
+    /// The widest value that is not the same for all elements, or that is stored.
+    pub(super) fn widest(&self) -> Width {
+        Width::ALL.into_iter().rfind(|&width| self.counts[width as usize] > 0).unwrap_or(Width::Bits64)
+    }
+
+    /// The most registers that the tasks need at once if they run in order, given those that a value of each width takes.
+    pub(super) fn peak_registers(&self, registers: impl Fn(Width) -> usize) -> usize {
+        let mut users_left: Vec<_> = self.tasks.iter().map(|task| task.user_count + u32::from(task.is_result)).collect();
+        let (mut live, mut peak) = (0, 0);
+        for (position, task) in self.tasks.iter().enumerate() {
+            for operand in task.operands() {
+                users_left[operand] -= 1;
+                if users_left[operand] == 0 {
+                    live -= registers(self.tasks[operand].width);
+                }
+            }
+            if users_left[position] > 0 {
+                live += registers(task.width);
+            }
+            peak = live.max(peak);
+        }
+        peak
     }
 
     pub(super) fn users(&self, task: usize) -> impl Iterator<Item = usize> {

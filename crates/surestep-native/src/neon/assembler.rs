@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use surestep_pointwise::primitive::{Features, Primitive};
+use surestep_pointwise::primitive::{Features, Primitive, Width};
 
 use super::control::{COLUMN, POINTERS, SCRATCH};
-use super::select::{self, BLENDS, Form, ORR, Opcode};
+use super::form::{Arrangement, Form, Opcode};
+use super::select::{self, BLENDS, ORR};
+use super::shuffle;
 use crate::CompileError;
 use crate::codegen::{
     Access, Address, Array, Body, Control, Label, Labels, Location, Output, Picks, Register, Target, Virtual,
@@ -30,9 +32,6 @@ impl Transfer {
     }
 }
 
-/// Each width of lane, with the next.
-const WIDENINGS: [(&str, &str); 3] = [("8b", "8h"), ("4h", "4s"), ("2s", "2d")];
-
 pub(crate) struct Neon {
     pub(super) words: Vec<u32>,
     pub(super) listing: Option<Vec<String>>,
@@ -52,10 +51,6 @@ impl Neon {
     pub(super) fn push(&mut self, bits: u32, text: fmt::Arguments<'_>) {
         self.words.push(bits);
         self.listing.iter_mut().for_each(|lines| lines.push(format!("    {text}")));
-    }
-
-    fn three(&mut self, Form(name, lanes, bits): Form, d: u32, n: u32, m: u32) {
-        emit!(self, bits | m << 16 | n << 5 | d, "{name} v{d}.{lanes}, v{n}.{lanes}, v{m}.{lanes}");
     }
 
     pub(super) fn transfer_at(&mut self, Transfer(name, prefix, bits, size): Transfer, t: u32, base: u32, offset: i32) {
@@ -83,10 +78,10 @@ impl Neon {
     fn transfer(&mut self, t: u32, address: Address, is_load: bool) {
         let (base, offset, bytes) = match address {
             Address::Constant(offset) | Address::Table(offset) => (CONSTANTS, offset as i32, 16),
-            Address::Uniform(offset) | Address::Spill(offset) | Address::Accumulator(offset) => {
+            Address::Uniform(offset) | Address::Spill(offset) | Address::Frame(offset) => {
                 (FRAME, offset as i32, 16)
             }
-            Address::Elements(access) | Address::Packed(access) => (self.base(access), access.offset, access.bytes()),
+            Address::Elements(access) | Address::Broadcast(access) => (self.base(access), access.offset, access.bytes.into()),
         };
         self.transfer_at(Transfer::vector(bytes, is_load), t, base, offset);
     }
@@ -115,27 +110,41 @@ fn number(location: Location) -> u32 {
 impl Target for Neon {
     type Opcode = Opcode;
 
-    const LANES: usize = 2;
+    const BYTES: usize = 16;
     const COPIES: usize = 2;
     const REGISTERS: [u8; 2] = [31, 0];
-    const FEATURES: Features = Features { scale: false, float32: true, cheap_select: false, calls: true };
+    const FEATURES: Features = Features { optional: select::has, cheap_select: false, calls: true };
+    const FINEST_SHUFFLE: Width = Width::Bits64;
+    const PERMUTED: Width = Width::Bits8;
 
-    fn select(body: &mut Body<Self>, primitive: Primitive, operands: [Virtual; 3]) -> Virtual {
-        select::select(body, primitive, operands)
+    fn select(body: &mut Body<Self>, primitive: Primitive, width: Width, operands: [Virtual; 3]) -> Virtual {
+        select::select(body, primitive, width, operands)
     }
 
-    fn pack(body: &mut Body<Self>, numbers: Virtual, high_halves: bool) -> Virtual {
-        select::pack(body, numbers, high_halves)
+    fn widen(body: &mut Body<Self>, primitive: Primitive, from: Width, source: Virtual, first_lane: usize) -> Virtual {
+        shuffle::widen(body, primitive, from, source, first_lane)
     }
 
-    fn shuffle(body: &mut Body<Self>, sources: [Virtual; 2], picks: Picks) -> Virtual {
-        select::shuffle(body, sources, picks)
+    fn narrow(body: &mut Body<Self>, primitive: Primitive, from: Width, sources: &[Virtual]) -> Virtual {
+        shuffle::narrow(body, primitive, from, sources)
+    }
+
+    fn shuffle(body: &mut Body<Self>, sources: [Virtual; 2], picks: &Picks) -> Option<Virtual> {
+        shuffle::shuffle(body, sources, picks)
+    }
+
+    fn merge_bytes(body: &mut Body<Self>, so_far: Option<Virtual>, source: Virtual, indices: Virtual) -> Virtual {
+        shuffle::merge_bytes(body, so_far, source, indices)
+    }
+
+    fn permute(body: &mut Body<Self>, source: Virtual, indices: Virtual) -> Virtual {
+        shuffle::merge_bytes(body, None, source, indices)
     }
 
     fn enter(arrays: &[Array], steps: usize, with_listing: bool) -> Self {
         let arrays = arrays[..arrays.len().min(POINTERS.len())].to_vec();
         let (words, listing) = (Vec::with_capacity(2 * steps + 64), with_listing.then(Vec::new));
-        let mut neon = Self { words, listing, arrays, has_stale_pointers: false, labels: Labels::default() };
+        let mut neon = Self { words, listing, arrays, has_stale_pointers: true, labels: Labels::default() };
         emit!(neon, 0xd101_03ff, "sub sp, sp, #64");
         neon.transfer_saved("stp", 0x6d00_0000);
         neon
@@ -147,65 +156,49 @@ impl Target for Neon {
 
     fn compute(&mut self, opcode: Opcode, result: Register, operands: &[Location]) {
         let (d, n) = (u32::from(result.index), number(operands[0]));
+        let second = |operands: &[Location]| operands.get(1).copied().map(number);
         match opcode {
-            Opcode::Plain(Form(name, lanes, bits)) if operands.len() == 1 => {
-                emit!(self, bits | n << 5 | d, "{name} v{d}.{lanes}, v{n}.{lanes}");
-            }
-            Opcode::Plain(form) | Opcode::Accumulate(form) => self.three(form, d, n, number(operands[1])),
-            Opcode::Shift(Form(name, lanes, bits), count) => {
-                emit!(self, bits | n << 5 | d, "{name} v{d}.{lanes}, v{n}.{lanes}, #{count}");
-            }
-            Opcode::Convert(name, [to, from], immediate, bits) => {
-                emit!(self, bits | n << 5 | d, "{name} v{d}.{to}, v{n}.{from}{immediate}");
-            }
-            Opcode::Middle => {
-                let m = number(operands[1]);
-                emit!(self, 0x6e00_4000 | m << 16 | n << 5 | d, "ext v{d}.16b, v{n}.16b, v{m}.16b, #8");
-            }
+            Opcode::Plain(form) => form.emit(self, d, n, second(operands)),
+            Opcode::Accumulate(form) => form.emit(self, d, n, second(&operands[..operands.len() - 1])),
             Opcode::Blend => match (n, number(operands[1]), number(operands[2])) {
-                (mask, set, clear) if mask == d => self.three(BLENDS[0], d, set, clear),
-                (mask, set, clear) if set == d => self.three(BLENDS[1], d, clear, mask),
-                (mask, set, _) => self.three(BLENDS[2], d, set, mask),
+                (mask, set, clear) if mask == d => BLENDS[0].emit(self, d, set, Some(clear)),
+                (mask, set, clear) if set == d => BLENDS[1].emit(self, d, clear, Some(mask)),
+                (mask, set, _) => BLENDS[2].emit(self, d, set, Some(mask)),
             },
         }
     }
 
     fn load(&mut self, result: Register, source: Location) {
         let d = u32::from(result.index);
-        let Location::Memory(address) = source else { return self.three(ORR, d, number(source), number(source)) };
+        let Location::Memory(address) = source else { return ORR.emit(self, d, number(source), Some(number(source))) };
         self.transfer(d, address, true);
-        let Address::Elements(Access { width, is_float32, .. }) = address else { return };
-        if is_float32 {
-            return self.compute(select::FROM_FLOAT32, result, &[Location::Register(result)]);
-        }
-        for (size, (narrow, wide)) in (0..).zip(WIDENINGS).skip(width.ilog2() as usize) {
-            emit!(self, 0x2f00_a400 | 8 << (16 + size) | d << 5 | d, "ushll v{d}.{wide}, v{d}.{narrow}, #0");
+        if let Address::Broadcast(Access { bytes, .. }) = address {
+            let size = bytes.ilog2() as usize;
+            let (lanes, lane) = (Arrangement::Whole(Width::ALL[size]), ['b', 'h', 's', 'd'][size]);
+            emit!(self, 0x4e00_0400 | u32::from(bytes) << 16 | d << 5 | d, "dup v{d}.{lanes}, v{d}.{lane}[0]");
         }
     }
 
     /// These cores notice streaming stores by themselves.
     fn store(&mut self, address: Address, value: Register, _streaming: bool) {
-        if !matches!(address, Address::Elements(_)) {
-            return self.transfer(value.index.into(), address, false);
-        }
-        let t = SCRATCH_VECTOR;
-        self.compute(select::shift_right(63), Register { index: t as u8, ..value }, &[Location::Register(value)]);
-        for (size, (narrow, wide)) in (0..3).zip(WIDENINGS).rev() {
-            emit!(self, 0x0e21_2800 | size << 22 | t << 5 | t, "xtn v{t}.{narrow}, v{t}.{wide}");
-        }
-        self.transfer(t, address, false);
+        self.transfer(value.index.into(), address, false);
     }
 
     /// Left to the hardware, since no distance has been measured on these cores.
     fn prefetch(&mut self, _: Access, _: bool) {}
 
-    fn leave_if_any(&mut self, mask: Register, only_first_lane: bool) {
-        let mut n = mask.index.into();
-        if !only_first_lane {
-            self.three(Form("umaxp", "4s", 0x6ea0_a400), SCRATCH_VECTOR, n, n);
+    fn leave_if_any(&mut self, mask: Register, width: Width, lanes: usize) {
+        let (mut n, bytes) = (mask.index.into(), (lanes * width.bytes()) as u32);
+        if bytes == 16 {
+            Form::new("umaxp", 0x6ea0_a400, Width::Bits32).emit(self, SCRATCH_VECTOR, n, Some(n));
             n = SCRATCH_VECTOR;
         }
-        emit!(self, 0x9e66_0000 | n << 5 | SCRATCH, "fmov x{SCRATCH}, d{n}");
+        if bytes >= 8 {
+            emit!(self, 0x9e66_0000 | n << 5 | SCRATCH, "fmov x{SCRATCH}, d{n}");
+        } else {
+            let lane = ['b', 'h', 's'][bytes.ilog2() as usize];
+            emit!(self, 0x0e00_3c00 | bytes << 16 | n << 5 | SCRATCH, "umov w{SCRATCH}, v{n}.{lane}[0]");
+        }
         // A conditional branch reaches only 1 MiB.
         emit!(self, 0xb400_0000 | 2 << 5 | SCRATCH, "cbz x{SCRATCH}, .+8");
         self.jump(Label::EXIT);

@@ -33,15 +33,13 @@ impl Neon {
             | Control::Jump(_)
             | Control::JumpIfRoom(..)
             | Control::JumpUnlessRoom(..)
-            | Control::CountDown { .. }
-            | Control::EnterColumn => self.refresh_pointers(),
+            | Control::CountDown { .. } => self.refresh_pointers(),
             Control::Rewind
             | Control::SeekFromEnd(_)
             | Control::SeekRoundedEnd(_)
-            | Control::SeekAligned(..)
-            | Control::EnterRow => self.has_stale_pointers = true,
+            | Control::SeekAligned(..) => self.has_stale_pointers = true,
             Control::Advance(count) => self.advance_pointers(count),
-            Control::NextRows(..) | Control::SkipIfAligned(..) => {}
+            Control::NextRows(..) | Control::SkipIfAligned(..) | Control::EnterColumn => {}
         }
         match control {
             Control::Bind(label) => self.bind(label),
@@ -82,7 +80,7 @@ impl Neon {
                 self.add_strides(ADDRESS, ADDRESS, array.row_stride_word(), rows);
                 self.word(STORE_WORD, ADDRESS, array.word);
             }
-            Control::EnterRow | Control::EnterColumn => {}
+            Control::EnterColumn => {}
         }
     }
 
@@ -201,6 +199,7 @@ impl Neon {
 
     /// The register that an access's offset counts from. This may first work that address out.
     pub(super) fn base(&mut self, access: Access) -> u32 {
+        self.refresh_pointers();
         let resident =
             POINTERS.zip(&self.arrays).find(|(_, array)| **array == access.array).map(|(pointer, _)| pointer);
         if resident.is_none() {

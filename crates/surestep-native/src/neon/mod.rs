@@ -3,6 +3,8 @@
 
 mod assembler;
 mod control;
+mod form;
 mod select;
+mod shuffle;
 
 pub(crate) use assembler::Neon;

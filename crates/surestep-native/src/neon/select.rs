@@ -1,133 +1,150 @@
-//! Instruction selection for NEON.
+//! Instruction selection for NEON, for the primitives that keep the width.
 
-use surestep_pointwise::primitive::{Predicate, Primitive, Relation, Rounding};
+use surestep_pointwise::primitive::Primitive::*;
+use surestep_pointwise::primitive::Sign::*;
+use surestep_pointwise::primitive::Width::*;
+use surestep_pointwise::primitive::{Predicate, Primitive, Relation, Rounding, Sign, Width};
 
 use super::Neon;
-use crate::codegen::{Body, Picks, Shape, Virtual};
+use super::form::{Form, Opcode};
+use super::shuffle::unzip;
+use crate::codegen::{Body, Shape, Virtual};
 
-/// A mnemonic, its arrangement, and its bits with every register field zero.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Form(pub(super) &'static str, pub(super) &'static str, pub(super) u32);
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Opcode {
-    /// The result, then one or two operands.
-    Plain(Form),
-    /// The result is also the third operand.
-    Accumulate(Form),
-    /// The form has the count in its bits.
-    Shift(Form, u8),
-    /// A mnemonic, the arrangements of its result and its operand, any immediate as text, and its bits.
-    Convert(&'static str, [&'static str; 2], &'static str, u32),
-    /// `ext`: the high lane of the first operand, and then the low lane of the second.
-    Middle,
-    /// `bsl`, `bif` or `bit`, by which operand the result overwrites.
-    Blend,
-}
-
-pub(super) const ORR: Form = Form("orr", "16b", 0x4ea0_1c00);
+pub(super) const ORR: Form = Form::bitwise("orr", 0x4ea0_1c00);
 pub(super) const BLENDS: [Form; 3] =
-    [Form("bsl", "16b", 0x6e60_1c00), Form("bif", "16b", 0x6ee0_1c00), Form("bit", "16b", 0x6ea0_1c00)];
-pub(super) const FROM_FLOAT32: Opcode = Opcode::Convert("fcvtl", ["2d", "2s"], "", 0x0e61_7800);
-const TO_FLOAT32: Opcode = Opcode::Convert("fcvtn", ["2s", "2d"], "", 0x0e61_6800);
-const HIGH_HALVES: Opcode = Opcode::Convert("shrn", ["4h", "4s"], ", #16", 0x0f10_8400);
+    [Form::bitwise("bsl", 0x6e60_1c00), Form::bitwise("bif", 0x6ee0_1c00), Form::bitwise("bit", 0x6ea0_1c00)];
 
-pub(super) fn shift_right(count: u8) -> Opcode {
-    Opcode::Shift(Form("ushr", "2d", 0x6f00_0400 | (128 - u32::from(count)) << 16), count)
-}
-
-fn plain(body: &mut Body<Neon>, form: Form, operands: &[Virtual]) -> Virtual {
-    body.compute(Opcode::Plain(form), Shape::default(), false, operands)
-}
-
-fn accumulate(body: &mut Body<Neon>, form: Form, operands: [Virtual; 3]) -> Virtual {
-    body.compute(Opcode::Accumulate(form), Shape { tied: 0b100, memory: 0 }, false, &operands)
-}
-
-pub(super) fn pack(body: &mut Body<Neon>, numbers: Virtual, high_halves: bool) -> Virtual {
-    let packed = body.compute(TO_FLOAT32, Shape::default(), false, &[numbers]);
-    if high_halves { body.compute(HIGH_HALVES, Shape::default(), false, &[packed]) } else { packed }
-}
-
-pub(super) fn shuffle(body: &mut Body<Neon>, sources: [Virtual; 2], picks: Picks) -> Virtual {
-    let low = picks[0].or(picks[1]).unwrap_or(0);
-    let high = picks[1].unwrap_or(low);
-    let operands = [low, high].map(|from| sources[usize::from(from / 2)]);
-    match (low % 2, high % 2) {
-        (0, 0) => plain(body, Form("zip1", "2d", 0x4ec0_3800), &operands),
-        (1, 1) => plain(body, Form("zip2", "2d", 0x4ec0_7800), &operands),
-        (1, _) => body.compute(Opcode::Middle, Shape::default(), false, &operands),
-        _ => {
-            let low_lane = body.table([u64::MAX, 0, 0, 0, 0, 0, 0, 0]);
-            body.apply(Primitive::Blend, &[low_lane, operands[0], operands[1]])
-        }
+/// Whether it has an optional primitive.
+pub(super) fn has(primitive: Primitive, width: Width) -> bool {
+    match primitive {
+        Scale => false,
+        IntegerMultiply | MultiplyHigh(_) | IntegerLesser(_) | IntegerGreater(_) => width != Bits64,
+        _ => true,
     }
 }
 
-pub(super) fn select(body: &mut Body<Neon>, primitive: Primitive, [a, b, c]: [Virtual; 3]) -> Virtual {
+pub(super) fn select(body: &mut Body<Neon>, primitive: Primitive, width: Width, [a, b, c]: [Virtual; 3]) -> Virtual {
+    let (float, integer) = (|name, bits| Form::float(name, bits, width), |name, bits| Form::integer(name, bits, width));
     // Against such a bound, `fmin` and `fmax` differ from a comparison in no case.
-    let is_plain_bound = body.bits(a).map(f64::from_bits).is_some_and(|bound| bound.abs() > 0.0);
-    let less = Primitive::Compare(Predicate { relation: Relation::Less, negated: false });
+    let is_plain_bound = || body.bits(a).is_some_and(|bound| width.float(bound).abs() > 0.0);
     let form = match primitive {
-        Primitive::Add => Form("fadd", "2d", 0x4e60_d400),
-        Primitive::Subtract => Form("fsub", "2d", 0x4ee0_d400),
-        Primitive::Multiply => Form("fmul", "2d", 0x6e60_dc00),
-        Primitive::Divide => Form("fdiv", "2d", 0x6e60_fc00),
-        Primitive::Sqrt => Form("fsqrt", "2d", 0x6ee1_f800),
-        Primitive::Round(Rounding::Nearest) => Form("frintn", "2d", 0x4e61_8800),
-        Primitive::Round(Rounding::Down) => Form("frintm", "2d", 0x4e61_9800),
-        Primitive::Round(Rounding::Up) => Form("frintp", "2d", 0x4ee1_8800),
-        Primitive::Round(Rounding::TowardZero) => Form("frintz", "2d", 0x4ee1_9800),
-        Primitive::And | Primitive::Both => Form("and", "16b", 0x4e20_1c00),
-        Primitive::Or | Primitive::Either => ORR,
-        Primitive::Xor => Form("eor", "16b", 0x6e20_1c00),
-        Primitive::Not => Form("mvn", "16b", 0x6e20_5800),
-        Primitive::IntegerAdd => Form("add", "2d", 0x4ee0_8400),
-        Primitive::IntegerSubtract => Form("sub", "2d", 0x6ee0_8400),
-        Primitive::TestBit => Form("cmtst", "2d", 0x4ee0_8c00),
-        Primitive::Lesser if is_plain_bound => Form("fmin", "2d", 0x4ee0_f400),
-        Primitive::Greater if is_plain_bound => Form("fmax", "2d", 0x4e60_f400),
-        Primitive::Lesser | Primitive::Greater => {
-            let first = body.apply(less, &if primitive == Primitive::Lesser { [a, b] } else { [b, a] });
-            return body.apply(Primitive::Select, &[first, a, b]);
+        Add => float("fadd", 0x4e20_d400),
+        Subtract => float("fsub", 0x4ea0_d400),
+        Multiply => float("fmul", 0x6e20_dc00),
+        Divide => float("fdiv", 0x6e20_fc00),
+        Sqrt => float("fsqrt", 0x6ea1_f800),
+        Round(Rounding::Nearest) => float("frintn", 0x4e21_8800),
+        Round(Rounding::Down) => float("frintm", 0x4e21_9800),
+        Round(Rounding::Up) => float("frintp", 0x4ea1_8800),
+        Round(Rounding::TowardZero) => float("frintz", 0x4ea1_9800),
+        ToFloat => float("scvtf", 0x4e21_d800),
+        ToInteger => float("fcvtzs", 0x4ea1_b800),
+        And | Both => Form::bitwise("and", 0x4e20_1c00),
+        Or | Either => ORR,
+        Xor => Form::bitwise("eor", 0x6e20_1c00),
+        Not => Form::bitwise("mvn", 0x6e20_5800),
+        IntegerAdd => integer("add", 0x4e20_8400),
+        IntegerSubtract => integer("sub", 0x6e20_8400),
+        IntegerMultiply => integer("mul", 0x4e20_9c00),
+        SaturatingAdd(Signed) => integer("sqadd", 0x4e20_0c00),
+        SaturatingAdd(Unsigned) => integer("uqadd", 0x6e20_0c00),
+        SaturatingSubtract(Signed) => integer("sqsub", 0x4e20_2c00),
+        SaturatingSubtract(Unsigned) => integer("uqsub", 0x6e20_2c00),
+        IntegerLesser(Signed) => integer("smin", 0x4e20_6c00),
+        IntegerLesser(Unsigned) => integer("umin", 0x6e20_6c00),
+        IntegerGreater(Signed) => integer("smax", 0x4e20_6400),
+        IntegerGreater(Unsigned) => integer("umax", 0x6e20_6400),
+        TestBit => integer("cmtst", 0x4e20_8c00),
+        ShiftLeft(count) => Form::shift_left("shl", 0x4f00_5400, width, count),
+        ShiftRight(count) => Form::shift_right("ushr", 0x6f00_0400, width, count),
+        ShiftRightSigned(count) => Form::shift_right("sshr", 0x4f00_0400, width, count),
+        Lesser if is_plain_bound() => float("fmin", 0x4ea0_f400),
+        Greater if is_plain_bound() => float("fmax", 0x4e20_f400),
+        Lesser | Greater => {
+            let less = Compare(Predicate { relation: Relation::Less, negated: false });
+            let first = body.apply(less, width, &if primitive == Lesser { [a, b] } else { [b, a] });
+            return body.apply(Select, width, &[first, a, b]);
         }
-        Primitive::MultiplyAdd => return accumulate(body, Form("fmla", "2d", 0x4e60_cc00), [a, b, c]),
-        Primitive::NegatedMultiplyAdd => return accumulate(body, Form("fmls", "2d", 0x4ee0_cc00), [a, b, c]),
-        Primitive::MultiplySubtract => {
-            let negated = plain(body, Form("fneg", "2d", 0x6ee0_f800), &[c]);
-            return body.apply(Primitive::MultiplyAdd, &[a, b, negated]);
+        MultiplyAdd => return float("fmla", 0x4e20_cc00).onto(body, &[a, b, c]),
+        NegatedMultiplyAdd => return float("fmls", 0x4ea0_cc00).onto(body, &[a, b, c]),
+        MultiplySubtract => {
+            let negated = float("fneg", 0x6ea0_f800).on(body, &[c]);
+            return body.apply(MultiplyAdd, width, &[a, b, negated]);
         }
-        Primitive::Blend | Primitive::Select => {
-            return body.compute(Opcode::Blend, Shape { tied: 0b111, memory: 0 }, false, &[a, b, c]);
+        Select if body.bits(c) == Some(0) => return body.apply(And, width, &[a, b]),
+        Blend | Select => return body.compute(Opcode::Blend, Shape::overwriting(0b111), false, &[a, b, c]),
+        XorAnd => {
+            let masked = body.apply(And, width, &[b, c]);
+            return body.apply(Xor, width, &[a, masked]);
         }
-        Primitive::XorAnd => {
-            let masked = body.apply(Primitive::And, &[b, c]);
-            return body.apply(Primitive::Xor, &[a, masked]);
+        MultiplyHigh(sign) => {
+            let products = [false, true].map(|is_high| multiply_long(sign, width, is_high).on(body, &[a, b]));
+            return unzip(width, 1).on(body, &products);
         }
-        Primitive::ShiftLeft(count) => {
-            let form = Form("shl", "2d", 0x4f00_5400 | (64 + u32::from(count)) << 16);
-            return body.compute(Opcode::Shift(form, count), Shape::default(), false, &[a]);
+        MultiplyLowHalves => {
+            let factors = [a, b].map(|factor| match body.bits(factor) {
+                Some(bits) => body.constant(Bits32, bits),
+                None => unzip(Bits32, 0).on(body, &[factor, factor]),
+            });
+            return multiply_long(Unsigned, Bits32, false).on(body, &factors);
         }
-        Primitive::ShiftRight(count) => return body.compute(shift_right(count), Shape::default(), false, &[a]),
-        Primitive::Compare(Predicate { relation, negated }) => {
+        ShiftLeftBy | ShiftRightBy(_) => return shift_by(body, primitive, width, a, b),
+        Compare(Predicate { relation, negated }) => {
             let form = match relation {
-                Relation::Less => Form("fcmgt", "2d", 0x6ee0_e400),
-                Relation::LessEqual => Form("fcmge", "2d", 0x6e60_e400),
-                Relation::Equal => Form("fcmeq", "2d", 0x4e60_e400),
+                Relation::Less => float("fcmgt", 0x6ea0_e400),
+                Relation::LessEqual => float("fcmge", 0x6e20_e400),
+                Relation::Equal => float("fcmeq", 0x4e20_e400),
             };
-            let holds = plain(body, form, &[b, a]);
-            return if negated { body.apply(Primitive::Not, &[holds]) } else { holds };
+            let holds = form.on(body, &[b, a]);
+            return if negated { body.apply(Not, width, &[holds]) } else { holds };
         }
-        Primitive::NonFinite => {
-            let infinity = body.constant(f64::INFINITY.to_bits(), false);
-            let finite = plain(body, Form("facgt", "2d", 0x6ee0_ec00), &[infinity, a]);
-            return body.apply(Primitive::Not, &[finite]);
+        IntegerCompare(sign, predicate) => return compare_integers(body, sign, predicate, width, [a, b]),
+        NonFinite => {
+            let infinity = body.constant(width, width.exponent_bits());
+            let finite = float("facgt", 0x6ea0_ec00).on(body, &[infinity, a]);
+            return body.apply(Not, width, &[finite]);
         }
-        Primitive::RoundF32 => {
-            let packed = pack(body, a, false);
-            return body.compute(FROM_FLOAT32, Shape::default(), false, &[packed]);
+        Scale | Widen(..) | Narrow(_) | ResizeMask(_) | WidenFloat | NarrowFloat => {
+            unreachable!("{primitive:?} is not selected here")
         }
-        Primitive::Scale => unreachable!("the feature is off"),
     };
-    plain(body, form, &[a, b][..primitive.arity()])
+    form.on(body, &[a, b][..primitive.arity()])
+}
+
+/// The whole products of the low or the high halves of two vectors.
+fn multiply_long(sign: Sign, width: Width, is_high: bool) -> Form {
+    let (name, high_name, bits) = match sign {
+        Signed => ("smull", "smull2", 0x0e20_c000),
+        Unsigned => ("umull", "umull2", 0x2e20_c000),
+    };
+    Form::integer(name, bits, width).lengthened(width, is_high.then_some(high_name))
+}
+
+/// The instructions shift left by the low byte of each count, which has a sign.
+fn shift_by(body: &mut Body<Neon>, primitive: Primitive, width: Width, a: Virtual, count: Virtual) -> Virtual {
+    // A saturating shift up and a plain one back make it at most 127.
+    let unused = width.bits() - 7;
+    let raised = Form::shift_left("uqshl", 0x6f00_7400, width, unused).on(body, &[count]);
+    let mut count = body.apply(ShiftRight(unused), width, &[raised]);
+    if primitive != ShiftLeftBy {
+        count = Form::integer("neg", 0x6e20_b800, width).on(body, &[count]);
+    }
+    let (name, bits) = if primitive == ShiftRightBy(Signed) { ("sshl", 0x4e20_4400) } else { ("ushl", 0x6e20_4400) };
+    Form::integer(name, bits, width).on(body, &[a, count])
+}
+
+fn compare_integers(body: &mut Body<Neon>, sign: Sign, predicate: Predicate, width: Width, [a, b]: [Virtual; 2]) -> Virtual {
+    let Predicate { relation, negated } = predicate;
+    if relation == Relation::Equal {
+        let equal = Form::integer("cmeq", 0x6e20_8c00, width).on(body, &[a, b]);
+        return if negated { body.apply(Not, width, &[equal]) } else { equal };
+    }
+    // The opposite of `a < b` is `a >= b`.
+    let (name, bits) = match (sign, (relation == Relation::Less) != negated) {
+        (Signed, true) => ("cmgt", 0x4e20_3400),
+        (Signed, false) => ("cmge", 0x4e20_3c00),
+        (Unsigned, true) => ("cmhi", 0x6e20_3400),
+        (Unsigned, false) => ("cmhs", 0x6e20_3c00),
+    };
+    Form::integer(name, bits, width).on(body, &if negated { [a, b] } else { [b, a] })
 }

@@ -22,6 +22,8 @@ struct Stored {
     words: Vec<u64>,
     /// Whether the scalars that it holds pass, once it holds any.
     scalars_pass: Option<bool>,
+    /// The overlap that its edge tables are for, or 0.
+    overlap: usize,
 }
 
 /// A frame whose scalars and uniform values are filled in.
@@ -29,6 +31,7 @@ pub(super) struct Frame<'a> {
     words: &'a mut [u64],
     routine: &'a Routine,
     arguments: Arguments,
+    overlap: &'a mut usize,
 }
 
 impl Frames {
@@ -39,33 +42,33 @@ impl Frames {
         variant: usize,
         routine: &'a Routine,
         arguments: Arguments,
-        scalars: &[f64],
+        scalars: &[u64],
     ) -> Option<Frame<'a>> {
         let position = self.0.iter().position(|stored| stored.variant == variant).unwrap_or_else(|| {
-            self.0.push(Stored { variant, words: vec![0; routine.workspace_words + LINE], scalars_pass: None });
+            self.0.push(Stored { variant, words: vec![0; routine.workspace_words + LINE], scalars_pass: None, overlap: 0 });
             self.0.len() - 1
         });
-        let Stored { words, scalars_pass, .. } = &mut self.0[position];
+        let Stored { words, scalars_pass, overlap, .. } = &mut self.0[position];
         let misaligned = words.as_ptr().addr().wrapping_neg() / 8 % LINE;
         let words = &mut words[misaligned..];
-        for (word, scalar) in words[..arguments.rows].iter_mut().zip(scalars) {
-            if std::mem::replace(word, scalar.to_bits()) != scalar.to_bits() {
+        for (word, &scalar) in words[..arguments.rows].iter_mut().zip(scalars) {
+            if std::mem::replace(word, scalar) != scalar {
                 *scalars_pass = None;
             }
         }
-        scalars_pass.get_or_insert_with(|| routine.prepare(words)).then_some(Frame { words, routine, arguments })
+        scalars_pass.get_or_insert_with(|| routine.prepare(words)).then_some(Frame { words, routine, arguments, overlap })
     }
 }
 
 impl Frame<'_> {
-    /// Tells a fold how many columns the edge of a row repeats.
+    /// Tells any folds how many columns the edge of a row repeats.
     #[inline]
     pub(super) fn set_overlap(&mut self, columns: usize) {
-        let (lanes, copies) = (self.routine.layout.lanes, self.routine.layout.copies);
-        let overlap = columns.wrapping_neg() & (lanes - 1);
-        let masks = &mut self.words[self.arguments.first_overlap_bit..][..lanes.ilog2() as usize * copies];
-        for (bit, mask) in masks.chunks_mut(copies).enumerate() {
-            mask.fill((overlap as u64 >> bit & 1).wrapping_neg());
+        let tables = &self.routine.layout.edge_tables;
+        let overlap = tables.first().map_or(0, |table| table.overlap(columns));
+        if overlap != 0 && overlap != *self.overlap {
+            *self.overlap = overlap;
+            tables.iter().for_each(|table| table.fill(self.words, overlap));
         }
     }
 

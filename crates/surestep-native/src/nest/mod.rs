@@ -7,18 +7,20 @@ use std::sync::OnceLock;
 
 use surestep_float::with_default_mode;
 use surestep_fork::get_or_init;
-use surestep_pointwise::nest::{Nest, WIDEST_VECTOR};
+use surestep_pointwise::nest::Nest;
 use surestep_pointwise::primitive::{Features, Pass};
 
 pub use self::frames::Frames;
 use crate::assembly::{self, Source};
-use crate::codegen::nest::{self as generator, Arguments, Pace, Variant};
+use crate::codegen::nest::{Arguments, Pace, Paces, Variant};
 use crate::routine::Routine;
 use crate::{CompileError, Isa};
 
-/// Rows shorter than this lose more at their unaligned ends than streaming stores gain between them.
-const SHORTEST_UNALIGNED_STREAMING: usize = 24;
-const VARIANTS: usize = Pace::ALL.len() * 2 * Level::COUNT;
+/// In bytes. Shorter rows lose more at their unaligned ends than streaming stores gain between them.
+const SHORTEST_UNALIGNED_STREAMING: usize = 192;
+/// The same for elements of less than four bytes, where the ends go through the cache.
+const SHORTEST_UNALIGNED_NARROW_STREAMING: usize = 4096;
+const VARIANTS: usize = Pace::COUNT * 2 * Level::COUNT;
 
 /// Where one stream of a [`Block`] lies.
 #[derive(Clone, Copy, Debug)]
@@ -40,8 +42,8 @@ pub struct Block<'a> {
     pub columns: usize,
     /// One for each of the nest's streams.
     pub streams: &'a [Pointer],
-    /// One for each of its scalars.
-    pub scalars: &'a [f64],
+    /// The [bits](surestep_pointwise::ir::Scalar::bits) of each of its scalars.
+    pub scalars: &'a [u64],
 }
 
 /// How thorough a run is. The default is the fastest, and each [`Outcome::Alarm`] names the next.
@@ -73,11 +75,8 @@ pub struct NestKernel {
     nest: Nest,
     isa: Isa,
     arguments: Arguments,
-    takes_squares: bool,
-    folds: bool,
-    /// The streams whose stores can go around the cache.
-    streamed: Vec<usize>,
-    aligns_itself: bool,
+    /// `None` for the interpreter.
+    paces: Option<Paces>,
     /// Worked out at the first alarm.
     passes: OnceLock<&'static [Pass]>,
     /// `None` if compiling failed, which leaves that work to the interpreter.
@@ -99,10 +98,7 @@ impl NestKernel {
         Ok(Self {
             isa,
             arguments: Arguments::of(&nest),
-            takes_squares: Pace::takes_squares(&nest),
-            folds: nest.folds(),
-            streamed: generator::streamed(&nest).collect(),
-            aligns_itself: generator::aligns_itself(&nest),
+            paces: isa.vector_bytes().map(|bytes| Paces::of(&nest, bytes)),
             passes: OnceLock::new(),
             routines: std::array::from_fn(|_| OnceLock::new()),
             nest,
@@ -165,11 +161,9 @@ impl NestKernel {
             return if passed { Outcome::Passed } else { Outcome::Failed };
         };
         let passed = frames.prepared(slot, routine, self.arguments, block.scalars).is_some_and(|mut frame| {
-            if self.folds {
-                frame.set_overlap(block.columns);
-            }
+            frame.set_overlap(block.columns);
             // Rows that are left over from whole squares are done again with some before them.
-            let together = pace.rows(routine.layout.lanes);
+            let together = self.paces.as_ref().map_or(1, |paces| paces.rows(pace));
             let whole = block.rows & !(together - 1);
             // SAFETY: the variant suits the block, and both ranges are whole groups of its rows.
             unsafe {
@@ -208,28 +202,23 @@ impl NestKernel {
     /// The pace, and whether to stream. `None` for the interpreter.
     #[inline]
     fn variant_for(&self, block: Block<'_>) -> Option<(Pace, bool)> {
-        let lanes = self.isa.lanes().filter(|_| block.columns > 0)?;
-        let pace = match block.columns {
-            columns if self.takes_squares && columns >= WIDEST_VECTOR && block.rows >= lanes => Pace::Square,
-            columns if columns >= 16 * lanes => Pace::Many,
-            columns if columns >= 4 * lanes => Pace::Some,
-            columns if columns >= lanes => Pace::Vector,
-            _ => return Some((Pace::Element, false)),
-        };
-        Some((pace, !self.streamed.is_empty() && self.can_stream(block, pace, lanes)))
+        let paces = self.paces.as_ref().filter(|_| block.columns > 0)?;
+        let pace = paces.for_block(block.rows, block.columns);
+        Some((pace, paces.can_stream(pace) && self.is_aligned_to_stream(block, paces, pace)))
     }
 
-    fn can_stream(&self, block: Block<'_>, pace: Pace, lanes: usize) -> bool {
-        let first = block.streams[self.streamed[0]];
-        let may_be_unaligned = self.aligns_itself && block.columns >= SHORTEST_UNALIGNED_STREAMING;
+    fn is_aligned_to_stream(&self, block: Block<'_>, paces: &Paces, pace: Pace) -> bool {
+        let (first, width) = (block.streams[paces.streamed[0]], self.nest.streams[paces.streamed[0]].storage.width());
+        let shortest = if width < 4 { SHORTEST_UNALIGNED_NARROW_STREAMING } else { SHORTEST_UNALIGNED_STREAMING };
+        let may_be_unaligned = paces.aligns_itself && block.columns * width >= shortest;
         let address = if may_be_unaligned { first.address.addr() } else { 0 };
         let row_stride = if may_be_unaligned && pace != Pace::Square { first.row_stride } else { 0 };
-        self.streamed.iter().all(|&stream| {
+        paces.streamed.iter().all(|&stream| {
             let (own, width) = (block.streams[stream], self.nest.streams[stream].storage.width());
             let differences = own.address.addr().wrapping_sub(address)
                 | if block.rows > 1 { own.row_stride.wrapping_sub(row_stride) as usize } else { 0 };
             let is_natural = (own.address.addr() | own.row_stride as usize).is_multiple_of(width);
-            is_natural && differences.is_multiple_of(pace.unit_columns(lanes) * width)
+            is_natural && differences.is_multiple_of(paces.unit_columns(pace) * width)
         })
     }
 
@@ -241,5 +230,5 @@ impl NestKernel {
 
 #[inline]
 fn slot(level: Level, pace: Pace, is_streaming: bool) -> usize {
-    (usize::from(level.0) * Pace::ALL.len() + pace as usize) * 2 + usize::from(is_streaming)
+    (usize::from(level.0) * Pace::COUNT + pace.index()) * 2 + usize::from(is_streaming)
 }

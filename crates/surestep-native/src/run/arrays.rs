@@ -6,11 +6,9 @@ use std::{ptr, slice};
 use surestep_pointwise::{Argument, Inexact, Parameter, Plan, Port, RegionPlan, Role, RunError};
 
 use super::{Staging, with_words};
-use crate::codegen::can_stream;
 
 const PAGE: usize = 4096;
-/// The float32 elements in a cache line.
-pub(super) const LINE_ELEMENTS: usize = 16;
+const LINE: usize = 64;
 
 type Outcome = Result<(), RunError>;
 
@@ -32,8 +30,10 @@ pub(crate) struct Arrays<'a> {
     /// The start of a frame: a word for each parameter, and then one for each undo log.
     pub(super) frame: &'a mut [u64],
     pub(crate) len: usize,
-    /// An early element at which the leading float64 or float32 array starts a cache line. A written one leads.
+    /// The first element at which the leading array starts a cache line. That is the narrowest written one, if there is any.
     pub(super) first_aligned: usize,
+    /// The elements in one of its cache lines.
+    pub(super) line_elements: usize,
 }
 
 impl<'a> Arrays<'a> {
@@ -66,16 +66,18 @@ impl<'a> Arrays<'a> {
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         with_words(2 * parameters.len(), |words| {
-            let (mut leader, mut leader_is_written) = (0, false);
+            let (mut leader, mut rank) = ((0, 8), usize::MAX);
             for ((word, argument), &Parameter { role, storage, .. }) in words.iter_mut().zip(arguments).zip(parameters)
             {
                 *word = argument;
-                if role != Role::Scalar && can_stream(storage) && !leader_is_written {
-                    let first_aligned = argument.wrapping_neg() as usize >> storage.width().ilog2();
-                    (leader, leader_is_written) = (first_aligned, role.is_written());
+                let own_rank = if role.is_written() { storage.width() } else { LINE };
+                if role != Role::Scalar && own_rank < rank {
+                    (leader, rank) = ((argument as usize, storage.width()), own_rank);
                 }
             }
-            work(Arrays { parameters, frame: words, len, first_aligned: leader % LINE_ELEMENTS })
+            let (address, width) = leader;
+            let [first_aligned, line_elements] = [address.wrapping_neg() % LINE, LINE].map(|bytes| bytes >> width.ilog2());
+            work(Arrays { parameters, frame: words, len, first_aligned, line_elements })
         })
     }
 
@@ -107,11 +109,9 @@ impl<'a> Arrays<'a> {
         self.parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written())
     }
 
-    /// Whether every written array that can be streamed is aligned to an access at `first_aligned`.
+    /// Whether every written array starts a cache line at `first_aligned`.
     pub(crate) fn are_written_in_step(&self) -> bool {
-        let element = self.first_aligned;
-        let mut streamed = self.written().filter(|(_, parameter)| can_stream(parameter.storage));
-        streamed.all(|(index, p)| self.at(index, element).addr().is_multiple_of(8 * p.storage.width().min(8)))
+        self.written().all(|(index, _)| self.at(index, self.first_aligned).addr().is_multiple_of(LINE))
     }
 
     /// The address of an element of the array or log whose own address is at `word`.

@@ -6,14 +6,13 @@ use std::ptr;
 
 use surestep_pointwise::{Interpreter, Part, Port, Refusal, Role, RunError};
 
-use super::arrays::LINE_ELEMENTS;
 use super::{Arrays, with_words};
-use crate::codegen::Stores;
+use crate::codegen::{LONGEST_STRIDE, Stores};
 use crate::routine::Routine;
 use crate::variants::Variants;
 
-/// A multiple of every stride and of a cache line of numbers.
-pub(super) const GRAIN: usize = 128;
+/// A multiple of every stride and of a cache line of elements.
+pub(super) const GRAIN: usize = LONGEST_STRIDE;
 /// The words in a complex element.
 const WIDEST_WORDS: usize = 2;
 /// The most elements that go to a later pass before the earlier one is tried again.
@@ -134,8 +133,8 @@ impl<'a> Sweep<'a> {
         // SAFETY: every range below lies within the caller's. A streaming routine always starts on a cache line.
         unsafe {
             let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING;
-            let misaligned =
-                if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % LINE_ELEMENTS } else { 0 };
+            let Arrays { first_aligned, line_elements, .. } = *self.arrays;
+            let misaligned = if wants_alignment { first_aligned.wrapping_sub(start) & (line_elements - 1) } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
                 let next = aligned.min(start + stride);

@@ -2,8 +2,10 @@
 
 use iced_x86::Code;
 use iced_x86::Register::{R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDX};
+use surestep_pointwise::primitive::Width;
 
-use super::assembler::{Extension, Machine, SCRATCH, X86};
+use super::assembler::{Machine, SCRATCH, X86};
+use super::extension::Extension;
 use super::operand::{Operand, in_frame};
 use crate::codegen::{Access, Array, Control, Label};
 
@@ -22,8 +24,8 @@ const BELOW: Condition = (0x82, "jb");
 const AT_MOST: Condition = (0x86, "jbe");
 const ABOVE: Condition = (0x87, "ja");
 
-/// The array's step, if an address can scale the column by that. Its register then holds the address of column 0, and
-/// otherwise that of the present column.
+/// The array's step, if an address can scale the column by that. Its register then holds the address of column 0, in
+/// place of the frame. Otherwise it holds that of the present column.
 fn scale(array: Array) -> Option<u8> {
     array.step.filter(|step| matches!(step, 0 | 1 | 2 | 4 | 8)).map(|step| step as u8)
 }
@@ -62,23 +64,41 @@ impl<E: Extension> X86<E> {
                 self.emit(Code::And_rm64_imm32, &[column, Operand::WidenedWord(-(multiple as i32))]);
             }
             Control::SeekAligned(array, bytes) => {
-                self.emit(Code::Imul_r64_rm64_imm32, &[column, word(array.word), Operand::WidenedWord(-1)]);
+                let address = self.address(Access::new(array, Width::Bits8, 0, 1));
+                self.emit(Code::Lea_r64_m, &[column, address]);
+                self.emit(Code::Neg_rm64, &[column]);
                 self.emit(Code::And_rm64_imm32, &[column, Operand::WidenedWord(bytes as i32 - 1)]);
                 let step = array.step.expect("its step is a power of two");
                 self.emit(Code::Shr_rm64_imm8, &[column, Operand::Byte(step.ilog2() as u8)]);
             }
-            Control::NextRows(array, rows) => {
-                self.multiple(TEMPORARY, word(array.row_stride_word()), rows.into());
-                self.emit(Code::Add_rm64_r64, &[word(array.word), TEMPORARY]);
+            Control::NextRows(array, rows) => self.next_rows(array, rows),
+            Control::EnterColumn => self.point_all(false),
+        }
+    }
+
+    /// Sets the registers of the arrays that have a [`scale`], or of those that have none.
+    pub(super) fn point_all(&mut self, are_scaled: bool) {
+        for (position, pointer) in POINTERS.into_iter().enumerate().take(self.arrays.len()) {
+            let array = self.arrays[position];
+            if scale(array).is_some() == are_scaled {
+                self.point(pointer, array);
             }
-            Control::EnterRow | Control::EnterColumn => {
-                for (position, pointer) in POINTERS.into_iter().enumerate().take(self.arrays.len()) {
-                    let array = self.arrays[position];
-                    if scale(array).is_some() == matches!(control, Control::EnterRow) {
-                        self.point(pointer, array);
-                    }
-                }
-            }
+        }
+    }
+
+    fn pointer(&self, array: Array) -> Option<Machine> {
+        self.arrays.iter().position(|&resident| resident == array).map(|position| POINTERS[position])
+    }
+
+    fn next_rows(&mut self, array: Array, rows: u8) {
+        let (pointer, mut stride) = (self.pointer(array).filter(|_| scale(array).is_some()), word(array.row_stride_word()));
+        if rows > 1 || pointer.is_none() {
+            self.multiple(TEMPORARY, stride, rows.into());
+            stride = TEMPORARY;
+        }
+        match pointer {
+            Some(pointer) => self.emit(Code::Add_r64_rm64, &[Operand::Register(pointer), stride]),
+            None => self.emit(Code::Add_rm64_r64, &[word(array.word), stride]),
         }
     }
 
@@ -130,8 +150,8 @@ impl<E: Extension> X86<E> {
     /// The operand for an access. This may first work out part of its address, in `r11` and through `rax`.
     #[inline]
     pub(super) fn address(&mut self, access: Access) -> Operand {
-        let resident = self.arrays.iter().position(|&array| array == access.array);
-        let mut base = resident.map_or(ADDRESS, |position| POINTERS[position]);
+        let resident = self.pointer(access.array);
+        let mut base = resident.unwrap_or(ADDRESS);
         if resident.is_none() {
             self.point(ADDRESS, access.array);
         }

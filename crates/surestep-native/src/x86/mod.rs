@@ -4,8 +4,13 @@ mod assembler;
 mod avx2;
 mod avx512;
 mod control;
+mod extension;
 mod opcode;
 mod operand;
+mod resize;
+mod sequences;
+mod shuffle;
+mod vector;
 
 pub(crate) use assembler::X86;
 pub(crate) use avx2::Avx2;

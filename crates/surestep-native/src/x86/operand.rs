@@ -30,7 +30,7 @@ impl Operand {
 }
 
 /// The smallest name of a vector register that covers `bytes`.
-pub(super) fn low_part(register: Register, bytes: u32) -> Machine {
+pub(super) fn low_part(register: Register, bytes: usize) -> Machine {
     let first = match bytes {
         64 => ZMM0,
         32 => YMM0,

@@ -1,19 +1,23 @@
 //! Reductions, in the order that [`Fold`] states.
 //!
-//! Along a row, the 16 chains are the lanes of a few accumulators, and each vector goes to the next of those in turn. An
-//! iteration with fewer vectors than there are accumulators moves the used ones to the back, so the code need not know
-//! how far along it is. That renumbers the chains by a rotation, which the final tree does not notice: it pairs `k` with
-//! `k + 8` whatever `k` is, and each operation commutes.
+//! Along a row, the 16 chains are the lanes of a few accumulators, and each unit's worth of columns goes to the next of
+//! those in turn. An iteration with fewer of them than there are accumulators moves the used ones to the back, so the
+//! code need not know how far along it is. That renumbers the chains by a rotation, which the final tree does not notice:
+//! it pairs `k` with `k + 8` whatever `k` is, and each operation commutes.
+//!
+//! Where the order does not matter, there is one accumulator, with as many lanes as a main iteration fills.
 
 use surestep_pointwise::ir::{CHAINS, Fold};
 use surestep_pointwise::nest::{Effect, Nest};
-use surestep_pointwise::primitive::Primitive;
 
-use super::Arguments;
-use super::streams::Streams;
+use super::Pace;
+use super::combiner::Combiner;
+use super::edge::EdgeTable;
+use super::streams::{Place, Streams};
+use crate::CompileError;
 use crate::codegen::body::Action;
-use crate::codegen::shuffle::Vectors;
-use crate::codegen::{Address, Body, Control, Target, Virtual};
+use crate::codegen::tiling::Tiling;
+use crate::codegen::{Address, Body, Control, Target, Vectors, Virtual};
 
 #[derive(Clone, Copy)]
 enum Accumulator {
@@ -22,6 +26,15 @@ enum Accumulator {
 }
 
 impl Accumulator {
+    /// It gets a register unless `most_reserved` of those are taken.
+    fn new<T: Target>(body: &mut Body<T>, most_reserved: usize) -> Self {
+        if body.reserved.len() < most_reserved {
+            Self::Register(body.reserve_register())
+        } else {
+            Self::Frame(Address::Frame(8 * body.reserve_words(T::BYTES / 8) as u32))
+        }
+    }
+
     fn read<T: Target>(self, body: &mut Body<T>) -> Virtual {
         match self {
             Self::Register(value) => value,
@@ -31,7 +44,7 @@ impl Accumulator {
 
     fn write<T: Target>(self, body: &mut Body<T>, value: Virtual) {
         match self {
-            Self::Register(own) => body.step(Action::Assign(own), &[value]),
+            Self::Register(own) => body.assign(own, value),
             Self::Frame(address) => body.step(Action::Store { address, streaming: false }, &[value]),
         }
     }
@@ -40,70 +53,61 @@ impl Accumulator {
 /// One store of a nest that is not a plain one.
 struct Folded {
     store: usize,
-    fold: Fold,
+    combiner: Combiner,
     /// Empty if it accumulates in memory.
     accumulators: Vec<Accumulator>,
+    /// The lanes that count in each.
+    lanes: usize,
+    /// Unless it does no harm to take an element twice.
+    edge: Option<EdgeTable>,
 }
 
 pub(super) struct Folds {
     all: Vec<Folded>,
-    arguments: Arguments,
-    lanes: usize,
-    registers: usize,
-}
-
-/// How many accumulators a store has.
-fn accumulators<T: Target>(effect: Effect, lanes: usize) -> usize {
-    match effect {
-        Effect::Store | Effect::Accumulate(_) => 0,
-        Effect::ReduceRow(Fold::Minimum) => 1,
-        // The row is shorter than a vector, so it never comes to the other chains.
-        Effect::ReduceRow(_) if lanes == 1 => T::LANES,
-        Effect::ReduceRow(_) => CHAINS / lanes,
-    }
+    pub(super) edge_tables: Vec<EdgeTable>,
 }
 
 impl Folds {
-    /// The room for accumulators that get no register.
-    pub(super) fn frame_words<T: Target>(nest: &Nest, lanes: usize) -> usize {
-        let count: usize = nest.stores.iter().map(|store| accumulators::<T>(store.1, lanes)).sum();
-        (count * T::LANES).next_multiple_of(8)
-    }
-
-    /// Up to `spare_registers` accumulators get a register.
+    /// Accumulators get registers until `most_reserved` of those are taken in all.
     pub(super) fn new<T: Target>(
         body: &mut Body<T>,
         nest: &Nest,
-        arguments: Arguments,
-        lanes: usize,
-        spare_registers: usize,
-    ) -> Self {
-        let (mut folds, mut word) = (Self { all: vec![], arguments, lanes, registers: 0 }, arguments.end());
-        for (store, &(_, effect)) in nest.stores.iter().enumerate() {
+        pace: Pace,
+        [unit, main]: [Tiling; 2],
+        most_reserved: usize,
+    ) -> Result<Self, CompileError> {
+        let mut folds = Self { all: vec![], edge_tables: vec![] };
+        for (store, &(access, effect)) in nest.stores.iter().enumerate() {
             let (Effect::ReduceRow(fold) | Effect::Accumulate(fold)) = effect else { continue };
-            let mut own = Vec::new();
-            for _ in 0..accumulators::<T>(effect, lanes) {
-                if folds.registers < spare_registers {
-                    own.push(Accumulator::Register(body.reserve_register()));
-                    folds.registers += 1;
-                } else {
-                    own.push(Accumulator::Frame(Address::Accumulator(8 * word as u32)));
-                    word += T::LANES;
-                }
-            }
-            folds.all.push(Folded { store, fold, accumulators: own });
+            let combiner = Combiner::new::<T>(fold, nest.streams[access.stream.index()].storage)?;
+            let count = match (effect, pace) {
+                (Effect::Accumulate(_), _) => 0,
+                _ if !combiner.is_ordered => 1,
+                // Such a row never comes to the other chains.
+                (_, Pace::Short(columns)) => usize::from(columns).min(2),
+                _ => CHAINS / unit.elements,
+            };
+            let accumulators = (0..count).map(|_| Accumulator::new(body, most_reserved)).collect();
+            let lanes = if combiner.is_ordered { unit.elements } else { main.lanes(combiner.width) };
+            let needs_edge = unit.elements > 1 && effect != Effect::ReduceRow(Fold::Minimum);
+            let edge = needs_edge.then(|| folds.edge_table(body, &combiner, unit.elements));
+            folds.all.push(Folded { store, combiner, accumulators, lanes, edge });
         }
-        folds
+        Ok(folds)
     }
 
-    /// The vector registers that it has taken.
-    pub(super) fn registers(&self) -> usize {
-        self.registers
+    fn edge_table<T: Target>(&mut self, body: &mut Body<T>, combiner: &Combiner, lanes: usize) -> EdgeTable {
+        if let Some(&known) = self.edge_tables.iter().find(|table| table.width == combiner.width) {
+            return known;
+        }
+        let table = EdgeTable::new(body, combiner.width, lanes);
+        self.edge_tables.push(table);
+        table
     }
 
     pub(super) fn begin_row<T: Target>(&self, body: &mut Body<T>) {
-        for Folded { fold, accumulators, .. } in &self.all {
-            let identity = body.constant(fold.identity().to_bits(), false);
+        for Folded { combiner, accumulators, .. } in &self.all {
+            let identity = combiner.identity(body);
             for accumulator in accumulators {
                 accumulator.write(body, identity);
             }
@@ -114,107 +118,89 @@ impl Folds {
     pub(super) fn combine<T: Target>(
         &self,
         body: &mut Body<T>,
-        streams: &Streams<'_>,
+        streams: Streams<'_>,
+        tiling: Tiling,
         values: &[Vectors],
         is_edge: bool,
     ) {
         // Work for the columns from the end of the last whole unit on.
-        let mut shifted = Vec::new();
+        let mut rotated = Vec::new();
         for folded in &self.all {
-            let mut vectors = values[folded.store].clone();
-            // The least is the same however often an element takes part.
-            let must_shift = is_edge && folded.fold != Fold::Minimum;
-            if must_shift {
-                vectors[0] = self.without_overlap(body, folded.fold, vectors[0]);
+            let (mut vectors, lanes) = (values[folded.store].clone(), tiling.lanes(folded.combiner.width));
+            let edge = folded.edge.filter(|_| is_edge);
+            if let Some(edge) = edge {
+                vectors[0] = edge.without_overlap(body, &folded.combiner, vectors[0]);
             }
             if !folded.accumulators.is_empty() {
-                reduce(body, folded, vectors);
-            } else if must_shift {
-                shifted.push((folded, vectors));
+                folded.reduce(body, vectors, lanes);
+            } else if edge.is_some_and(EdgeTable::rotates) {
+                rotated.push((folded, vectors, lanes));
             } else {
-                self.accumulate(body, streams, folded, &vectors);
+                folded.accumulate(body, streams, &vectors, lanes);
             }
         }
-        if !shifted.is_empty() {
-            body.control([Control::SeekRoundedEnd(T::LANES as u32), Control::EnterColumn]);
+        if !rotated.is_empty() {
+            body.control([Control::SeekRoundedEnd(tiling.elements as u32), Control::EnterColumn]);
         }
-        for (folded, vectors) in shifted {
-            self.accumulate(body, streams, folded, &vectors);
-        }
-    }
-
-    /// Moves the new columns of an edge down to the first lanes, and fills the others with the identity.
-    fn without_overlap<T: Target>(&self, body: &mut Body<T>, fold: Fold, mut value: Virtual) -> Virtual {
-        let identity = body.constant(fold.identity().to_bits(), false);
-        for bit in 0..T::LANES.ilog2() as usize {
-            let word = self.arguments.first_overlap_bit + bit * T::COPIES;
-            let is_set = body.value(true, Some(Address::Uniform(8 * word as u32)));
-            let moved = body.shuffle([value, identity], |lane| Some(lane + (1 << bit)));
-            value = body.apply(Primitive::Select, &[is_set, moved, value]);
-        }
-        value
-    }
-
-    fn accumulate<T: Target>(&self, body: &mut Body<T>, streams: &Streams<'_>, folded: &Folded, vectors: &[Virtual]) {
-        for (vector, &value) in vectors.iter().enumerate() {
-            let access = streams.stored_at(folded.store, vector, self.lanes);
-            let so_far = body.value(false, Some(Address::Elements(access)));
-            let combined = combine(body, folded.fold, so_far, value);
-            body.step(Action::Store { address: Address::Packed(access), streaming: false }, &[combined]);
+        for (folded, vectors, lanes) in rotated {
+            folded.accumulate(body, streams, &vectors, lanes);
         }
     }
 
     /// Joins the chains of each row reduction, and stores the result.
-    pub(super) fn end_row<T: Target>(&self, body: &mut Body<T>, streams: &Streams<'_>) {
-        for Folded { store, fold, accumulators } in self.all.iter().filter(|folded| !folded.accumulators.is_empty()) {
+    pub(super) fn end_row<T: Target>(&self, body: &mut Body<T>, streams: Streams<'_>) {
+        for Folded { store, combiner, accumulators, lanes, .. } in &self.all {
+            if accumulators.is_empty() {
+                continue;
+            }
             let chains = accumulators.iter().map(|accumulator| accumulator.read(body)).collect();
-            let (mut result, mut half) = (by_halves(body, *fold, chains), self.lanes / 2);
+            let (mut result, mut half) = (body.by_halves(chains, |body, a, b| combiner.combine(body, a, b)), lanes / 2);
             while half > 0 {
-                let upper = body.shuffle([result; 2], |lane| (lane < half).then_some(lane + half));
-                result = combine(body, *fold, result, upper);
+                let upper = body.extract(combiner.width, result, half, half);
+                result = combiner.combine(body, result, upper);
                 half /= 2;
             }
-            body.control([Control::EnterColumn]);
-            let address = Address::Packed(streams.stored_at(*store, 0, 1));
-            body.step(Action::Store { address, streaming: false }, &[result]);
+            body.store(streams.stored_at(*store, Place::default(), 1), result, false);
         }
     }
 }
 
-/// Adds the vectors to the accumulators in turn, and leaves the next one to be used in front.
-fn reduce<T: Target>(body: &mut Body<T>, Folded { fold, accumulators, .. }: &Folded, mut vectors: Vectors) {
-    if *fold == Fold::Minimum {
-        vectors = Vectors::from_elem(by_halves(body, *fold, vectors), 1);
+impl Folded {
+    /// Adds vectors of `lanes` elements to the accumulators in turn, and leaves the next one to be used in front.
+    fn reduce<T: Target>(&self, body: &mut Body<T>, vectors: Vectors, lanes: usize) {
+        let Self { combiner, accumulators, .. } = self;
+        let mut pieces = Vectors::new();
+        if !combiner.is_ordered {
+            pieces.push(body.by_halves(vectors, |body, a, b| combiner.combine(body, a, b)));
+            if lanes < self.lanes {
+                let kept = body.table(combiner.width, |lane| if lane < lanes { u64::MAX } else { 0 });
+                pieces[0] = combiner.keep(body, kept, pieces[0]);
+            }
+        } else {
+            for vector in vectors {
+                for first in (0..lanes).step_by(self.lanes) {
+                    pieces.push(body.extract(combiner.width, vector, first, self.lanes));
+                }
+            }
+        }
+        let mut chains: Vectors = accumulators.iter().map(|accumulator| accumulator.read(body)).collect();
+        for (position, &piece) in pieces.iter().enumerate() {
+            let chain = &mut chains[position % accumulators.len()];
+            *chain = combiner.combine(body, *chain, piece);
+        }
+        chains.rotate_left(pieces.len() % accumulators.len());
+        // In this order, each accumulator that only moves is read before it is written.
+        for (accumulator, chain) in accumulators.iter().zip(chains) {
+            accumulator.write(body, chain);
+        }
     }
-    let mut chains: Vectors = accumulators.iter().map(|accumulator| accumulator.read(body)).collect();
-    for (vector, &value) in vectors.iter().enumerate() {
-        let chain = &mut chains[vector % accumulators.len()];
-        *chain = combine(body, *fold, *chain, value);
-    }
-    chains.rotate_left(vectors.len() % accumulators.len());
-    // In this order, each accumulator that only moves is read before it is written.
-    for (accumulator, chain) in accumulators.iter().zip(chains) {
-        accumulator.write(body, chain);
-    }
-}
 
-/// Combines the second half of the vectors into the first, until one is left.
-fn by_halves<T: Target>(body: &mut Body<T>, fold: Fold, mut vectors: Vectors) -> Virtual {
-    while vectors.len() > 1 {
-        let half = vectors.len() / 2;
-        vectors = (0..half).map(|lower| combine(body, fold, vectors[lower], vectors[lower + half])).collect();
-    }
-    vectors[0]
-}
-
-fn combine<T: Target>(body: &mut Body<T>, fold: Fold, a: Virtual, b: Virtual) -> Virtual {
-    match fold {
-        Fold::Add => body.apply(Primitive::Add, &[a, b]),
-        Fold::Multiply => body.apply(Primitive::Multiply, &[a, b]),
-        Fold::Minimum => {
-            // The two orders differ only for zeros and NaN, where the bits of both together make -0 and NaN.
-            let both = [body.apply(Primitive::Lesser, &[a, b]), body.apply(Primitive::Lesser, &[b, a])];
-            body.apply(Primitive::Or, &both)
+    fn accumulate<T: Target>(&self, body: &mut Body<T>, streams: Streams<'_>, vectors: &[Virtual], lanes: usize) {
+        for (vector, &value) in vectors.iter().enumerate() {
+            let access = streams.stored_at(self.store, streams.place(vector * lanes), lanes);
+            let so_far = body.elements(access);
+            let combined = self.combiner.combine(body, so_far, value);
+            body.store(access, combined, false);
         }
     }
 }

@@ -1,0 +1,79 @@
+//! How the values of one iteration are cut into vectors.
+//!
+//! An iteration takes the same elements at every width. With vectors of 64 bytes and 32 elements, a float64 value is four
+//! vectors, a float32 is two, and a byte is the low half of one. Lanes past those that count hold anything.
+
+use surestep_pointwise::primitive::Width;
+
+use super::Target;
+use super::iteration::LONGEST_INTERLEAVED;
+use super::work::Work;
+
+/// The most elements in an iteration along one row.
+pub(crate) const LONGEST_STRIDE: usize = 128;
+/// The most vectors of the widest values in such an iteration.
+const MOST_VECTORS: usize = 8;
+
+/// All its counts are powers of two.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tiling {
+    pub(super) elements: usize,
+    /// The most elements in one vector, even if more would fit.
+    span: usize,
+    vector_bytes: usize,
+}
+
+impl Tiling {
+    /// These elements in as few vectors as they fit.
+    pub(super) fn of<T: Target>(elements: usize) -> Self {
+        Self { elements, span: elements, vector_bytes: T::BYTES }
+    }
+
+    pub(super) fn with_span(self, span: usize) -> Self {
+        Self { span, ..self }
+    }
+
+    /// Takes `vectors` of the widest values, and more if that fills the vectors of narrower ones and registers allow.
+    pub(super) fn interleaved<T: Target>(work: &Work, vectors: usize, most_elements: usize) -> Self {
+        let lanes = T::BYTES / work.widest().bytes();
+        let most_elements = most_elements.min(LONGEST_STRIDE).min(MOST_VECTORS * lanes);
+        let fits = |tiling: Self| {
+            work.peak_registers(|width| tiling.vectors(width)) + 4 <= usize::from(T::REGISTERS[0])
+                && tiling.instructions(work) <= LONGEST_INTERLEAVED
+        };
+        let mut tiling = Self::of::<T>((vectors * lanes).min(most_elements));
+        while tiling.elements < most_elements {
+            let doubled = Self::of::<T>(2 * tiling.elements);
+            if !(doubled.beats(tiling, work) && fits(doubled)) {
+                break;
+            }
+            tiling = doubled;
+        }
+        let halves = tiling.with_span(tiling.elements / 2);
+        if tiling.elements <= lanes || tiling.beats(halves, work) && fits(tiling) { tiling } else { halves }
+    }
+
+    /// The lanes that count in each vector of this width.
+    pub(super) fn lanes(self, width: Width) -> usize {
+        self.span.min(self.vector_bytes / width.bytes())
+    }
+
+    /// How many vectors a value of this width takes.
+    pub(super) fn vectors(self, width: Width) -> usize {
+        self.elements >> self.lanes(width).trailing_zeros()
+    }
+
+    /// The halves of the elements are scheduled apart if no vector has some of both.
+    pub(super) fn groups(self) -> usize {
+        if self.span < self.elements { 2 } else { 1 }
+    }
+
+    fn instructions(self, work: &Work) -> usize {
+        Width::ALL.into_iter().map(|width| work.counts[width as usize] * self.vectors(width)).sum()
+    }
+
+    /// Whether it takes a tenth fewer instructions for each element.
+    fn beats(self, other: Self, work: &Work) -> bool {
+        10 * self.instructions(work) * other.elements <= 9 * other.instructions(work) * self.elements
+    }
+}
