@@ -9,7 +9,9 @@ use surestep_pointwise::nest::{Effect, Locality, Step};
 use surestep_pointwise::primitive::Pass;
 use surestep_pointwise::{Nonfinite, Op, Plan, Program, Role, Rules, Signature, Storage};
 
-use crate::nests::random::{self, Draft, FOLDS, WRITABLE, readable};
+use crate::nests::draft::Draft;
+use crate::nests::operations::operations;
+use crate::nests::random::{self, FOLDS, WIDTHS, storages};
 use crate::plan;
 
 const TARGETS: [(Isa, &str); 3] = [(Isa::Avx512, "x86_64"), (Isa::Avx2, "x86_64"), (Isa::Neon, "aarch64")];
@@ -77,63 +79,69 @@ fn texts_are_the_code(loops: impl Fn(Isa) -> Vec<Assembly>) {
 }
 
 #[test]
-fn llvm_agrees_on_every_operation() {
-    let call = |op: &Op| {
-        let operands = if matches!(op, Op::And | Op::Or | Op::Not) { ["a < s", "b <= 1", ""] } else { ["a", "b", "s"] };
-        format!("{op}({})", operands[..op.arity()].join(", "))
-    };
-    let far_inputs: String = (0..5000).map(|i| format!(" + x{i}")).collect();
-    let text = Op::ALL.iter().map(call).collect::<Vec<_>>().join(" + ") + &far_inputs;
+fn llvm_agrees_on_far_addresses() {
+    let text: String = (0..5000).map(|i| format!(" + x{i}")).collect();
     if has_llvm() {
-        [Pass::Screen, Pass::Complete]
-            .into_iter()
-            .for_each(|pass| text_is_the_code(&plan(&text, &["s"], Rules::default()), pass));
+        text_is_the_code(&plan(&format!("s{text}"), &["s"], Rules::default()), Pass::Screen);
+    }
+}
+
+#[test]
+fn llvm_agrees_on_every_operation_on_every_type() {
+    for storage in storages().into_iter().filter(|_| has_llvm()) {
+        let mut draft = Draft::new(Nonfinite::Refuse);
+        let (a, b, three) = (draft.input(storage), draft.input(storage), draft.number(3.0));
+        for operation in operations(storage) {
+            for operands in [[a, b, a], [b, three, a]] {
+                let result = draft.apply(operation.function, storage, &operands[..operation.arity()]);
+                draft.output(result);
+            }
+        }
+        // The first has one lane, and the last has full vectors.
+        texts_are_the_code(|isa| {
+            let mut all = Assembly::of_nest(&draft.nest, isa, Pass::Complete).unwrap();
+            all.drain(1..all.len() - 1);
+            all
+        });
     }
 }
 
 #[test]
 fn llvm_agrees_on_every_storage_in_every_variant() {
     let (mut text, mut signature) = (String::from("sum = 0\n"), Signature::new());
-    for &storage in Storage::ALL.iter().filter(|&&storage| storage != Storage::Complex128) {
-        let role = if storage.is_writable() { Role::Update } else { Role::Input };
+    for &storage in Storage::ALL {
         let name = format!("a_{storage}");
-        text += &format!(
-            "sum = round_f32(sum) + {name}\n{name} = {name} {} sum\n",
-            if storage == Storage::Bool { '<' } else { '*' }
-        );
-        signature = signature.with(&name, role, storage);
+        text += &format!("sum = sum + abs({name})\n{name} = {name}*{name}\n");
+        signature = signature.with(&name, Role::Update, storage);
     }
-    text += "z = z*sum";
-    let signature = signature.with("z", Role::Update, Storage::Complex128);
-    let plan = Plan::admit(&Program::parse(&text).unwrap(), signature, Rules::default()).unwrap();
+    let plan = Plan::admit(&Program::parse(&text).unwrap(), signature.output("sum"), Rules::default()).unwrap();
     if has_llvm() {
         texts_are_the_code(|isa| Assembly::variants(&plan, isa, Pass::Screen).unwrap());
     }
 }
 
 #[test]
-fn llvm_agrees_on_nests_of_every_step_storage_and_effect() {
+fn llvm_agrees_on_nests_of_every_step_width_and_effect() {
     let moving = [Step::Fixed(1), Step::Fixed(-1), Step::Fixed(3), Step::Fixed(-16)];
     // Only a nest with no strided stream and no fold takes squares, or aligns its own streaming stores.
-    for is_plain in [true, false] {
+    for (storage, is_plain) in WIDTHS.into_iter().flat_map(|storage| [(storage, true), (storage, false)]) {
         let mut draft = Draft::new(Nonfinite::Refuse);
         let other = if is_plain { Step::Fixed(1) } else { Step::Strided };
-        let mut steps = moving.into_iter().chain([Step::Fixed(0), Step::Transposed, other]).cycle();
-        let mut sum = draft.number(1.0);
-        for storage in readable() {
-            let stream = draft.stream(storage, steps.next().unwrap(), Locality::Far);
+        let mut sum = draft.input(storage);
+        for step in moving.into_iter().chain([Step::Fixed(0), Step::Transposed, other]) {
+            let stream = draft.stream(storage, step, Locality::Far);
             let value = draft.load(stream, -2);
-            sum = draft.apply(Op::Add, &[sum, value]);
+            sum = draft.apply(Op::Add, storage, &[sum, value]);
         }
         draft.judge(sum);
-        draft.stream(Storage::F64, Step::Fixed(1), Locality::Upcoming);
-        let mut stores = vec![(Storage::F64, other, Effect::Store)];
+        draft.stream(storage, Step::Fixed(1), Locality::Upcoming);
+        let mut stores = vec![(other, Effect::Store)];
         if !is_plain {
-            stores.extend(WRITABLE.into_iter().zip(moving).map(|(storage, step)| (storage, step, Effect::Store)));
-            stores.extend(FOLDS.map(|fold| (Storage::F64, Step::Fixed(0), Effect::ReduceRow(fold))));
-            stores.extend(FOLDS.map(|fold| (Storage::F64, Step::Fixed(1), Effect::Accumulate(fold))));
+            stores.extend(moving.map(|step| (step, Effect::Store)));
+            stores.extend(FOLDS.map(|fold| (Step::Fixed(0), Effect::ReduceRow(fold))));
+            stores.extend(FOLDS.map(|fold| (Step::Fixed(1), Effect::Accumulate(fold))));
         }
-        for (storage, step, effect) in stores {
+        for (step, effect) in stores {
             let stream = draft.stream(storage, step, Locality::Far);
             draft.store(stream, 0, effect, sum);
         }

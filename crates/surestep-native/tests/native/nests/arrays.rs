@@ -1,12 +1,13 @@
 //! Random arrays for one call of a nest, each with not a byte more than its stream may touch.
 
 use fastrand::Rng;
-use surestep_pointwise::nest::{Access, Effect, Memory, Nest, Step, StreamId, WIDEST_VECTOR};
-use surestep_pointwise::{Inexact, Part, Storage, f16};
+use surestep_pointwise::ir::Scalar;
+use surestep_pointwise::nest::{Access, Effect, Memory, Nest, Step, StreamId, Term, WIDEST_VECTOR};
+use surestep_pointwise::{Part, Storage};
 
 use super::random::pick;
 
-const SPECIAL: [f64; 10] = [0.0, -0.0, 5e-324, -1.0, 750.0, 1e22, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+const SPECIAL: [f64; 13] = [0.0, -0.0, 5e-324, 1e-40, -1.0, 2.5, 750.0, 3e9, 1e22, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 
 /// The data of one stream. Positions and strides count elements.
 #[derive(Clone)]
@@ -24,7 +25,7 @@ pub(super) struct Array {
 pub(super) struct Arrays {
     pub(super) rows: usize,
     pub(super) columns: usize,
-    pub(super) scalars: Vec<f64>,
+    pub(super) scalars: Vec<u64>,
     pub(super) streams: Vec<Array>,
 }
 
@@ -37,24 +38,27 @@ impl Array {
 }
 
 impl Memory for Arrays {
-    fn load(&self, access: Access, row: usize, column: usize) -> Result<f64, Inexact> {
+    fn load(&self, access: Access, row: usize, column: usize) -> Scalar {
         let array = &self.streams[access.stream.index()];
-        array.storage.decode(&array.bytes[array.element(access, row, column)], Part::Real)
+        Scalar::read(array.storage, &array.bytes[array.element(access, row, column)], Part::Real)
     }
 
-    fn store(&mut self, access: Access, row: usize, column: usize, value: f64) {
+    fn store(&mut self, access: Access, row: usize, column: usize, value: Scalar) {
         let array = &mut self.streams[access.stream.index()];
         let element = array.element(access, row, column);
-        array.storage.encode(value, &mut array.bytes[element], Part::Real);
+        value.write(&mut array.bytes[element], Part::Real);
     }
 }
 
 impl Arrays {
     /// The numbers are ordinary, apart from `specials` of those that are loaded and now and then a scalar.
     pub(super) fn new(random: &mut Rng, nest: &Nest, rows: usize, columns: usize, specials: usize) -> Self {
-        let mut scalars: Vec<_> = (0..nest.scalars).map(|_| ordinary(random)).collect();
-        if specials > 0 && !scalars.is_empty() && random.u8(..8) == 0 {
-            scalars[0] = pick(random, &SPECIAL);
+        let mut scalars = vec![0; nest.scalars];
+        for term in nest.formula.terms() {
+            if let &Term::Scalar(position, storage) = term {
+                let is_special = specials > 0 && storage != Storage::Bool && random.u8(..8) == 0;
+                scalars[position as usize] = if is_special { special(random, storage) } else { ordinary(random, storage) }.bits;
+            }
         }
         let streams = (0..nest.streams.len() as u32).map(|id| array(random, nest, StreamId(id), rows, columns));
         let mut arrays = Self { rows, columns, scalars, streams: streams.collect() };
@@ -64,29 +68,33 @@ impl Arrays {
             // The ends of a row have code of their own.
             let anywhere = random.usize(..columns);
             let element = array.element(access, random.usize(..rows), pick(random, &[0, anywhere, columns - 1]));
-            if array.storage.is_integer() {
-                // In 64 bits, this is seldom exact.
-                random.fill(&mut array.bytes[element]);
-            } else {
-                write(array.storage, pick(random, &SPECIAL), &mut array.bytes[element]);
-            }
+            special(random, array.storage).write(&mut array.bytes[element], Part::Real);
         }
         arrays
     }
 }
 
-/// Near 1, so that a long product stays finite, and with a full mantissa, so that another order gives other bits.
-fn ordinary(random: &mut Rng) -> f64 {
-    0.5 + random.f64()
+/// A float is near 1, so that a long product stays finite, and has a full mantissa, so that another order gives other
+/// bits. An integer fits every type, and is mostly odd, so that a long product is not 0.
+fn ordinary(random: &mut Rng, storage: Storage) -> Scalar {
+    match storage {
+        Storage::Bool => random.bool().into(),
+        _ if storage.is_float() => Scalar::from_f64(storage, 0.5 + random.f64()),
+        _ => Scalar::from_integer(storage, random.i128(0..128) | i128::from(random.u8(..) > 0)),
+    }
 }
 
-fn write(storage: Storage, number: f64, bytes: &mut [u8]) {
-    match storage {
-        Storage::F16 => bytes.copy_from_slice(&f16::from_f64(number).to_ne_bytes()),
-        Storage::Bool => bytes[0] = if number > 1.0 { (100.0 * number) as u8 } else { 0 },
-        Storage::U64 => bytes.copy_from_slice(&((100.0 * number) as u64).to_le_bytes()),
-        _ if storage.is_writable() => storage.encode(number, bytes, Part::Real),
-        _ => bytes.copy_from_slice(&((100.0 * number) as i64 - 80).to_le_bytes()[..storage.width()]),
+/// Any bits, or a value at which some operation changes its ways.
+pub(super) fn special(random: &mut Rng, storage: Storage) -> Scalar {
+    let width = storage.lane();
+    match random.u8(..4) {
+        // Any byte but 0 is true.
+        _ if storage == Storage::Bool => Scalar { storage, bits: pick(random, &[0, 0, 1, 2, 0x80]) },
+        0 => Scalar { storage, bits: random.u64(..) & width.ones() },
+        1 => Scalar::from_integer(storage, pick(random, &[1, -1]) * (1 << random.u8(..=width.bits())) + random.i128(-1..=1)),
+        _ if storage.is_float() => Scalar::from_f64(storage, pick(random, &SPECIAL)),
+        2 => Scalar::from_integer(storage, random.i128(-2..=2)),
+        _ => Scalar::from_integer(storage, random.i128(-9..=66)),
     }
 }
 
@@ -108,7 +116,7 @@ fn array(random: &mut Rng, nest: &Nest, id: StreamId, rows: usize, columns: usiz
     array.origin = -first;
     array.bytes = vec![0; (last - first + 1) as usize * stream.storage.width()];
     for element in array.bytes.chunks_mut(stream.storage.width()) {
-        write(stream.storage, ordinary(random), element);
+        ordinary(random, stream.storage).write(element, Part::Real);
     }
     array
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use surestep_native::{Block, Frames, Isa, Level, NestKernel, Outcome, Pointer};
 use surestep_pointwise::Part;
 use surestep_pointwise::arbitrary::Column;
+use surestep_pointwise::ir::{Operation, Scalar};
 use surestep_pointwise::nest::{Function, Nest, Term};
 
 use super::arrays::{Array, Arrays};
@@ -95,20 +96,21 @@ impl Worker {
 fn is_poisoned(nest: &Nest, stream: usize) -> bool {
     let stores = nest.formula.stores.iter();
     let mut own = stores.filter(|store| nest.stores[store.array as usize].0.stream.index() == stream);
-    own.any(|store| matches!(nest.formula.terms()[store.term.index()], Term::Apply(Function::Poison, _)))
+    own.any(|store| matches!(nest.formula.terms()[store.term.index()], Term::Apply(Operation { function: Function::Poison, .. }, _)))
 }
 
 /// Describes the first element that differs. All NaNs are alike, and in a poisoned stream so are the infinities.
 fn first_difference(found: &[u8], expected: &Array, is_poisoned: bool) -> Option<String> {
     let storage = expected.storage;
     let is_unspecified = |bytes| {
-        storage.decode(bytes, Part::Real).is_ok_and(|number| number.is_nan() || is_poisoned && number.is_infinite())
+        let number = Scalar::read(storage, bytes, Part::Real);
+        number.is_nan() || is_poisoned && number.is_infinite()
     };
     let pairs = found.chunks(storage.width()).zip(expected.bytes.chunks(storage.width()));
     for (position, (found, expected)) in pairs.enumerate() {
         if found != expected && !(is_unspecified(found) && is_unspecified(expected)) {
-            let [found, expected] = [found, expected].map(|bytes| storage.decode(bytes, Part::Real));
-            return Some(format!("element {position} is {found:?}, not {expected:?}"));
+            let [found, expected] = [found, expected].map(|bytes| Scalar::read(storage, bytes, Part::Real));
+            return Some(format!("element {position} is {found}, not {expected}"));
         }
     }
     None

@@ -2,6 +2,8 @@
 
 mod arrays;
 mod compare;
+pub(crate) mod draft;
+pub(crate) mod operations;
 pub(crate) mod random;
 
 use fastrand::Rng;
@@ -12,10 +14,11 @@ use surestep_pointwise::nest::{Effect, Locality, Nest, Step};
 use surestep_pointwise::{Nonfinite, Op, Storage};
 
 use self::compare::Comparison;
-use self::random::{Draft, FOLDS, WRITABLE, pick, readable, steps};
+use self::draft::Draft;
+use self::random::{FOLDS, WIDTHS, can_fold, pick, steps, storages};
 
-/// On each instruction set, these rows take an element, a vector, some vectors and many at a time, all with an edge.
-const LENGTHS: [usize; 6] = [1, 3, 7, 13, 37, 139];
+/// On each instruction set, these rows take part of a vector, one, some and many at a time, all with an edge.
+const LENGTHS: [usize; 8] = [1, 3, 7, 13, 21, 37, 139, 301];
 
 /// Often on either side of a length at which the code changes.
 fn row_length(random: &mut Rng) -> usize {
@@ -77,18 +80,22 @@ fn copy(from: (Storage, Step), to: (Storage, Step), effect: Effect, locality: Lo
 
 const PLAIN: (Storage, Step) = (Storage::F64, Step::Fixed(1));
 
+/// A wider type beside it leaves its vectors partly filled.
 #[test]
-fn every_storage_is_loaded_at_every_step() {
-    for storage in readable() {
+fn every_width_is_loaded_at_every_step() {
+    for storage in WIDTHS {
         for step in steps() {
-            passes_alike(&copy((storage, step), PLAIN, Effect::Store, Locality::Near), 9, [1, 11]);
+            for target in [storage, Storage::F64] {
+                let nest = copy((storage, step), (target, Step::Fixed(1)), Effect::Store, Locality::Near);
+                passes_alike(&nest, 17, [1, 3, 19, 67]);
+            }
         }
     }
 }
 
 #[test]
 fn records_of_every_length_are_loaded_and_stored() {
-    for storage in WRITABLE {
+    for storage in WIDTHS {
         for step in steps() {
             let Step::Fixed(fields @ (..=-1 | 1..)) = step else { continue };
             let mut draft = Draft::new(Nonfinite::Refuse);
@@ -97,33 +104,37 @@ fn records_of_every_length_are_loaded_and_stored() {
                 let value = draft.load(source, field);
                 draft.store(target, (field + 1) % fields.abs(), Effect::Store, value);
             }
-            passes_alike(&draft.nest, 2, [1, 16, 35]);
+            passes_alike(&draft.nest, 2, [1, 2, 5, 16, 35, 128]);
         }
     }
 }
 
 #[test]
 fn a_store_leaves_the_gaps_between_its_elements() {
-    for storage in WRITABLE {
+    for storage in WIDTHS {
         for step in [Step::Fixed(2), Step::Fixed(-3), Step::Fixed(16), Step::Strided] {
-            passes_alike(&copy(PLAIN, (storage, step), Effect::Store, Locality::Far), 3, LENGTHS);
+            for source in [PLAIN, (storage, Step::Fixed(1))] {
+                passes_alike(&copy(source, (storage, step), Effect::Store, Locality::Far), 3, LENGTHS);
+            }
         }
     }
 }
 
 #[test]
 fn rows_are_streamed_at_every_alignment() {
-    for storage in WRITABLE {
+    use Storage::{F32, F64, I16, U8};
+    for (from, to) in [(F64, F64), (F64, F32), (F32, F32), (F32, F64), (F32, U8), (F64, I16), (U8, U8)] {
         for step in [Step::Fixed(1), Step::Transposed] {
             let mut draft = Draft::new(Nonfinite::Refuse);
-            let source = draft.stream(Storage::F64, step, Locality::Far);
+            let source = draft.stream(from, step, Locality::Far);
             let mut value = draft.load(source, 0);
             // With one output and then with two, which may be aligned differently.
             for _ in 0..2 {
-                let target = draft.stream(storage, Step::Fixed(1), Locality::Far);
+                let target = draft.stream(to, Step::Fixed(1), Locality::Far);
                 draft.store(target, 0, Effect::Store, value);
-                value = draft.apply(Op::Square, &[value]);
-                passes_alike(&draft.nest, 9, (15..=72).chain(255..=272));
+                value = draft.apply(Op::Square, from, &[value]);
+                passes_alike(&draft.nest, 17, (15..=72).chain([128, 256, 257]));
+                passes_alike(&draft.nest, 2, (255..=272).chain(4100..4108));
             }
         }
     }
@@ -131,31 +142,42 @@ fn rows_are_streamed_at_every_alignment() {
 
 #[test]
 fn a_transposition_takes_any_number_of_rows() {
-    let nest = copy((Storage::F64, Step::Transposed), PLAIN, Effect::Store, Locality::Cached);
-    for rows in 1..=17 {
-        passes_alike(&nest, rows, [7, 8, 9, 16, 23]);
-    }
-}
-
-#[test]
-fn folds_keep_their_order_at_every_length() {
-    for fold in FOLDS {
-        for (effect, step) in [(Effect::ReduceRow(fold), 0), (Effect::Accumulate(fold), 1)] {
-            let nest = copy(PLAIN, (Storage::F64, Step::Fixed(step)), effect, Locality::Near);
-            passes_alike(&nest, 3, (1..=200).chain(BLOCK - 17..=BLOCK));
+    for (from, to) in WIDTHS.into_iter().flat_map(|from| WIDTHS.map(|to| (from, to))) {
+        let nest = copy((from, Step::Transposed), (to, Step::Fixed(1)), Effect::Store, Locality::Cached);
+        for rows in (1..=17).chain([32, 35]) {
+            passes_alike(&nest, rows, [7, 8, 9, 16, 23]);
         }
     }
 }
 
 #[test]
-fn the_least_of_zeros_infinities_and_nans_is_exact() {
-    for (effect, step) in [(Effect::ReduceRow(Fold::Minimum), 0), (Effect::Accumulate(Fold::Minimum), 1)] {
-        let mut nest = copy(PLAIN, (Storage::F64, Step::Fixed(step)), effect, Locality::Near);
-        nest.formula.judged.clear();
-        let (random, mut comparison) = (&mut Rng::with_seed(1), Comparison::new(&nest));
-        for columns in LENGTHS {
-            for specials in 1..30 {
-                assert!(comparison.check(random, 4, columns, specials));
+fn folds_keep_their_order_at_every_length() {
+    for storage in storages().into_iter().filter(|&storage| can_fold(storage)) {
+        for fold in FOLDS {
+            for (effect, step) in [(Effect::ReduceRow(fold), 0), (Effect::Accumulate(fold), 1)] {
+                // From a wider type, a unit fills less of a vector than a main iteration does.
+                let wider = if storage.is_float() { Storage::F64 } else { Storage::I64 };
+                for source in [storage, wider] {
+                    let nest = copy((source, Step::Fixed(1)), (storage, Step::Fixed(step)), effect, Locality::Near);
+                    let skip = if storage.is_float() { 1 } else { 7 };
+                    passes_alike(&nest, 2, (1..=150).chain(BLOCK - 17..=BLOCK).step_by(skip));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_least_of_special_numbers_is_exact() {
+    for storage in storages().into_iter().filter(|&storage| can_fold(storage)) {
+        for (effect, step) in [(Effect::ReduceRow(Fold::Minimum), 0), (Effect::Accumulate(Fold::Minimum), 1)] {
+            let mut nest = copy((storage, Step::Fixed(1)), (storage, Step::Fixed(step)), effect, Locality::Near);
+            nest.formula.judged.clear();
+            let (random, mut comparison) = (&mut Rng::with_seed(1), Comparison::new(&nest));
+            for columns in LENGTHS {
+                for specials in (1..30).step_by(if storage.is_float() { 1 } else { 9 }) {
+                    assert!(comparison.check(random, 4, columns, specials));
+                }
             }
         }
     }
@@ -163,23 +185,23 @@ fn the_least_of_zeros_infinities_and_nans_is_exact() {
 
 #[test]
 fn one_special_number_fails_a_block_unless_a_guard_hides_it() {
-    for is_guarded in [false, true] {
+    for (storage, is_guarded) in [Storage::F32, Storage::F64].into_iter().flat_map(|storage| [(storage, false), (storage, true)]) {
         let mut draft = Draft::new(Nonfinite::Refuse);
-        let source = draft.stream(Storage::F64, Step::Fixed(1), Locality::Near);
-        let target = draft.stream(Storage::F64, Step::Fixed(0), Locality::Near);
+        let source = draft.stream(storage, Step::Fixed(1), Locality::Near);
+        let target = draft.stream(storage, Step::Fixed(0), Locality::Near);
         let (x, one) = (draft.load(source, 0), draft.number(1.0));
-        let mut value = draft.apply(Op::Divide, &[one, x]);
+        let mut value = draft.apply(Op::Divide, storage, &[one, x]);
         if is_guarded {
-            let is_finite = draft.apply(Op::IsFinite, &[x]);
-            let is_small = draft.apply(Op::IsFinite, &[value]);
-            let is_safe = draft.apply(Op::And, &[is_finite, is_small]);
-            value = draft.apply(Op::Where, &[is_safe, value, one]);
+            let is_finite = draft.apply(Op::IsFinite, storage, &[x]);
+            let is_small = draft.apply(Op::IsFinite, storage, &[value]);
+            let is_safe = draft.apply(Op::And, Storage::Bool, &[is_finite, is_small]);
+            value = draft.apply(Op::Where, storage, &[is_safe, value, one]);
         }
         draft.store(target, 0, Effect::ReduceRow(Fold::Add), value);
         draft.judge(value);
         let (random, mut comparison) = (&mut Rng::with_seed(1), Comparison::new(&draft.nest));
         for columns in LENGTHS {
-            let failures = (0..20).filter(|_| !comparison.check(random, 3, columns, 1)).count();
+            let failures = (0..40).filter(|_| !comparison.check(random, 3, columns, 1)).count();
             assert_eq!(failures == 0, is_guarded, "{failures} failures in rows of {columns}");
         }
     }

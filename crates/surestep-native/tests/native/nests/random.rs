@@ -1,28 +1,33 @@
 //! Random nests that keep to the rules of [`Nest`].
 
 use fastrand::Rng;
-use surestep_pointwise::ir::Fold;
-use surestep_pointwise::nest::{
-    Access, Effect, Formula, Function, Locality, MAX_FIXED_STEP, Nest, Step, Store, Stream, StreamId, Term, TermId,
-};
-use surestep_pointwise::{Nonfinite, Op, Part, Storage};
+use surestep_pointwise::ir::{Fold, Operation};
+use surestep_pointwise::nest::{Effect, Function, Locality, MAX_FIXED_STEP, Nest, Step, TermId};
+use surestep_pointwise::{Nonfinite, Op, Storage};
+
+use super::draft::Draft;
 
 pub(crate) const FOLDS: [Fold; 3] = [Fold::Add, Fold::Multiply, Fold::Minimum];
-pub(crate) const WRITABLE: [Storage; 4] = [Storage::F64, Storage::F32, Storage::Bf16, Storage::Bool];
+/// One of each width, which is all that moving elements depends on.
+pub(crate) const WIDTHS: [Storage; 4] = [Storage::F64, Storage::F32, Storage::I16, Storage::U8];
 const LOCALITIES: [Locality; 3] = [Locality::Near, Locality::Cached, Locality::Far];
 const POLICIES: [Nonfinite; 4] = [Nonfinite::Refuse, Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow];
-const TAME: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Fma, Op::Negate];
+const TAME: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Fma, Op::Negate, Op::And, Op::Or, Op::Xor];
 /// These make, swallow or hide taint, or have rare arguments.
 const WILD: &[Op] =
-    &[Op::Divide, Op::Minimum, Op::Where, Op::Where, Op::Less, Op::IsNan, Op::Sqrt, Op::Exp, Op::Log, Op::Sin];
+    &[Op::Divide, Op::FloorDivide, Op::RightShift, Op::Minimum, Op::Where, Op::Where, Op::Less, Op::IsNan, Op::Sqrt, Op::Exp, Op::Log, Op::Sin];
 
 pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
 }
 
 /// Every storage that a stream may have.
-pub(crate) fn readable() -> Vec<Storage> {
-    Storage::ALL.iter().copied().filter(|&storage| storage != Storage::Complex128).collect()
+pub(crate) fn storages() -> Vec<Storage> {
+    Storage::ALL.iter().copied().filter(|storage| !storage.is_complex()).collect()
+}
+
+pub(crate) fn can_fold(storage: Storage) -> bool {
+    storage.is_integer() || matches!(storage, Storage::F32 | Storage::F64)
 }
 
 /// Every step that a stream which is read may have.
@@ -30,94 +35,47 @@ pub(crate) fn steps() -> Vec<Step> {
     (-MAX_FIXED_STEP..=MAX_FIXED_STEP).map(Step::Fixed).chain([Step::Strided, Step::Transposed]).collect()
 }
 
-/// A nest under construction.
-pub(crate) struct Draft {
-    pub(crate) nest: Nest,
-}
-
-impl Draft {
-    pub(crate) fn new(policy: Nonfinite) -> Self {
-        let formula = Formula::new(policy);
-        Self { nest: Nest { formula, scalars: 0, streams: vec![], loads: vec![], stores: vec![] } }
-    }
-
-    pub(crate) fn stream(&mut self, storage: Storage, step: Step, locality: Locality) -> StreamId {
-        self.nest.streams.push(Stream { storage, step, locality });
-        StreamId(self.nest.streams.len() as u32 - 1)
-    }
-
-    pub(crate) fn load(&mut self, stream: StreamId, offset: i8) -> TermId {
-        let (position, storage) = (self.nest.loads.len() as u32, self.nest.streams[stream.index()].storage);
-        self.nest.loads.push(Access { stream, offset });
-        self.nest.formula.push(Term::Load(position, Part::Real, storage))
-    }
-
-    pub(crate) fn number(&mut self, value: f64) -> TermId {
-        self.nest.formula.push(Term::Number(value.to_bits()))
-    }
-
-    pub(crate) fn apply(&mut self, function: impl Into<Function>, operands: &[TermId]) -> TermId {
-        let operands = [0, 1, 2].map(|position| *operands.get(position).unwrap_or(&operands[0]));
-        self.nest.formula.push(Term::Apply(function.into(), operands))
-    }
-
-    /// Makes `value` suit the stream's storage and stores it. Gives what is stored.
-    pub(crate) fn store(&mut self, stream: StreamId, offset: i8, effect: Effect, value: TermId) -> TermId {
-        let storage = self.nest.streams[stream.index()].storage;
-        let term = match storage.rounding() {
-            Some(rounding) => self.apply(rounding, &[value]),
-            None if storage == Storage::Bool => {
-                let threshold = self.number(0.6);
-                self.apply(Op::Less, &[value, threshold])
-            }
-            None => value,
-        };
-        self.nest.formula.stores.push(Store { array: self.nest.stores.len() as u32, term, storage });
-        self.nest.stores.push((Access { stream, offset }, effect));
-        term
-    }
-
-    /// Holds a term to the policy.
-    pub(crate) fn judge(&mut self, term: TermId) {
-        if self.nest.formula.nonfinite != Nonfinite::Allow {
-            self.nest.formula.judged.push(term);
-        }
-    }
-}
-
 /// A nest with up to this many streams of each direction, and about this many operations.
 pub(crate) fn nest(random: &mut Rng, streams: usize, operations: usize) -> Nest {
     let mut draft = Draft::new(pick(random, &POLICIES));
+    // With only a few types, the widest is often a narrow one.
+    let mut types: Vec<_> = (0..random.u8(..4)).map(|_| pick(random, &storages())).collect();
+    if types.is_empty() || random.u8(..3) == 0 {
+        types.push(pick(random, &[Storage::F32, Storage::F64]));
+    }
     let mut values = Vec::new();
     for _ in 0..random.usize(1..=streams) {
-        add_loads(random, &mut draft, &mut values);
+        let storage = pick(random, &types);
+        add_loads(random, &mut draft, storage, &mut values);
     }
     if random.u8(..5) == 0 {
         let step = pick(random, &steps());
-        draft.stream(pick(random, &readable()), step, Locality::Upcoming);
+        draft.stream(pick(random, &storages()), step, Locality::Upcoming);
     }
     // Without this, most loads would be dropped as unused.
-    let mut total = values[0];
+    let (mut total, storage) = (values[0], types[types.len() - 1]);
     for &value in &values[1..] {
-        total = draft.apply(pick(random, &[Op::Add, Op::Subtract]), &[value, total]);
+        let op = if storage.is_float() { pick(random, &[Op::Add, Op::Subtract]) } else { Op::Xor };
+        total = draft.apply(op, storage, &[value, total]);
     }
-    draft.nest.scalars = random.usize(..3);
-    for scalar in 0..draft.nest.scalars as u32 {
-        values.push(draft.nest.formula.push(Term::Scalar(scalar)));
+    for _ in 0..random.usize(..3) {
+        values.push(draft.scalar(pick(random, &types)));
     }
-    values.extend([draft.number(0.75), total]);
+    values.extend([draft.number(1.75), total]);
     let is_wild = random.bool();
     for _ in 0..random.usize(..=operations) {
-        let value = operation(random, &mut draft, &values, is_wild);
+        let storage = pick(random, &types);
+        let value = operation(random, &mut draft, storage, &values, is_wild);
         values.push(value);
     }
     // Squares and most streaming stores need a nest with no folds.
     let may_fold = random.bool();
     for _ in 0..random.usize(1..=streams) {
-        if may_fold && random.u8(..3) > 0 {
-            add_fold(random, &mut draft, &values);
+        let storage = pick(random, &types);
+        if may_fold && can_fold(storage) && random.u8(..3) > 0 {
+            add_fold(random, &mut draft, storage, &values);
         } else {
-            add_stores(random, &mut draft, &values);
+            add_stores(random, &mut draft, storage, &values);
         }
     }
     draft.nest
@@ -129,18 +87,21 @@ fn operand(random: &mut Rng, values: &[TermId]) -> TermId {
     pick(random, &values[first..])
 }
 
-fn operation(random: &mut Rng, draft: &mut Draft, values: &[TermId], is_wild: bool) -> TermId {
-    let function = match random.u8(..8) {
-        0 => Function::Least,
+fn operation(random: &mut Rng, draft: &mut Draft, storage: Storage, values: &[TermId], is_wild: bool) -> TermId {
+    let mut any = || match random.u8(..8) {
+        0 if can_fold(storage) => Function::Combine(Fold::Minimum),
         1..4 if is_wild => pick(random, WILD).into(),
         _ => pick(random, TAME).into(),
     };
-    let mut operands: Vec<_> = (0..function.arity()).map(|_| operand(random, values)).collect();
-    if function == Op::Where.into() {
+    let mut operations = std::iter::repeat_with(|| Operation::new(any(), storage));
+    let operation = operations.find(|operation| operation.is_defined()).unwrap();
+    let mut operands: Vec<_> = (0..operation.arity()).map(|_| operand(random, values)).collect();
+    if operation.function == Op::Where.into() {
+        // The mask may have another width than what it selects.
         let other = operand(random, values);
-        operands[0] = draft.apply(Op::Less, &[operands[0], other]);
+        operands[0] = draft.apply(Op::Less, draft.storage(operands[0]), &[operands[0], other]);
     }
-    draft.apply(function, &operands)
+    draft.apply(operation.function, storage, &operands)
 }
 
 fn moving_step(random: &mut Rng) -> Step {
@@ -154,13 +115,12 @@ fn moving_step(random: &mut Rng) -> Step {
 }
 
 /// Adds a stream that is read as one element, as a stencil or as whole records.
-fn add_loads(random: &mut Rng, draft: &mut Draft, values: &mut Vec<TermId>) {
+fn add_loads(random: &mut Rng, draft: &mut Draft, storage: Storage, values: &mut Vec<TermId>) {
     let step = match random.u8(..6) {
         0 => Step::Fixed(0),
         1 => Step::Transposed,
         _ => moving_step(random),
     };
-    let storage = if random.bool() { Storage::F64 } else { pick(random, &readable()) };
     let stream = draft.stream(storage, step, pick(random, &LOCALITIES));
     let offsets = match (random.u8(..4), step) {
         (0, Step::Fixed(step)) => (0..step.abs().max(1)).collect(),
@@ -173,19 +133,19 @@ fn add_loads(random: &mut Rng, draft: &mut Draft, values: &mut Vec<TermId>) {
 }
 
 /// Adds a stream of records, of which all fields are stored or only some.
-fn add_stores(random: &mut Rng, draft: &mut Draft, values: &[TermId]) {
-    let (step, storage) = (moving_step(random), if random.bool() { Storage::F64 } else { pick(random, &WRITABLE) });
+fn add_stores(random: &mut Rng, draft: &mut Draft, storage: Storage, values: &[TermId]) {
+    let step = moving_step(random);
     let stream = draft.stream(storage, step, pick(random, &LOCALITIES));
     let mut offsets: Vec<_> = if let Step::Fixed(step) = step { (0..step.abs()).collect() } else { vec![0] };
     random.shuffle(&mut offsets);
     if random.bool() {
         offsets.truncate(random.usize(1..=offsets.len()));
     }
-    let is_poisoned = draft.nest.formula.nonfinite == Nonfinite::Refuse && storage == Storage::F64 && random.bool();
+    let is_poisoned = draft.nest.formula.nonfinite == Nonfinite::Refuse && matches!(storage, Storage::F32 | Storage::F64) && random.bool();
     for offset in offsets {
         let value = operand(random, values);
         if is_poisoned {
-            let poisoned = draft.apply(Function::Poison, &[value]);
+            let poisoned = draft.apply(Function::Poison, storage, &[value]);
             draft.store(stream, offset, Effect::Store, poisoned);
         } else {
             let stored = draft.store(stream, offset, Effect::Store, value);
@@ -196,10 +156,10 @@ fn add_stores(random: &mut Rng, draft: &mut Draft, values: &[TermId]) {
     }
 }
 
-fn add_fold(random: &mut Rng, draft: &mut Draft, values: &[TermId]) {
+fn add_fold(random: &mut Rng, draft: &mut Draft, storage: Storage, values: &[TermId]) {
     let fold = pick(random, &FOLDS);
     let (effect, step) = if random.bool() { (Effect::ReduceRow(fold), 0) } else { (Effect::Accumulate(fold), 1) };
-    let stream = draft.stream(Storage::F64, Step::Fixed(step), pick(random, &LOCALITIES));
+    let stream = draft.stream(storage, Step::Fixed(step), pick(random, &LOCALITIES));
     let stored = draft.store(stream, 0, effect, operand(random, values));
     if random.u8(..4) == 0 {
         draft.judge(stored);
