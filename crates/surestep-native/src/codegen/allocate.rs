@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::iter::successors;
 
-use super::body::{Action, Shape};
+use super::body::{Action, Shape, Step};
 use super::{Address, Body, Class, Control, Location, Register, Target, Virtual};
 
 const NEVER: u32 = u32::MAX;
@@ -29,6 +29,7 @@ pub(super) fn emit<T: Target>(
     });
     let mut allocator = Allocator {
         target,
+        steps: &body.steps,
         states: states.collect(),
         free: Allocator::<T>::all(Class::Vector) | Allocator::<T>::all(Class::Mask),
         evictable: 0,
@@ -39,7 +40,7 @@ pub(super) fn emit<T: Target>(
         slots: 0,
         free_slots: vec![],
     };
-    let next_uses = allocator.find_uses(body);
+    let next_uses = allocator.find_uses();
     for &value in &body.reserved {
         let register = allocator.take_register(Class::Vector);
         allocator.occupy(register, value);
@@ -81,8 +82,9 @@ fn positions(set: Registers) -> impl Iterator<Item = u32> {
     successors(Some(set), |&set| Some(set & set.wrapping_sub(1))).take_while(|&set| set != 0).map(u64::trailing_zeros)
 }
 
-struct Allocator<'a, T> {
+struct Allocator<'a, T: Target> {
     target: &'a mut T,
+    steps: &'a [Step<T::Opcode>],
     states: Vec<State>,
     free: Registers,
     /// Taken, and neither pinned nor an operand of the present step.
@@ -102,9 +104,9 @@ impl<T: Target> Allocator<'_, T> {
     }
 
     /// For each step, when each operand is next used after it. Leaves each value's first use in its state.
-    fn find_uses(&mut self, body: &Body<T>) -> Vec<[u32; 4]> {
-        let mut next_uses = vec![[NEVER; 4]; body.steps.len()];
-        for (position, (step, next)) in body.steps.iter().zip(&mut next_uses).enumerate().rev() {
+    fn find_uses(&mut self) -> Vec<[u32; 4]> {
+        let mut next_uses = vec![[NEVER; 4]; self.steps.len()];
+        for (position, (step, next)) in self.steps.iter().zip(&mut next_uses).enumerate().rev() {
             if self.is_unused(step.action) {
                 continue;
             }
@@ -161,7 +163,9 @@ impl<T: Target> Allocator<'_, T> {
         match (action, locations[0]) {
             (Action::Compute(opcode, shape, result), _) => {
                 let class = self.states[result.index()].class;
-                let register = self.result_register(class, shape.tied, operands, &mut locations);
+                let reserved = self.destination(result).filter(|_| shape.tied == 0);
+                let register = reserved.unwrap_or_else(|| self.result_register(class, shape.tied, operands, &mut locations));
+                self.states[result.index()].pinned = reserved.is_some();
                 self.target.compute(opcode, first_of(register), &locations[..operands.len()]);
                 self.occupy(register, result);
                 self.release(result);
@@ -170,7 +174,10 @@ impl<T: Target> Allocator<'_, T> {
                 self.target.store(address, value, streaming)
             }
             (Action::Assign(reserved), source) => {
-                self.target.load(first_of(self.states[reserved.index()].register), source)
+                let register = first_of(self.states[reserved.index()].register);
+                if source != Location::Register(register) {
+                    self.target.load(register, source);
+                }
             }
             (Action::Prefetch { line, wanted_soon }, _) => self.target.prefetch(line, wanted_soon),
             (Action::LeaveIfAny { width, lanes }, Location::Register(mask)) => {
@@ -209,6 +216,14 @@ impl<T: Target> Allocator<'_, T> {
             && state.next_use - self.now > self.soon
             && state.memory.is_some_and(suits)
             && operands.iter().filter(|&&operand| operand == operands[position]).count() == 1
+    }
+
+    /// The reserved register that a result is only assigned to, if nothing reads that until then.
+    fn destination(&self, result: Virtual) -> Option<Registers> {
+        let State { uses: 1, next_use, .. } = self.states[result.index()] else { return None };
+        let Action::Assign(reserved) = self.steps[next_use as usize].action else { return None };
+        let reserved = &self.states[reserved.index()];
+        (reserved.next_use > next_use).then_some(reserved.register)
     }
 
     /// Takes over the register of an operand that ends here, or else a new one.
