@@ -114,7 +114,7 @@ impl Kernel {
     /// Writes every output in place, or leaves every one bit for bit as it was.
     ///
     /// # Errors
-    /// [`RunError::Refused`], [`RunError::Inexact`], arguments that do not suit the parameters, or no memory for `staging` to grow.
+    /// [`RunError::Refused`], [`RunError::Unmet`], arguments that do not suit the parameters, or no memory for `staging` to grow.
     #[inline]
     pub fn run(&self, arguments: &mut [Argument<'_>], staging: &mut Staging) -> Result<(), RunError> {
         self.run_on(&OneThread, arguments, staging)
@@ -165,7 +165,7 @@ impl Kernel {
     /// A [`Role::Update`] is still all or nothing, which then takes two sweeps.
     ///
     /// # Errors
-    /// [`RunError::Refused`], [`RunError::Inexact`], or arguments that do not suit the parameters.
+    /// [`RunError::Refused`], [`RunError::Unmet`], or arguments that do not suit the parameters.
     #[inline]
     pub fn run_aside(&self, arguments: &mut [Argument<'_>]) -> Result<(), RunError> {
         self.run_aside_on(&OneThread, arguments)
@@ -259,8 +259,8 @@ impl Kernel {
     #[cold]
     fn refuse(&self, sweep: &mut Sweep<'_>, element: usize, threads: &(impl Threads + ?Sized)) -> RunError {
         let arrays = sweep.arrays;
-        if let Err(inexact) = sweep.check_integers(element) {
-            return inexact;
+        if let Err(unmet) = sweep.check_requirements(element) {
+            return unmet;
         }
         // SAFETY: the lenient plan has the same parameters, and its sweep writes nothing and runs alone.
         let lenient = || unsafe { Sweep::new(self.lenient(), arrays, Stores::None) };

@@ -32,7 +32,8 @@
 //! addresses and strides, and only tells whether every element passed, so its caller must keep a failed run from being
 //! published.
 //!
-//! Arrays may be in any [`Storage`](surestep_pointwise::Storage). The loop widens and narrows them as it goes.
+//! Arrays may be of any [`Storage`](surestep_pointwise::Storage). Each value is computed in lanes of its own width, so a
+//! vector holds twice as many float32 as float64, and eight times as many bytes.
 //!
 //! Results and verdicts are those of the reference interpreter, bit for bit apart from the sign and payload of a NaN.
 //! They do not depend on the floating-point mode of any thread, and each thread keeps the mode that it had.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use surestep_pointwise::Plan;
-use surestep_pointwise::primitive::{Dataflow, Definition, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Definition, ValueId, Width};
 
 use crate::assembly::{self, Source};
 use crate::codegen::{Layout, Loop, Variant};
@@ -15,12 +15,21 @@ type Entry = unsafe extern "sysv64" fn(*const u8, *mut u64, usize, usize) -> usi
 #[cfg(not(target_arch = "x86_64"))]
 type Entry = unsafe extern "C" fn(*const u8, *mut u64, usize, usize) -> usize;
 
+/// A uniform value that a call must work out.
+#[derive(Debug)]
+struct Hoisted {
+    id: ValueId,
+    definition: Definition,
+    operand_width: Width,
+    width: Width,
+}
+
 #[derive(Debug)]
 pub(crate) struct Routine {
     pages: Pages,
     pub(crate) layout: Layout,
-    /// The uniform values that a call must work out, in order.
-    hoisted: Vec<(ValueId, Definition)>,
+    /// In order.
+    hoisted: Vec<Hoisted>,
     uniform_alarm: Option<ValueId>,
     /// The frame, and then a word for each value up to the last hoisted one.
     pub(crate) workspace_words: usize,
@@ -44,11 +53,12 @@ impl Routine {
         for (id, definition) in dataflow.values().rev() {
             if needed[id.index()] {
                 definition.operands().iter().for_each(|operand| needed[operand.index()] = true);
-                hoisted.push((id, *definition));
+                let (operand_width, width) = (dataflow.operand_width(id), dataflow.widths[id.index()]);
+                hoisted.push(Hoisted { id, definition: *definition, operand_width, width });
             }
         }
         hoisted.reverse();
-        let workspace_words = layout.frame_words + hoisted.last().map_or(0, |(id, _)| id.index() + 1);
+        let workspace_words = layout.frame_words + hoisted.last().map_or(0, |last| last.id.index() + 1);
         let (pages, uniform_alarm) = (Pages::new(&constants, &output.code)?, dataflow.uniform_alarm);
         Ok(Self { pages, layout, hoisted, uniform_alarm, workspace_words })
     }
@@ -59,9 +69,10 @@ impl Routine {
     pub(crate) fn prepare(&self, workspace: &mut [u64]) -> bool {
         let Layout { uniforms, first_uniform, copies, frame_words, .. } = &self.layout;
         let (frame, values) = workspace.split_at_mut(*frame_words);
-        for (id, definition) in &self.hoisted {
-            values[id.index()] =
-                definition.evaluate_unguarded(|parameter| frame[parameter], |operand| values[operand.index()]);
+        for &Hoisted { id, ref definition, operand_width, width } in &self.hoisted {
+            let lane =
+                definition.evaluate_unguarded(operand_width, |scalar| frame[scalar], |operand| values[operand.index()]);
+            values[id.index()] = width.repeat(lane);
         }
         for (position, id) in uniforms.iter().enumerate() {
             match &mut frame[first_uniform + position * copies..][..*copies] {

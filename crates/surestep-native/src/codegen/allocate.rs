@@ -147,9 +147,9 @@ impl<T: Target> Allocator<'_, T> {
         }
         self.evictable &= !held;
         let in_memory = match action {
-            Action::Compute(_, shape, _) => {
-                (0..operands.len()).rev().find(|&i| shape.memory >> i & 1 == 1 && self.may_stay_in_memory(shape, operands, i))
-            }
+            Action::Compute(_, shape, _) => (0..operands.len())
+                .rev()
+                .find(|&i| shape.memory >> i & 1 == 1 && self.may_stay_in_memory(shape, operands, i)),
             Action::Assign(_) if self.states[operands[0].index()].register == 0 => Some(0),
             _ => None,
         };
@@ -164,7 +164,8 @@ impl<T: Target> Allocator<'_, T> {
             (Action::Compute(opcode, shape, result), _) => {
                 let class = self.states[result.index()].class;
                 let reserved = self.destination(result).filter(|_| shape.tied == 0);
-                let register = reserved.unwrap_or_else(|| self.result_register(class, shape.tied, operands, &mut locations));
+                let register =
+                    reserved.unwrap_or_else(|| self.result_register(class, shape.tied, operands, &mut locations));
                 self.states[result.index()].pinned = reserved.is_some();
                 self.target.compute(opcode, first_of(register), &locations[..operands.len()]);
                 self.occupy(register, result);

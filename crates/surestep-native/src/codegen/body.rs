@@ -174,12 +174,12 @@ impl<T: Target> Body<T> {
     }
 
     /// A value of the dataflow that is the same for all elements, which the caller puts in the frame.
-    pub(super) fn uniform(&mut self, id: ValueId, definition: Definition) -> Virtual {
+    pub(super) fn uniform(&mut self, id: ValueId, definition: Definition, width: Width) -> Virtual {
         if let Some(&known) = self.known_uniforms.get(&id) {
             return known;
         }
         let word = match definition {
-            Definition::Scalar(word) if T::COPIES == 1 => word as usize,
+            Definition::Scalar(word) if T::COPIES == 1 && width == Width::Bits64 => word as usize,
             _ => {
                 self.uniforms.push(id);
                 self.first_uniform + (self.uniforms.len() - 1) * T::COPIES

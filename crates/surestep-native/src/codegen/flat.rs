@@ -3,7 +3,8 @@
 //! It takes one *stride* of elements an iteration, from `start` to `end`, which are a positive whole number of strides
 //! apart. An iteration that raises the alarm stores nothing, and the function returns its first element.
 //!
-//! The frame starts with a word for each parameter (a scalar, or an array's address) and one for each one's undo log.
+//! The frame starts with a word for each parameter (a scalar, or an array's address) and one for each one's undo log or
+//! imaginary part.
 
 use surestep_pointwise::primitive::{Dataflow, Pass, Primitive, Width};
 use surestep_pointwise::{Parameter, Part, Role};

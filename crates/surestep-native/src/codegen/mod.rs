@@ -31,8 +31,8 @@ use iteration::Iteration;
 pub(crate) use labels::Labels;
 pub(crate) use picks::{BLOCK_BYTES, Picks};
 pub(crate) use shuffle::Vectors;
-pub(crate) use tiling::LONGEST_STRIDE;
 pub(crate) use target::{Class, Control, Label, Location, Output, Register, Target};
+pub(crate) use tiling::LONGEST_STRIDE;
 
 use crate::CompileError;
 

@@ -104,7 +104,10 @@ impl<T: Target> Body<T> {
     /// A vector of the first `len` lanes of each of a power of two of others.
     pub(crate) fn concatenate(&mut self, width: Width, mut pieces: Vectors, mut len: usize) -> Virtual {
         while pieces.len() > 1 {
-            pieces = pieces.chunks(2).map(|pair| self.gather(width, 2 * len, |lane| (pair[lane / len], lane % len))).collect();
+            pieces = pieces
+                .chunks(2)
+                .map(|pair| self.gather(width, 2 * len, |lane| (pair[lane / len], lane % len)))
+                .collect();
             len *= 2;
         }
         pieces[0]

@@ -35,7 +35,7 @@ impl<'a, 'l, T: Target> Values<'a, 'l, T> {
             Definition::Load(array, part) => (self.load)(body, array, part, vector),
             Definition::Word(bits) => body.constant(self.dataflow.widths[id.index()], bits),
             Definition::Mask(is_set) => body.constant_mask(is_set),
-            uniform => body.uniform(id, uniform),
+            uniform => body.uniform(id, uniform, self.dataflow.widths[id.index()]),
         })
     }
 
@@ -62,7 +62,8 @@ impl<'a, 'l, T: Target> Values<'a, 'l, T> {
             }
             Ordering::Less => {
                 let count = self.tiling.lanes(to) / self.tiling.lanes(from);
-                let sources: Vectors = (0..count).map(|part| self.get(body, operands[0], vector * count + part)).collect();
+                let sources: Vectors =
+                    (0..count).map(|part| self.get(body, operands[0], vector * count + part)).collect();
                 T::narrow(body, primitive, from, &sources)
             }
         };

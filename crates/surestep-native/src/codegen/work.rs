@@ -105,7 +105,8 @@ impl Work {
 
     /// The most registers that the tasks need at once if they run in order, given those that a value of each width takes.
     pub(super) fn peak_registers(&self, registers: impl Fn(Width) -> usize) -> usize {
-        let mut users_left: Vec<_> = self.tasks.iter().map(|task| task.user_count + u32::from(task.is_result)).collect();
+        let mut users_left: Vec<_> =
+            self.tasks.iter().map(|task| task.user_count + u32::from(task.is_result)).collect();
         let (mut live, mut peak) = (0, 0);
         for (position, task) in self.tasks.iter().enumerate() {
             for operand in task.operands() {

@@ -78,10 +78,10 @@ impl Neon {
     fn transfer(&mut self, t: u32, address: Address, is_load: bool) {
         let (base, offset, bytes) = match address {
             Address::Constant(offset) | Address::Table(offset) => (CONSTANTS, offset as i32, 16),
-            Address::Uniform(offset) | Address::Spill(offset) | Address::Frame(offset) => {
-                (FRAME, offset as i32, 16)
+            Address::Uniform(offset) | Address::Spill(offset) | Address::Frame(offset) => (FRAME, offset as i32, 16),
+            Address::Elements(access) | Address::Broadcast(access) => {
+                (self.base(access), access.offset, access.bytes.into())
             }
-            Address::Elements(access) | Address::Broadcast(access) => (self.base(access), access.offset, access.bytes.into()),
         };
         self.transfer_at(Transfer::vector(bytes, is_load), t, base, offset);
     }

@@ -34,10 +34,9 @@ impl Neon {
             | Control::JumpIfRoom(..)
             | Control::JumpUnlessRoom(..)
             | Control::CountDown { .. } => self.refresh_pointers(),
-            Control::Rewind
-            | Control::SeekFromEnd(_)
-            | Control::SeekRoundedEnd(_)
-            | Control::SeekAligned(..) => self.has_stale_pointers = true,
+            Control::Rewind | Control::SeekFromEnd(_) | Control::SeekRoundedEnd(_) | Control::SeekAligned(..) => {
+                self.has_stale_pointers = true
+            }
             Control::Advance(count) => self.advance_pointers(count),
             Control::NextRows(..) | Control::SkipIfAligned(..) | Control::EnterColumn => {}
         }

@@ -133,7 +133,13 @@ fn shift_by(body: &mut Body<Neon>, primitive: Primitive, width: Width, a: Virtua
     Form::integer(name, bits, width).on(body, &[a, count])
 }
 
-fn compare_integers(body: &mut Body<Neon>, sign: Sign, predicate: Predicate, width: Width, [a, b]: [Virtual; 2]) -> Virtual {
+fn compare_integers(
+    body: &mut Body<Neon>,
+    sign: Sign,
+    predicate: Predicate,
+    width: Width,
+    [a, b]: [Virtual; 2],
+) -> Virtual {
     let Predicate { relation, negated } = predicate;
     if relation == Relation::Equal {
         let equal = Form::integer("cmeq", 0x6e20_8c00, width).on(body, &[a, b]);

@@ -32,14 +32,25 @@ pub(super) fn shuffle(body: &mut Body<Neon>, sources: [Virtual; 2], picks: &Pick
     Some(form.on(body, &sources))
 }
 
-pub(super) fn merge_bytes(body: &mut Body<Neon>, so_far: Option<Virtual>, source: Virtual, indices: Virtual) -> Virtual {
+pub(super) fn merge_bytes(
+    body: &mut Body<Neon>,
+    so_far: Option<Virtual>,
+    source: Virtual,
+    indices: Virtual,
+) -> Virtual {
     match so_far {
         Some(so_far) => Form::look_up("tbx", 0x4e00_1000).onto(body, &[source, indices, so_far]),
         None => Form::look_up("tbl", 0x4e00_0000).on(body, &[source, indices]),
     }
 }
 
-pub(super) fn widen(body: &mut Body<Neon>, primitive: Primitive, from: Width, source: Virtual, first_lane: usize) -> Virtual {
+pub(super) fn widen(
+    body: &mut Body<Neon>,
+    primitive: Primitive,
+    from: Width,
+    source: Virtual,
+    first_lane: usize,
+) -> Virtual {
     let to = primitive.result_width(from);
     let (ratio, is_unsigned) = (to.bytes() / from.bytes(), matches!(primitive, Primitive::Widen(Sign::Unsigned, _)));
     if ratio == 2 {

@@ -45,7 +45,12 @@ impl Frames {
         scalars: &[u64],
     ) -> Option<Frame<'a>> {
         let position = self.0.iter().position(|stored| stored.variant == variant).unwrap_or_else(|| {
-            self.0.push(Stored { variant, words: vec![0; routine.workspace_words + LINE], scalars_pass: None, overlap: 0 });
+            self.0.push(Stored {
+                variant,
+                words: vec![0; routine.workspace_words + LINE],
+                scalars_pass: None,
+                overlap: 0,
+            });
             self.0.len() - 1
         });
         let Stored { words, scalars_pass, overlap, .. } = &mut self.0[position];
@@ -56,7 +61,12 @@ impl Frames {
                 *scalars_pass = None;
             }
         }
-        scalars_pass.get_or_insert_with(|| routine.prepare(words)).then_some(Frame { words, routine, arguments, overlap })
+        scalars_pass.get_or_insert_with(|| routine.prepare(words)).then_some(Frame {
+            words,
+            routine,
+            arguments,
+            overlap,
+        })
     }
 }
 

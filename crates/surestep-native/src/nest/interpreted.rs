@@ -3,7 +3,7 @@
 use std::slice;
 
 use surestep_pointwise::nest::{Access, Memory, Nest};
-use surestep_pointwise::{Inexact, Part, Storage};
+use surestep_pointwise::{Part, Scalar, Storage};
 
 use super::{Block, Pointer};
 
@@ -23,16 +23,16 @@ impl Streams<'_> {
 }
 
 impl Memory for Streams<'_> {
-    fn load(&self, access: Access, row: usize, column: usize) -> Result<f64, Inexact> {
+    fn load(&self, access: Access, row: usize, column: usize) -> Scalar {
         let (address, storage) = self.element(access, row, column);
         // SAFETY: this is one of the block's accesses.
-        storage.decode(unsafe { slice::from_raw_parts(address, storage.width()) }, Part::Real)
+        Scalar::read(storage, unsafe { slice::from_raw_parts(address, storage.width()) }, Part::Real)
     }
 
-    fn store(&mut self, access: Access, row: usize, column: usize, value: f64) {
+    fn store(&mut self, access: Access, row: usize, column: usize, value: Scalar) {
         let (address, storage) = self.element(access, row, column);
         // SAFETY: this is one of the block's stores, which nothing else touches.
-        storage.encode(value, unsafe { slice::from_raw_parts_mut(address, storage.width()) }, Part::Real);
+        value.write(unsafe { slice::from_raw_parts_mut(address, storage.width()) }, Part::Real);
     }
 }
 

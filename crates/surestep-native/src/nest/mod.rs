@@ -42,7 +42,7 @@ pub struct Block<'a> {
     pub columns: usize,
     /// One for each of the nest's streams.
     pub streams: &'a [Pointer],
-    /// The [bits](surestep_pointwise::ir::Scalar::bits) of each of its scalars.
+    /// The [bits](surestep_pointwise::Scalar::bits) of each of its scalars.
     pub scalars: &'a [u64],
 }
 

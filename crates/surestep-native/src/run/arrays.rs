@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{ptr, slice};
 
-use surestep_pointwise::{Argument, Inexact, Parameter, Plan, Port, RegionPlan, Role, RunError};
+use surestep_pointwise::{Argument, Parameter, Part, Plan, Port, RegionPlan, Role, RunError, Scalar};
 
 use super::{Staging, with_words};
 
@@ -12,13 +12,21 @@ const LINE: usize = 64;
 
 type Outcome = Result<(), RunError>;
 
-/// What stands for an argument in a frame.
+/// Puts what stands for each argument at the start of a frame.
 #[inline(always)]
-pub(super) fn word(argument: &mut Argument<'_>) -> u64 {
-    match argument {
-        Argument::Scalar(value) => value.to_bits(),
-        Argument::Read(elements) => elements.bytes().as_ptr().expose_provenance() as u64,
-        Argument::Write(elements) => elements.as_mut_ptr().expose_provenance() as u64,
+pub(super) fn fill_frame(frame: &mut [u64], arguments: &mut [Argument<'_>]) {
+    let (first, second) = frame.split_at_mut(arguments.len());
+    for ((word, second), argument) in first.iter_mut().zip(second).zip(arguments) {
+        *word = match argument {
+            Argument::Scalar(value) => value.to_bits(),
+            Argument::Integer(value) => value.cast_unsigned(),
+            Argument::Complex(value) => {
+                *second = value.im.to_bits();
+                value.re.to_bits()
+            }
+            Argument::Read(elements) => elements.bytes().as_ptr().expose_provenance() as u64,
+            Argument::Write(elements) => elements.as_mut_ptr().expose_provenance() as u64,
+        };
     }
 }
 
@@ -27,7 +35,7 @@ pub(super) fn word(argument: &mut Argument<'_>) -> u64 {
 /// The unsafe methods need elements below `len` that no other thread is writing, or reading if they write.
 pub(crate) struct Arrays<'a> {
     pub(super) parameters: &'a [Parameter],
-    /// The start of a frame: a word for each parameter, and then one for each undo log.
+    /// The start of a frame: a word for each parameter, and then one for each undo log or imaginary part.
     pub(super) frame: &'a mut [u64],
     pub(crate) len: usize,
     /// The first element at which the leading array starts a cache line. That is the narrowest written one, if there is any.
@@ -45,7 +53,7 @@ impl<'a> Arrays<'a> {
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         let len = plan.check(arguments)?;
-        Self::lend(plan.parameters(), arguments.iter_mut().map(word), len, work)
+        Self::lend(plan.parameters(), |frame| fill_frame(frame, arguments), len, work)
     }
 
     /// Lends each slot to `work` as an array of one element, which need not be aligned.
@@ -54,29 +62,34 @@ impl<'a> Arrays<'a> {
         memory: &mut [u8],
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
-        let words = region.slots(memory)?.iter_mut().map(|slot| slot.as_mut_ptr().expose_provenance() as u64);
-        Self::lend(region.plan().parameters(), words, 1, work)
+        let slots = region.slots(memory)?;
+        let fill = |frame: &mut [u64]| {
+            for (word, slot) in frame.iter_mut().zip(slots) {
+                *word = slot.as_mut_ptr().expose_provenance() as u64;
+            }
+        };
+        Self::lend(region.plan().parameters(), fill, 1, work)
     }
 
     #[inline(always)]
     fn lend(
         parameters: &[Parameter],
-        arguments: impl Iterator<Item = u64>,
+        fill: impl FnOnce(&mut [u64]),
         len: usize,
         work: impl FnOnce(Arrays<'_>) -> Outcome,
     ) -> Outcome {
         with_words(2 * parameters.len(), |words| {
+            fill(words);
             let (mut leader, mut rank) = ((0, 8), usize::MAX);
-            for ((word, argument), &Parameter { role, storage, .. }) in words.iter_mut().zip(arguments).zip(parameters)
-            {
-                *word = argument;
+            for (&argument, &Parameter { role, storage, .. }) in words.iter().zip(parameters) {
                 let own_rank = if role.is_written() { storage.width() } else { LINE };
                 if role != Role::Scalar && own_rank < rank {
                     (leader, rank) = ((argument as usize, storage.width()), own_rank);
                 }
             }
             let (address, width) = leader;
-            let [first_aligned, line_elements] = [address.wrapping_neg() % LINE, LINE].map(|bytes| bytes >> width.ilog2());
+            let [first_aligned, line_elements] =
+                [address.wrapping_neg() % LINE, LINE].map(|bytes| bytes >> width.ilog2());
             work(Arrays { parameters, frame: words, len, first_aligned, line_elements })
         })
     }
@@ -121,23 +134,21 @@ impl<'a> Arrays<'a> {
         ptr::with_exposed_provenance_mut::<u8>(self.frame[word] as usize).wrapping_add(element * width)
     }
 
-    pub(super) unsafe fn read(&self, Port { parameter: index, part }: Port, element: usize) -> Result<f64, Inexact> {
-        let (parameter, address) = (&self.parameters[index], self.at(index, element));
-        // SAFETY: the address is of an element of this type in a borrowed array, as the caller promises.
-        unsafe {
-            match (parameter.role, parameter.storage) {
-                (Role::Scalar, _) => Ok(f64::from_bits(self.frame[index])),
-                (_, storage) => storage.decode(slice::from_raw_parts(address, storage.width()), part),
-            }
+    pub(super) unsafe fn read(&self, Port { parameter: index, part }: Port, element: usize) -> Scalar {
+        let Parameter { role, storage, .. } = self.parameters[index];
+        if role == Role::Scalar {
+            let bits = self.frame[if part == Part::Real { index } else { self.parameters.len() + index }];
+            return if storage.is_integer() { bits.cast_signed().into() } else { f64::from_bits(bits).into() };
         }
+        // SAFETY: the address is of an element of this type in a borrowed array, as the caller promises.
+        Scalar::read(storage, unsafe { slice::from_raw_parts(self.at(index, element), storage.width()) }, part)
     }
 
     /// The parameter must be a written one.
-    pub(super) unsafe fn write(&self, Port { parameter: index, part }: Port, element: usize, value: f64) {
-        let address = self.at(index, element);
-        let storage = self.parameters[index].storage;
+    pub(super) unsafe fn write(&self, Port { parameter: index, part }: Port, element: usize, value: Scalar) {
+        let (address, width) = (self.at(index, element), self.parameters[index].storage.width());
         // SAFETY: as for `read`, and written arrays are borrowed mutably.
-        storage.encode(value, unsafe { slice::from_raw_parts_mut(address, storage.width()) }, part);
+        value.write(unsafe { slice::from_raw_parts_mut(address, width) }, part);
     }
 
     /// Copies the elements of each written array to its log, or back if `restore`. There must be logs.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use surestep_pointwise::Argument;
 
-use super::arrays::word;
+use super::arrays::fill_frame;
 use super::with_words;
 use crate::codegen::Stores;
 use crate::routine::Routine;
@@ -65,7 +65,7 @@ unsafe fn cover(routine: &Routine, arguments: &mut [Argument<'_>], elements: Ran
     let last_stride = end.checked_sub(routine.layout.stride).filter(|&first| first >= start)?..end;
     let whole_end = start + routine.whole_strides(end - start);
     let passed = with_words(routine.workspace_words, |workspace| {
-        workspace.iter_mut().zip(arguments).for_each(|(slot, argument)| *slot = word(argument));
+        fill_frame(workspace, arguments);
         // SAFETY: both ranges are whole strides among the elements.
         routine.prepare(workspace)
             && unsafe {
@@ -97,7 +97,7 @@ mod tests {
                 let (x, mut y) = (vec![1.0; 4 * START], vec![0.0; 4 * START]);
                 let written = |y: &[f64]| Vec::from_iter((0..y.len()).filter(|&element| y[element] != 0.0));
                 let stop = with_words(routine.workspace_words, |workspace| {
-                    workspace[..2].copy_from_slice(&[word(&mut (&x).into()), word(&mut (&mut y).into())]);
+                    fill_frame(workspace, &mut [(&x).into(), (&mut y).into()]);
                     assert!(routine.prepare(workspace));
                     // SAFETY: the workspace is prepared, and the arrays have these elements.
                     unsafe { routine.call(workspace, START..START + len) }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::ptr;
 
-use surestep_pointwise::{Interpreter, Part, Port, Refusal, Role, RunError};
+use surestep_pointwise::{Interpreter, Refusal, Role, RunError};
 
 use super::{Arrays, with_words};
 use crate::codegen::{LONGEST_STRIDE, Stores};
@@ -57,14 +57,14 @@ impl<'a> Sweep<'a> {
         ready.is_some() || routine.prepare(workspace)
     }
 
-    /// Looks for an inexact integer from the lowest element that did not pass.
-    pub(crate) fn check_integers(&mut self, first: usize) -> Result<(), RunError> {
+    /// Looks for an unmet requirement from the lowest element that did not pass.
+    pub(crate) fn check_requirements(&mut self, first: usize) -> Result<(), RunError> {
         // SAFETY: the elements are in range, and the sweep has the only borrow of the arrays.
-        let read = |parameter, element| unsafe { self.arrays.read(Port { parameter, part: Part::Real }, element) };
-        self.variants.plan.check_integers(first..self.arrays.len, read)
+        let read = |port, element| unsafe { self.arrays.read(port, element) };
+        self.variants.plan.check_requirements(first..self.arrays.len, read)
     }
 
-    /// The account of an element that refused, whose inputs are exact and as they were.
+    /// The account of an element that refused, which meets the requirements and whose inputs are as they were.
     pub(crate) fn refusal(&mut self, element: usize, later_outputs_are_finite: impl FnOnce() -> bool) -> Refusal {
         assert!(element < self.arrays.len);
         let mut interpreter = Interpreter::new(&self.variants.plan);

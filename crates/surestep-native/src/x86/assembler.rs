@@ -73,7 +73,8 @@ impl<E: Extension> Target for X86<E> {
 
     #[inline(always)]
     fn select(body: &mut Body<Self>, primitive: Primitive, width: Width, operands: [Virtual; 3]) -> Virtual {
-        sequences::select(body, primitive, width, operands).unwrap_or_else(|| E::select(body, primitive, width, operands))
+        sequences::select(body, primitive, width, operands)
+            .unwrap_or_else(|| E::select(body, primitive, width, operands))
     }
 
     fn widen(body: &mut Body<Self>, primitive: Primitive, from: Width, source: Virtual, first_lane: usize) -> Virtual {

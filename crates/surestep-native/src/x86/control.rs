@@ -91,7 +91,8 @@ impl<E: Extension> X86<E> {
     }
 
     fn next_rows(&mut self, array: Array, rows: u8) {
-        let (pointer, mut stride) = (self.pointer(array).filter(|_| scale(array).is_some()), word(array.row_stride_word()));
+        let (pointer, mut stride) =
+            (self.pointer(array).filter(|_| scale(array).is_some()), word(array.row_stride_word()));
         if rows > 1 || pointer.is_none() {
             self.multiple(TEMPORARY, stride, rows.into());
             stride = TEMPORARY;

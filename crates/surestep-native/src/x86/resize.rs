@@ -51,14 +51,21 @@ pub(super) fn widen<E: Extension>(
     Widening(E::either(codes), (lanes * from.bytes()) as u8).on(body, &[part])
 }
 
-pub(super) fn narrow<E: Extension>(body: &mut Body<X86<E>>, primitive: Primitive, from: Width, sources: &[Virtual]) -> Virtual {
+pub(super) fn narrow<E: Extension>(
+    body: &mut Body<X86<E>>,
+    primitive: Primitive,
+    from: Width,
+    sources: &[Virtual],
+) -> Virtual {
     let (to, lanes) = (primitive.result_width(from), E::BYTES / from.bytes());
     let (ratio, bytes) = (from.bytes() / to.bytes(), (lanes * to.bytes()) as u8);
     match primitive {
         _ if is_in_mask_registers::<E>(primitive) => join_masks(body, sources.into(), lanes),
         Primitive::NarrowFloat => {
             let opcode = match from {
-                Bits64 => Narrowing(E::either([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er]), bytes, None),
+                Bits64 => {
+                    Narrowing(E::either([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er]), bytes, None)
+                }
                 _ => {
                     let codes = [VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae];
                     Narrowing(E::either(codes), bytes, Some(TO_NEAREST))

@@ -73,7 +73,8 @@ impl<E: Extension> X86<E> {
                 self.emit(code, &[Operand::Register(Self::machine(result)), source]);
             }
             Opcode::Narrowing(code, bytes, immediate) => {
-                let (part, whole) = (Operand::Register(low_part(result, bytes.into())), self.operand(operands[0], false));
+                let (part, whole) =
+                    (Operand::Register(low_part(result, bytes.into())), self.operand(operands[0], false));
                 match immediate {
                     Some(immediate) => self.emit(code, &[part, whole, Operand::Byte(immediate)]),
                     None => self.emit(code, &[part, whole]),
@@ -116,7 +117,9 @@ impl<E: Extension> X86<E> {
             _ if result.class == Class::Mask => VEX_Kmovq_kr_km64,
             Location::Memory(Address::Constant(_) | Address::Uniform(_)) if E::COPIES == 1 => E::either(BROADCASTS[3]),
             Location::Memory(Address::Broadcast(access)) => E::either(BROADCASTS[access.bytes.ilog2() as usize]),
-            Location::Memory(Address::Elements(access)) => return self.load_bytes(result, operand, access.bytes.into()),
+            Location::Memory(Address::Elements(access)) => {
+                return self.load_bytes(result, operand, access.bytes.into());
+            }
             _ => return self.load_bytes(result, operand, E::BYTES),
         };
         self.emit(code, &[Operand::Register(Self::machine(result)), operand]);
@@ -166,7 +169,9 @@ impl<E: Extension> X86<E> {
 
     fn memory(&mut self, address: Address, broadcast: bool) -> Operand {
         match address {
-            Address::Constant(offset) => Operand::Memory { base: CONSTANTS, scale: 0, offset: offset as i32, broadcast },
+            Address::Constant(offset) => {
+                Operand::Memory { base: CONSTANTS, scale: 0, offset: offset as i32, broadcast }
+            }
             Address::Table(offset) => Operand::at(CONSTANTS, offset as i32),
             Address::Uniform(offset) => Operand::Memory { base: FRAME, scale: 0, offset: offset as i32, broadcast },
             Address::Spill(offset) | Address::Frame(offset) => in_frame(offset),

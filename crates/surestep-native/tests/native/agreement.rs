@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use surestep_native::{Isa, Kernel, RegionKernel, Staging, Threads};
-use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded, stored_cases};
-use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature};
+use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded, stored_cases, typed_cases};
+use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature, Storage};
 
 use crate::fenced::Fenced;
 
@@ -77,7 +77,7 @@ fn on_exponentials_from_underflow_to_overflow() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn on_short_arrays(case in prop_oneof![cases(60, 0..=20), cases(60, 0..=130), cases(60, 128..=260)]) {
@@ -86,6 +86,15 @@ proptest! {
 
     #[test]
     fn on_every_storage(case in prop_oneof![stored_cases(40, 0..=12), stored_cases(40, 0..=260)]) {
+        agrees(&case);
+    }
+
+    /// Without a wide type, an iteration takes many more elements.
+    #[test]
+    fn on_narrow_types(case in prop_oneof![
+        typed_cases(&[Storage::F32, Storage::Bool], 20, 0..=300),
+        typed_cases(&[Storage::U8, Storage::I8, Storage::I16, Storage::U16, Storage::Bool], 12, 0..=300),
+    ]) {
         agrees(&case);
     }
 

@@ -17,7 +17,7 @@ impl Fenced {
     /// A copy of `column` that ends at a guard page, or starts at one.
     pub(crate) fn new(column: &Column, at_end: bool) -> Self {
         let source: &[u8] = match column {
-            Column::Scalar(_) => &[],
+            Column::Scalar(_) | Column::Integer(_) => &[],
             Column::F64(items) => bytemuck::cast_slice(items),
             Column::Bool(items) => bytemuck::cast_slice(items),
             Column::Stored(_, bytes) => bytes,
@@ -43,6 +43,7 @@ impl Fenced {
         let bytes = &mut self.map[self.bytes.clone()];
         match self.column {
             Column::Scalar(value) => value.into(),
+            Column::Integer(value) => Argument::Integer(value),
             Column::F64(_) => bytemuck::cast_slice_mut::<_, f64>(bytes).into(),
             Column::Bool(_) => bytemuck::checked::cast_slice_mut::<_, bool>(bytes).into(),
             Column::Stored(storage, _) => Argument::Write(SliceMut::from_bytes(storage, bytes)),
@@ -52,7 +53,7 @@ impl Fenced {
     pub(crate) fn contents(&self) -> Column {
         let bytes = &self.map[self.bytes.clone()];
         match self.column {
-            Column::Scalar(value) => Column::Scalar(value),
+            Column::Scalar(_) | Column::Integer(_) => self.column.clone(),
             Column::F64(_) => Column::F64(bytemuck::cast_slice(bytes).to_vec()),
             Column::Bool(_) => Column::Bool(bytemuck::checked::cast_slice(bytes).to_vec()),
             Column::Stored(storage, _) => Column::Stored(storage, bytes.to_vec()),

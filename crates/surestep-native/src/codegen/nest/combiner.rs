@@ -1,9 +1,9 @@
 //! The operation of a fold, on whole vectors.
 
-use surestep_pointwise::ir::{Fold, Operation};
-use surestep_pointwise::nest::{Formula, Function, Store, Term};
+use surestep_pointwise::ir::Fold;
+use surestep_pointwise::nest::{Formula, Store, Term};
 use surestep_pointwise::primitive::{Dataflow, Definition, Pass, Primitive, Width};
-use surestep_pointwise::{Nonfinite, Part, Storage};
+use surestep_pointwise::{Function, Nonfinite, Operation, Part, Storage};
 
 use crate::CompileError;
 use crate::codegen::tiling::Tiling;

@@ -71,7 +71,13 @@ impl<'a> Loads<'a> {
     }
 
     /// One vector of the load at this position of the nest.
-    pub(super) fn load<T: Target>(&mut self, body: &mut Body<T>, tiling: Tiling, load: usize, vector: usize) -> Virtual {
+    pub(super) fn load<T: Target>(
+        &mut self,
+        body: &mut Body<T>,
+        tiling: Tiling,
+        load: usize,
+        vector: usize,
+    ) -> Virtual {
         let (streams, access) = (self.streams, self.streams.nest.loads[load]);
         let (stream, offset) = (access.stream.index(), isize::from(access.offset));
         let (width, step) = (streams.width(stream), streams.nest.streams[stream].step);
@@ -94,7 +100,9 @@ impl<'a> Loads<'a> {
             (Step::Fixed(step), _) => self.fields(body, wanted, step.into()),
             (Step::Transposed, Some(columns)) => self.square(body, wanted, columns),
             (Step::Strided | Step::Transposed, _) => {
-                let lanes = (0..lanes).map(|lane| body.elements(streams.access(stream, place.along(lane), offset, 1))).collect();
+                let lanes = (0..lanes)
+                    .map(|lane| body.elements(streams.access(stream, place.along(lane), offset, 1)))
+                    .collect();
                 body.concatenate(width, lanes, 1)
             }
         };
@@ -127,7 +135,8 @@ impl<'a> Loads<'a> {
         if step.abs() >= lanes && lowest + lanes - 1 <= highest {
             // Each lane has a whole vector of fields. The last square may overlap the one before it.
             let square = (lowest + (offset - lowest) / lanes * lanes).min(highest + 1 - lanes);
-            let records = (0..lanes).map(|lane| self.run(body, Wanted { offset: square + lane * step, ..wanted })).collect();
+            let records =
+                (0..lanes).map(|lane| self.run(body, Wanted { offset: square + lane * step, ..wanted })).collect();
             let fields = body.transpose(width, records);
             for (offset, &value) in (square..).zip(&fields) {
                 self.vectors.insert(Wanted { offset, ..wanted }, value);

@@ -211,7 +211,9 @@ impl<T: Target> Builder<'_, T> {
         let load = &mut |body: &mut Body<T>, array, _, vector| loads.load(body, tiling, array as usize, vector);
         let values = iteration.emit(body, &dataflow.stores, &prefetches, load);
         match edge {
-            Some(edge) if self.aligns_rows && stores.can_stream_elements() => stores.stream_edge(body, tiling, &values, edge),
+            Some(edge) if self.aligns_rows && stores.can_stream_elements() => {
+                stores.stream_edge(body, tiling, &values, edge)
+            }
             _ => stores.store(body, tiling, &values, edge.is_none()),
         }
         folds.combine(body, *streams, tiling, &values, edge.is_some());

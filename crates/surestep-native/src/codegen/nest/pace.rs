@@ -92,7 +92,10 @@ impl Paces {
     #[inline]
     pub(crate) fn for_block(&self, rows: usize, columns: usize) -> Pace {
         match columns {
-            _ if self.takes_squares && columns >= self.unit_columns(Pace::Square) && rows >= self.rows(Pace::Square) => {
+            _ if self.takes_squares
+                && columns >= self.unit_columns(Pace::Square)
+                && rows >= self.rows(Pace::Square) =>
+            {
                 Pace::Square
             }
             _ if columns >= 16 * self.lanes => Pace::Many,
@@ -133,12 +136,15 @@ impl Paces {
 
 /// The widest type that is accessed, or that is computed from what is loaded.
 fn widest(nest: &Nest) -> Width {
-    let in_lanes = |storage: Storage| if storage.is_float() { storage.lane().max(Width::Bits32) } else { storage.lane() };
+    let in_lanes =
+        |storage: Storage| if storage.is_float() { storage.lane().max(Width::Bits32) } else { storage.lane() };
     let accesses = nest.loads.iter().chain(nest.stores.iter().map(|(access, _)| access));
-    let mut widest = accesses.map(|access| in_lanes(nest.streams[access.stream.index()].storage)).max().unwrap_or(Width::Bits64);
+    let mut widest =
+        accesses.map(|access| in_lanes(nest.streams[access.stream.index()].storage)).max().unwrap_or(Width::Bits64);
     let mut varies = Vec::with_capacity(nest.formula.terms().len());
     for term in nest.formula.terms() {
-        let this_varies = matches!(term, Term::Load(..)) || term.operands().iter().any(|operand| varies[operand.index()]);
+        let this_varies =
+            matches!(term, Term::Load(..)) || term.operands().iter().any(|operand| varies[operand.index()]);
         if this_varies {
             widest = widest.max(in_lanes(term.storage()));
         }

@@ -36,7 +36,8 @@ impl<'a> Stores<'a> {
         let access = |store: usize| nest.stores[store].0;
         for fields in self.order.chunk_by(|&a, &b| access(a).stream == access(b).stream) {
             let stream = access(fields[0]).stream.index();
-            let (width, span) = (streams.width(stream), access(fields[fields.len() - 1]).offset - access(fields[0]).offset + 1);
+            let (width, span) =
+                (streams.width(stream), access(fields[fields.len() - 1]).offset - access(fields[0]).offset + 1);
             let lanes = tiling.lanes(width);
             for vector in 0..tiling.vectors(width) {
                 let place = streams.place(vector * lanes);
@@ -44,7 +45,10 @@ impl<'a> Stores<'a> {
                 let step = match nest.streams[stream].step {
                     Step::Fixed(step) if step.abs() == span && span as usize == fields.len() => isize::from(step),
                     _ => {
-                        fields.iter().zip(own).for_each(|(&store, value)| self.scatter(body, store, place, value, lanes));
+                        fields
+                            .iter()
+                            .zip(own)
+                            .for_each(|(&store, value)| self.scatter(body, store, place, value, lanes));
                         continue;
                     }
                 };
@@ -108,7 +112,13 @@ impl<'a> Stores<'a> {
 }
 
 /// Turns a vector for each field of some records into the vectors that those records lie in.
-fn interleave<T: Target>(body: &mut Body<T>, width: Width, fields: Vectors, lanes: usize, is_reversed: bool) -> Vectors {
+fn interleave<T: Target>(
+    body: &mut Body<T>,
+    width: Width,
+    fields: Vectors,
+    lanes: usize,
+    is_reversed: bool,
+) -> Vectors {
     if fields.len() == 1 && !is_reversed {
         return fields;
     }

@@ -97,7 +97,13 @@ fn has_all(body: &mut Body<X86<Avx2>>, width: Width, a: Virtual, bits: Virtual) 
 }
 
 /// The only comparisons of integers are `==` and a signed `>`.
-fn compare(body: &mut Body<X86<Avx2>>, sign: Sign, predicate: Predicate, width: Width, [a, b]: [Virtual; 2]) -> Virtual {
+fn compare(
+    body: &mut Body<X86<Avx2>>,
+    sign: Sign,
+    predicate: Predicate,
+    width: Width,
+    [a, b]: [Virtual; 2],
+) -> Virtual {
     let (mask, is_opposite) = match (predicate.relation, predicate.negated) {
         (Relation::Equal, negated) => (equal(body, width, [a, b]), negated),
         (Relation::Less, false) => (greater(body, sign, width, [b, a]), false),
@@ -140,7 +146,8 @@ fn select(body: &mut Body<X86<Avx2>>, width: Width, mask: Virtual, set: Virtual,
         (_, Some(0)) => body.apply(And, width, &[mask, set]),
         (Some(0), _) => Plain(VEX_Vandnpd_ymm_ymm_ymmm256).on(body, &[mask, clear]),
         _ => {
-            let code = if width >= Bits32 { VEX_Vblendvps_ymm_ymm_ymmm256_ymm } else { VEX_Vpblendvb_ymm_ymm_ymmm256_ymm };
+            let code =
+                if width >= Bits32 { VEX_Vblendvps_ymm_ymm_ymmm256_ymm } else { VEX_Vpblendvb_ymm_ymm_ymmm256_ymm };
             body.compute(Plain(code), Shape::reading(0b10), false, &[clear, set, mask])
         }
     }

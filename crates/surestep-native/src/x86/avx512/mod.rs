@@ -73,10 +73,17 @@ impl Extension for Avx512 {
                 EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32,
                 [EVEX_Vpermi2ps_zmm_k1z_zmm_zmmm512b32, EVEX_Vpermt2ps_zmm_k1z_zmm_zmmm512b32],
             ),
-            _ => (EVEX_Vpermw_zmm_k1z_zmm_zmmm512, [EVEX_Vpermi2w_zmm_k1z_zmm_zmmm512, EVEX_Vpermt2w_zmm_k1z_zmm_zmmm512]),
+            _ => (
+                EVEX_Vpermw_zmm_k1z_zmm_zmmm512,
+                [EVEX_Vpermi2w_zmm_k1z_zmm_zmmm512, EVEX_Vpermt2w_zmm_k1z_zmm_zmmm512],
+            ),
         };
         let table = indices(body, picks);
-        if picks.has_one_source() { Plain(of_one).on(body, &[table, a]) } else { Permute(of_two).on(body, &[table, a, b]) }
+        if picks.has_one_source() {
+            Plain(of_one).on(body, &[table, a])
+        } else {
+            Permute(of_two).on(body, &[table, a, b])
+        }
     }
 
     fn test(x86: &mut X86<Self>, mask: Operand, _: Width, lanes: usize) {

@@ -1,13 +1,13 @@
 //! Random arrays for one call of a nest, each with not a byte more than its stream may touch.
 
 use fastrand::Rng;
-use surestep_pointwise::ir::Scalar;
 use surestep_pointwise::nest::{Access, Effect, Memory, Nest, Step, StreamId, Term, WIDEST_VECTOR};
-use surestep_pointwise::{Part, Storage};
+use surestep_pointwise::{Part, Scalar, Storage};
 
 use super::random::pick;
 
-const SPECIAL: [f64; 13] = [0.0, -0.0, 5e-324, 1e-40, -1.0, 2.5, 750.0, 3e9, 1e22, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+const SPECIAL: [f64; 13] =
+    [0.0, -0.0, 5e-324, 1e-40, -1.0, 2.5, 750.0, 3e9, 1e22, 1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
 
 /// The data of one stream. Positions and strides count elements.
 #[derive(Clone)]
@@ -57,7 +57,8 @@ impl Arrays {
         for term in nest.formula.terms() {
             if let &Term::Scalar(position, storage) = term {
                 let is_special = specials > 0 && storage != Storage::Bool && random.u8(..8) == 0;
-                scalars[position as usize] = if is_special { special(random, storage) } else { ordinary(random, storage) }.bits;
+                scalars[position as usize] =
+                    if is_special { special(random, storage) } else { ordinary(random, storage) }.bits;
             }
         }
         let streams = (0..nest.streams.len() as u32).map(|id| array(random, nest, StreamId(id), rows, columns));
@@ -91,7 +92,10 @@ pub(super) fn special(random: &mut Rng, storage: Storage) -> Scalar {
         // Any byte but 0 is true.
         _ if storage == Storage::Bool => Scalar { storage, bits: pick(random, &[0, 0, 1, 2, 0x80]) },
         0 => Scalar { storage, bits: random.u64(..) & width.ones() },
-        1 => Scalar::from_integer(storage, pick(random, &[1, -1]) * (1 << random.u8(..=width.bits())) + random.i128(-1..=1)),
+        1 => Scalar::from_integer(
+            storage,
+            pick(random, &[1, -1]) * (1 << random.u8(..=width.bits())) + random.i128(-1..=1),
+        ),
         _ if storage.is_float() => Scalar::from_f64(storage, pick(random, &SPECIAL)),
         2 => Scalar::from_integer(storage, random.i128(-2..=2)),
         _ => Scalar::from_integer(storage, random.i128(-9..=66)),

@@ -2,10 +2,9 @@
 
 use fastrand::Rng;
 use surestep_native::{Block, Frames, Isa, Level, NestKernel, Outcome, Pointer};
-use surestep_pointwise::Part;
 use surestep_pointwise::arbitrary::Column;
-use surestep_pointwise::ir::{Operation, Scalar};
-use surestep_pointwise::nest::{Function, Nest, Term};
+use surestep_pointwise::nest::{Nest, Term};
+use surestep_pointwise::{Function, Operation, Part, Scalar};
 
 use super::arrays::{Array, Arrays};
 use crate::fenced::Fenced;
@@ -96,7 +95,9 @@ impl Worker {
 fn is_poisoned(nest: &Nest, stream: usize) -> bool {
     let stores = nest.formula.stores.iter();
     let mut own = stores.filter(|store| nest.stores[store.array as usize].0.stream.index() == stream);
-    own.any(|store| matches!(nest.formula.terms()[store.term.index()], Term::Apply(Operation { function: Function::Poison, .. }, _)))
+    own.any(|store| {
+        matches!(nest.formula.terms()[store.term.index()], Term::Apply(Operation { function: Function::Poison, .. }, _))
+    })
 }
 
 /// Describes the first element that differs. All NaNs are alike, and in a poisoned stream so are the infinities.

@@ -1,10 +1,7 @@
 //! Writes nests by hand.
 
-use surestep_pointwise::ir::{Operation, Scalar};
-use surestep_pointwise::nest::{
-    Access, Effect, Formula, Function, Locality, Nest, Step, Store, Stream, StreamId, Term, TermId,
-};
-use surestep_pointwise::{Nonfinite, Part, Storage};
+use surestep_pointwise::nest::{Access, Effect, Formula, Locality, Nest, Step, Store, Stream, StreamId, Term, TermId};
+use surestep_pointwise::{Function, Nonfinite, Operation, Part, Scalar, Storage};
 
 /// A nest under construction. It casts each operand to the type that is needed.
 pub(crate) struct Draft {
@@ -48,7 +45,7 @@ impl Draft {
     }
 
     pub(crate) fn storage(&self, term: TermId) -> Storage {
-        self.nest.formula.terms()[term.index()].storage()
+        self.nest.formula[term].storage()
     }
 
     pub(crate) fn cast(&mut self, term: TermId, to: Storage) -> TermId {

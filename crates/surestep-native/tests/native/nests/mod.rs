@@ -185,7 +185,9 @@ fn the_least_of_special_numbers_is_exact() {
 
 #[test]
 fn one_special_number_fails_a_block_unless_a_guard_hides_it() {
-    for (storage, is_guarded) in [Storage::F32, Storage::F64].into_iter().flat_map(|storage| [(storage, false), (storage, true)]) {
+    for (storage, is_guarded) in
+        [Storage::F32, Storage::F64].into_iter().flat_map(|storage| [(storage, false), (storage, true)])
+    {
         let mut draft = Draft::new(Nonfinite::Refuse);
         let source = draft.stream(storage, Step::Fixed(1), Locality::Near);
         let target = draft.stream(storage, Step::Fixed(0), Locality::Near);

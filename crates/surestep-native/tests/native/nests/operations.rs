@@ -1,9 +1,8 @@
 //! Each operation on each type, so that every primitive is run at every width.
 
 use fastrand::Rng;
-use surestep_pointwise::ir::Operation;
-use surestep_pointwise::nest::{Function, Nest, TermId};
-use surestep_pointwise::{Nonfinite, Op, Storage};
+use surestep_pointwise::nest::{Nest, TermId};
+use surestep_pointwise::{Function, Nonfinite, Op, Operation, Storage};
 
 use super::arrays::special;
 use super::compare::Comparison;

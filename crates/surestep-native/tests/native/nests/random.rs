@@ -1,9 +1,9 @@
 //! Random nests that keep to the rules of [`Nest`].
 
 use fastrand::Rng;
-use surestep_pointwise::ir::{Fold, Operation};
-use surestep_pointwise::nest::{Effect, Function, Locality, MAX_FIXED_STEP, Nest, Step, TermId};
-use surestep_pointwise::{Nonfinite, Op, Storage};
+use surestep_pointwise::ir::Fold;
+use surestep_pointwise::nest::{Effect, Locality, MAX_FIXED_STEP, Nest, Step, TermId};
+use surestep_pointwise::{Function, Nonfinite, Op, Operation, Storage};
 
 use super::draft::Draft;
 
@@ -14,8 +14,20 @@ const LOCALITIES: [Locality; 3] = [Locality::Near, Locality::Cached, Locality::F
 const POLICIES: [Nonfinite; 4] = [Nonfinite::Refuse, Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow];
 const TAME: &[Op] = &[Op::Add, Op::Subtract, Op::Multiply, Op::Fma, Op::Negate, Op::And, Op::Or, Op::Xor];
 /// These make, swallow or hide taint, or have rare arguments.
-const WILD: &[Op] =
-    &[Op::Divide, Op::FloorDivide, Op::RightShift, Op::Minimum, Op::Where, Op::Where, Op::Less, Op::IsNan, Op::Sqrt, Op::Exp, Op::Log, Op::Sin];
+const WILD: &[Op] = &[
+    Op::Divide,
+    Op::FloorDivide,
+    Op::RightShift,
+    Op::Minimum,
+    Op::Where,
+    Op::Where,
+    Op::Less,
+    Op::IsNan,
+    Op::Sqrt,
+    Op::Exp,
+    Op::Log,
+    Op::Sin,
+];
 
 pub(crate) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -141,7 +153,9 @@ fn add_stores(random: &mut Rng, draft: &mut Draft, storage: Storage, values: &[T
     if random.bool() {
         offsets.truncate(random.usize(1..=offsets.len()));
     }
-    let is_poisoned = draft.nest.formula.nonfinite == Nonfinite::Refuse && matches!(storage, Storage::F32 | Storage::F64) && random.bool();
+    let is_poisoned = draft.nest.formula.nonfinite == Nonfinite::Refuse
+        && matches!(storage, Storage::F32 | Storage::F64)
+        && random.bool();
     for offset in offsets {
         let value = operand(random, values);
         if is_poisoned {
