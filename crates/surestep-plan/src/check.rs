@@ -5,8 +5,9 @@
 //! stream with another: that those store to different elements follows from fusion's exact covers.
 
 use surestep_pointwise::nest::{Effect, Step, WIDEST_VECTOR};
+use surestep_pointwise::product::packing_bytes;
 
-use crate::{BufferId, Call, Compute, Home, Kernel, Lookup, Pass, Scalar, Schedule, Stage, Transfer, Walk};
+use crate::{BufferId, Call, Compute, Home, Kernel, Lookup, Pass, Product, Scalar, Schedule, Stage, Transfer, Walk};
 
 type Outcome = Result<(), String>;
 
@@ -68,6 +69,7 @@ impl Checker<'_> {
     fn check(&self) -> Outcome {
         self.kernel.forms[self.form].iter().try_for_each(|stage| match stage {
             Stage::Compute(compute) => self.compute(compute),
+            Stage::Product(product) => self.product(product),
             Stage::Lookup(lookup) => self.lookup(lookup),
             Stage::Read(transfer) | Stage::Write(transfer) => self.transfer(transfer),
         })
@@ -80,6 +82,22 @@ impl Checker<'_> {
     fn transfer(&self, Transfer { runs, run_bytes, streamed, window }: &Transfer) -> Outcome {
         require(self.is_scratch(window.buffer), || "a window is not in scratch space".into())?;
         [streamed, window].into_iter().try_for_each(|walk| self.inside(walk, runs, &[], 0..*run_bytes as isize))
+    }
+
+    fn product(&self, product: &Product) -> Outcome {
+        let &Product { storages, ref outer, batch, rows, columns, depth, ref matrices, packing } = product;
+        let has_room = self.schedule.buffers[packing.index()].bytes >= packing_bytes(rows, columns, depth, storages[2]);
+        require(self.is_scratch(packing) && has_room, || "a product has no room to pack".into())?;
+        let extents = [[batch, rows, depth], [batch, depth, columns], [batch, rows, columns]];
+        for (position, (walk, strides)) in matrices.iter().enumerate() {
+            let (inner, width) =
+                ([0, 1, 2].map(|axis| (extents[position][axis], strides[axis])), storages[position].width() as isize);
+            self.inside(walk, outer, &inner, 0..width)?;
+            if position == 2 {
+                self.stores_once(walk, outer, &inner, width)?;
+            }
+        }
+        Ok(())
     }
 
     fn lookup(&self, lookup: &Lookup) -> Outcome {

@@ -23,6 +23,8 @@ pub(crate) const OUTER_CACHE_BYTES: usize = 24 << 20;
 pub(crate) const CACHE_BYTES_PER_NS: f64 = 100.0;
 pub(crate) const MEMORY_BYTES_PER_NS: f64 = 30.0;
 
+/// One term of a matrix product, whose operands are in registers.
+pub(crate) const PRODUCT_TERM: f64 = 0.5;
 /// Looking up one vector of elements, one at a time.
 pub(crate) const LOOKUP: u32 = 24;
 

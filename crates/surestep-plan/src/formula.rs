@@ -23,6 +23,8 @@ pub(crate) struct Body {
     pub(crate) stores: Vec<(Reference, Option<Fold>)>,
     /// If it is a lookup, it has no formula. It loads the indices, and then loads or stores the elements.
     pub(crate) table: Option<Table>,
+    /// If it is a matrix product, it has no formula either. It loads both operands, and stores the result.
+    pub(crate) is_product: bool,
     /// Of the arithmetic.
     pub(crate) cost: u32,
 }
@@ -64,7 +66,8 @@ impl Body {
     /// The stage's products must have their buffers.
     pub(crate) fn new(context: &mut Context<'_>, stage: &Stage, cell: &Cell) -> Self {
         let formula = Formula::new(context.nonfinite);
-        let body = Self { formula, scalars: vec![], loads: vec![], stores: vec![], table: None, cost: 0 };
+        let body =
+            Self { formula, scalars: vec![], loads: vec![], stores: vec![], table: None, is_product: false, cost: 0 };
         let terms = foldhash::HashMap::with_capacity_and_hasher(2 * cell.computed.len() + 2, Default::default());
         let (graph, mut builder) = (context.graph, Builder { context, body, terms, known: Vec::new() });
         for computed in cell.computed.iter().rev() {
@@ -208,6 +211,11 @@ impl Builder<'_, '_> {
                 let (term, has_blocks) = (self.operand(operand, map), value.shape.len() == space.len());
                 let kept = (0..space.len()).filter(|kept| kept != axis || has_blocks).map(Coordinate::along).collect();
                 self.store(term, at(buffer, &kept), Some(*fold));
+            }
+            Kind::Product { operands, .. } => {
+                operands.iter().for_each(|operand| self.refer_to(operand));
+                self.body.stores.push((at(buffer, &IndexMap::identity(&value.shape)), None));
+                self.body.is_product = true;
             }
             Kind::Write { pieces, .. } => {
                 for (target, operand) in pieces {

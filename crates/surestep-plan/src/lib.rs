@@ -60,12 +60,13 @@ mod region;
 mod request;
 mod schedule;
 mod tile;
+mod tile_products;
 mod window;
 
 pub use id::{BufferId, NestId};
 pub use request::{Budget, Input, Output, PlanError, Request};
 pub use schedule::{
-    Buffer, Call, Compute, Fill, ForeignCall, Home, Kernel, Lookup, Loop, Memory, Pass, Scalar, Schedule, Stage,
-    Summary, TileAxis, Transfer, Walk,
+    Buffer, Call, Compute, Fill, ForeignCall, Home, Kernel, Lookup, Loop, Memory, Pass, Product, Scalar, Schedule,
+    Stage, Summary, TileAxis, Transfer, Walk,
 };
 pub use surestep_ir as ir;

@@ -251,6 +251,8 @@ pub enum Stage {
     Read(Transfer),
     /// Computes.
     Compute(Compute),
+    /// Multiplies matrices.
+    Product(Product),
     /// Gathers or scatters.
     Lookup(Lookup),
     /// Sends a window to a streamed output.
@@ -312,6 +314,27 @@ pub struct Call {
     pub columns: usize,
     /// For each of its streams, where the first row starts, and the strides of rows and of columns.
     pub streams: Vec<(Walk, [isize; 2])>,
+}
+
+/// Multiplies a batch of matrices once for each index of `outer`, in row-major order.
+#[derive(Debug)]
+pub struct Product {
+    /// The types of the left operand, the right one and the result.
+    pub storages: [Storage; 3],
+    /// The extents of the loops around it.
+    pub outer: Shape,
+    /// How many matrices each of the three has.
+    pub batch: usize,
+    /// The rows of a result.
+    pub rows: usize,
+    /// The columns of a result.
+    pub columns: usize,
+    /// The terms of each sum.
+    pub depth: usize,
+    /// For each of the three, where it starts, and the strides of its matrices, its rows and its columns.
+    pub matrices: [(Walk, [isize; 3]); 3],
+    /// Scratch space for [packed operands](surestep_pointwise::product::packing_bytes).
+    pub packing: BufferId,
 }
 
 /// For each index of `extents`, in row-major order, moves one element from or to a table. Which one is given by an

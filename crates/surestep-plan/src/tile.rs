@@ -3,6 +3,8 @@
 //! A tile starts as small as it can be, and is doubled along whichever axis lengthens the shortest contiguous run in any
 //! of its large arrays. That gives whole rows for row-major data, and squares where some of it is transposed.
 
+use std::ops::Range;
+
 use surestep_ir::{Shape, count};
 
 use crate::cost::LANES;
@@ -34,6 +36,8 @@ pub(crate) struct Footprint {
     /// The bytes for each element.
     pub(crate) width: usize,
     pub(crate) kind: FootprintKind,
+    /// The stages from the first that touches it to the last.
+    pub(crate) stages: Range<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +54,10 @@ pub(crate) enum FootprintKind {
     ReadWindow,
     /// In scratch space, and copied to one.
     WrittenWindow,
+    /// What a matrix product reads of its left operand, wherever that is.
+    LeftFactor,
+    /// The same of its right operand.
+    RightFactor,
 }
 
 pub(crate) struct Tiler<'a> {
@@ -62,7 +70,12 @@ pub(crate) struct Tiler<'a> {
 }
 
 impl Footprint {
-    fn bytes(&self, tile: &[usize]) -> usize {
+    /// Whether it moves with one of the kernel's axes.
+    pub(crate) fn follows(&self, axis: usize) -> bool {
+        self.region.iter().any(|span| span.step != 0 && span.axis == axis)
+    }
+
+    pub(crate) fn bytes(&self, tile: &[usize]) -> usize {
         count(&region::shape(&self.region, tile)).saturating_mul(self.width)
     }
 
@@ -91,6 +104,32 @@ impl Footprint {
 }
 
 impl Tiler<'_> {
+    /// The most bytes of these kinds that are in use at any one stage of a tile.
+    fn peak_bytes(&self, tile: &[usize], counts: impl Fn(FootprintKind) -> bool) -> usize {
+        let mut changes = Vec::new();
+        for footprint in self.footprints.iter().filter(|footprint| counts(footprint.kind)) {
+            let bytes = footprint.bytes(tile) as i128;
+            changes.extend([(footprint.stages.start, bytes), (footprint.stages.end, -bytes)]);
+        }
+        changes.sort_unstable();
+        let (mut in_use, mut peak) = (0, 0);
+        for (_, change) in changes {
+            in_use += change;
+            peak = peak.max(in_use);
+        }
+        peak.try_into().unwrap_or(usize::MAX)
+    }
+
+    /// What one stage leaves for another.
+    pub(crate) fn kept_bytes(&self, tile: &[usize]) -> usize {
+        self.peak_bytes(tile, |kind| matches!(kind, FootprintKind::Revisited | FootprintKind::Computed))
+    }
+
+    pub(crate) fn scratch_bytes(&self, tile: &[usize]) -> usize {
+        use FootprintKind::*;
+        self.peak_bytes(tile, |kind| matches!(kind, Computed | Chains | ReadWindow | WrittenWindow))
+    }
+
     /// The lengths of a tile, from those of the smallest, and the axis along which one tile is best followed by the next.
     pub(crate) fn grow(&self, mut tile: Shape) -> (Shape, Option<usize>) {
         use FootprintKind::*;
@@ -108,9 +147,6 @@ impl Tiler<'_> {
         let is_square = fastest.next().is_some_and(|first| fastest.any(|other| other != first));
         let has_halo = footprints.iter().any(|footprint| footprint.halos(&tile, extents).next().is_some());
         let cache_limit = if is_square || has_halo { SQUARE_BYTES } else { SHARED_BYTES };
-        let bytes = |tile: &[usize], counts: &dyn Fn(FootprintKind) -> bool| {
-            footprints.iter().filter(|own| counts(own.kind)).map(|own| own.bytes(tile)).fold(0, usize::saturating_add)
-        };
         loop {
             let runs = large.iter().filter_map(|footprint| {
                 let (run, axis) = footprint.run(&tile, extents)?;
@@ -130,14 +166,13 @@ impl Tiler<'_> {
                 run >= LONG_STREAMED_RUN
             } else {
                 let share = count(&tile) as f64 / count(extents) as f64;
-                let outgrows_cache =
-                    bytes(&grown, &|kind| matches!(kind, Revisited | Computed) || kind == Passing && is_square)
-                        > cache_limit;
+                let outgrows_cache = self
+                    .peak_bytes(&grown, |kind| matches!(kind, Revisited | Computed) || kind == Passing && is_square)
+                    > cache_limit;
                 run >= LONG_RUN && share * self.total_ns >= LONG_TILE_NS
                     || outgrows_cache && (run >= SHORTEST_RUN || is_square || has_halo)
             };
-            let scratch = |tile| bytes(tile, &|kind| matches!(kind, Computed | Chains | ReadWindow | WrittenWindow));
-            if is_enough || scratch(&grown) > self.scratch_limit.max(scratch(&tile)) {
+            if is_enough || self.scratch_bytes(&grown) > self.scratch_limit.max(self.scratch_bytes(&tile)) {
                 return (tile, Some(axis));
             }
             tile = grown;

@@ -38,8 +38,8 @@ pub(crate) struct Stage {
     /// The axis along which its operands are nearest in memory.
     pub(crate) fastest_axis: Option<usize>,
     pub(crate) folded_axis: Option<usize>,
-    /// It is a gather or a scatter, which computes nothing and reads its operands from memory.
-    pub(crate) is_lookup: bool,
+    /// It is a lookup or a matrix product, which computes nothing else and reads its operands from memory.
+    pub(crate) has_no_formula: bool,
     /// Each axis and index at which one piece of a join that it computes gives way to another, in order.
     pub(crate) seams: Vec<(usize, usize)>,
     /// The elementwise values that it computes, each after its users and with a map from the loop.

@@ -107,7 +107,9 @@ impl Fusion {
         let mut fuser = Fuser { graph, fusion, estimates, readers, first_groups, overwriters };
         for id in in_order_of_depth(graph).into_iter().rev() {
             match &graph[id].kind {
-                Kind::Apply(..) | Kind::Join(_) | Kind::Fold { .. } | Kind::Gather(_) => fuser.computed(id),
+                Kind::Apply(..) | Kind::Join(_) | Kind::Fold { .. } | Kind::Product { .. } | Kind::Gather(_) => {
+                    fuser.computed(id)
+                }
                 Kind::Scatter { .. } | Kind::Write { .. } => fuser.store_in_place(id),
                 Kind::Call { .. } | Kind::Loop { .. } => fuser.call(id),
                 Kind::Publish { .. } => fuser.publish(id),
@@ -127,7 +129,7 @@ fn in_order_of_depth(graph: &Graph) -> Vec<ValueId> {
         let id = ValueId::new(index);
         let behind = |source: ValueId| {
             let kind = &graph[source].kind;
-            keys[source.index()].0 + u32::from(matches!(kind, Kind::Fold { .. }) || kind.ends_a_pass())
+            keys[source.index()].0 + u32::from(graph[source].folded_axis().is_some() || kind.ends_a_pass())
         };
         keys.push(match &value.kind {
             Kind::Publish { .. } => {

@@ -31,8 +31,10 @@ pub(super) struct Loop<'a> {
     pub(super) space: &'a [usize],
     fastest_axis: Option<usize>,
     folded_axis: Option<usize>,
-    /// It is a lookup or a join, which takes no place in a stage that is there already.
-    needs_own_stage: bool,
+    /// See [`Stage::has_no_formula`].
+    has_no_formula: bool,
+    /// A join takes no place in a stage that is there already, since it would cut that into cells.
+    is_join: bool,
 }
 
 /// How a value can be computed in the first group that reads it.
@@ -52,8 +54,8 @@ impl<'a> Loop<'a> {
         let space = &value.space()[..value.space().len() - unrolled_axes];
         let order = graph.order_for(value.space(), &value.kind.operands());
         let fastest_axis = order.into_iter().rfind(|&axis| axis < space.len());
-        let needs_own_stage = value.kind.lookup().is_some() || matches!(value.kind, Kind::Join(_));
-        Self { id, shape: &value.shape, space, fastest_axis, folded_axis: value.folded_axis(), needs_own_stage }
+        let (has_no_formula, is_join) = (value.kind.has_no_formula(), matches!(value.kind, Kind::Join(_)));
+        Self { id, shape: &value.shape, space, fastest_axis, folded_axis: value.folded_axis(), has_no_formula, is_join }
     }
 
     /// The value's axes that a tile must have all of: those written out, and that which counts the blocks of a fold.
@@ -137,11 +139,17 @@ impl Fuser<'_> {
             Preference::Speed => (256, LARGEST_TILE),
             Preference::Memory => (16, SMALL_TILE.max(saved / 4)),
         };
-        let mut largest = group.least_elements(cuts, region, own.fastest_axis, run);
+        // A product reads its operands in blocks of its own, so only its results count.
+        let elements = |region: &[Span], fastest_axis: Option<usize>, is_product: bool| match region.split_last() {
+            Some((_, results)) if is_product => group.least_elements(cuts, results, results.len().checked_sub(1), run),
+            _ => group.least_elements(cuts, region, fastest_axis, run),
+        };
+        let mut largest = elements(region, own.fastest_axis, own.has_no_formula && own.folded_axis.is_some());
         if cuts != group.cuts {
             // Fewer cuts enlarge the tiles of every stage that is already there.
             for stage in group.stages.iter().map(|stage| &self.fusion.stages[stage.index()]) {
-                largest = largest.max(group.least_elements(cuts, &stage.region, stage.fastest_axis, run));
+                let is_product = stage.has_no_formula && stage.folded_axis.is_some();
+                largest = largest.max(elements(&stage.region, stage.fastest_axis, is_product));
                 // An output is row-major, whatever its operands are.
                 if stage.products.iter().any(|(id, _)| matches!(self.graph[*id].kind, Kind::Publish { .. })) {
                     let last_axis = stage.region.len().checked_sub(1);
@@ -190,6 +198,7 @@ impl Fuser<'_> {
             _ if readers.whole_by.is_some() => "a later pass needs all of a result",
             Kind::Publish { .. } => "the results are wanted",
             Kind::Fold { .. } => "a reduction has to finish",
+            Kind::Product { .. } => "a matrix product has code of its own",
             Kind::Gather(_) => "elements are looked up",
             _ if value.is_materialized => "a result is materialized",
             _ => "a result is read more than once",
@@ -200,7 +209,7 @@ impl Fuser<'_> {
     fn group_before(&mut self, own: &Loop<'_>, reader: Option<GroupId>) -> GroupId {
         let with_fold = |mut cuts: Cuts| {
             match own.folded_axis {
-                Some(axis) if own.space[axis] > BLOCK => cuts.blocked |= 1 << axis,
+                Some(axis) if own.space[axis] > BLOCK && !own.has_no_formula => cuts.blocked |= 1 << axis,
                 Some(axis) => cuts.uncut |= 1 << axis,
                 None => {}
             }
@@ -229,7 +238,7 @@ impl Fuser<'_> {
             && region::without(&stage.region, cuts.uncut, extents) == region::without(region, cuts.uncut, extents)
             && stage.folded_axis.zip(own.folded_axis).is_none_or(|(a, b)| a == b)
             && stage.products.len() < MOST_PRODUCTS
-            && !(own.needs_own_stage || stage.is_lookup)
+            && !(own.has_no_formula || own.is_join || stage.has_no_formula)
             && stage.seams.iter().all(|&(axis, _)| Some(axis) != own.folded_axis)
     }
 
@@ -272,7 +281,7 @@ impl Fuser<'_> {
             region: region.unwrap_or_else(|| (0..own.space.len()).map(Span::tiled).collect()),
             fastest_axis: own.fastest_axis,
             folded_axis: own.folded_axis,
-            is_lookup: self.graph[own.id].kind.lookup().is_some(),
+            has_no_formula: own.has_no_formula,
             seams: vec![],
             computed: vec![],
             products: vec![],

@@ -41,7 +41,7 @@ impl Fuser<'_> {
     pub(super) fn can_compute_at(&self, id: ValueId, uses: &[Use]) -> bool {
         for in_one_stage in uses.chunk_by(|a, b| a.stage == b.stage) {
             let stage = &self.fusion.stages[in_one_stage[0].stage.index()];
-            if stage.is_lookup {
+            if stage.has_no_formula {
                 return false;
             }
             let Kind::Join(pieces) = &self.graph[id].kind else { continue };

@@ -86,6 +86,11 @@ pub(crate) enum Kind {
         axis: usize,
         operand: Operand,
     },
+    /// The sums of products along the last axis of `space`.
+    Product {
+        space: Shape,
+        operands: [Operand; 2],
+    },
     Gather(Box<Lookup>),
     /// Changes its table in place, and takes over that memory. The loop over `space` goes in row-major order.
     Scatter {
@@ -135,6 +140,7 @@ impl Kind {
             Self::Apply(_, operands) | Self::Publish { parts: operands, .. } => operands.iter().collect(),
             Self::Join(pieces) => pieces.iter().map(|piece| &piece.operand).collect(),
             Self::Fold { operand, .. } => [operand].into_iter().collect(),
+            Self::Product { operands, .. } => operands.iter().collect(),
             Self::Gather(lookup) => [&lookup.index].into_iter().collect(),
             Self::Scatter { lookup, values, .. } => [&lookup.index, values].into_iter().collect(),
             Self::Write { pieces, .. } => pieces.iter().map(|(_, operand)| operand).collect(),
@@ -164,6 +170,11 @@ impl Kind {
 
     pub(crate) fn lookup(&self) -> Option<&Lookup> {
         if let Self::Gather(lookup) | Self::Scatter { lookup, .. } = self { Some(lookup) } else { None }
+    }
+
+    /// Whether it is made by code of its own, which reads its operands from memory.
+    pub(crate) fn has_no_formula(&self) -> bool {
+        matches!(self, Self::Product { .. } | Self::Gather(_) | Self::Scatter { .. })
     }
 
     /// Whether a user can compute it, element by element.

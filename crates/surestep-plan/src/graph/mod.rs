@@ -11,6 +11,7 @@ mod lookup;
 mod memory;
 mod needs;
 mod overflow;
+mod product;
 mod program;
 mod reduce;
 mod repeat;
@@ -79,14 +80,19 @@ impl Value {
     /// The shape of the loop that computes it.
     pub(crate) fn space(&self) -> &[usize] {
         match &self.kind {
-            Kind::Fold { space, .. } | Kind::Scatter { space, .. } | Kind::Write { space, .. } => space,
+            Kind::Fold { space, .. } | Kind::Product { space, .. } => space,
+            Kind::Scatter { space, .. } | Kind::Write { space, .. } => space,
             _ => &self.shape,
         }
     }
 
     /// The axis of its [`space`](Self::space) that it folds.
     pub(crate) fn folded_axis(&self) -> Option<usize> {
-        if let Kind::Fold { axis, .. } = self.kind { Some(axis) } else { None }
+        match self.kind {
+            Kind::Fold { axis, .. } => Some(axis),
+            Kind::Product { .. } => Some(self.shape.len()),
+            _ => None,
+        }
     }
 }
 

@@ -183,6 +183,7 @@ impl<'a> Translator<'a> {
             Update(ref map, _) => builder.update(&operands[0], &normalized(map, &operands[1].shape), &operands[1]),
             Reduce(reduction, ref axes, _) => builder.reduce(reduction, axes, &operands[0]),
             Scan { fold, is_reversed, axis, .. } => builder.scan(fold, is_reversed, &operands[0], axis),
+            Product(_) => builder.product(&operands[0], &operands[1], storage, shape),
             Gather(ref axes, _) => {
                 builder.gather(&operands[0], &Indices { array: &operands[0].shape, axes, indices: &operands[1..] })
             }

@@ -98,12 +98,17 @@ impl<'a> Draft<'a> {
         context: &mut Context<'_>,
         first_array: usize,
         scratch_limit: usize,
+        threads: usize,
         nests: &mut Nests,
     ) -> Kernel {
         let (arrays, extents) = (&mut *context.arrays, &self.group.extents[..]);
         let (footprints, total_ns) = (self.footprints(arrays, first_array), self.total_ns(arrays));
         let tiler = Tiler { extents, footprints: &footprints, total_ns, scratch_limit };
-        let (tile, innermost) = tiler.grow(self.group.least_tile(self.group.cuts));
+        let least = self.group.least_tile(self.group.cuts);
+        let (tile, innermost) = match self.sources.iter().any(|source| source.body.is_product) {
+            true => (tiler.cut_for_products(&least, threads), None),
+            false => tiler.grow(least),
+        };
         let mut cut_axes: Vec<_> =
             tile.iter().copied().enumerate().filter(|&(axis, len)| len < extents[axis]).collect();
         cut_axes.sort_by_key(|&(axis, _)| Some(axis) == innermost);

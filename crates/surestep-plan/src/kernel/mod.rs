@@ -24,6 +24,7 @@ use crate::{BufferId, ForeignCall, Loop, Pass, PlanError, Schedule, memory};
 struct Scheduler {
     nonfinite: Nonfinite,
     scratch_limit: usize,
+    threads: usize,
     nests: Nests,
     /// For each kernel, the positions of the arrays that it made.
     scratch: Vec<Range<usize>>,
@@ -43,7 +44,7 @@ pub(crate) fn schedule(
 ) -> Result<Schedule, PlanError> {
     let (mut arrays, nests) = (Arrays::default(), Nests::default());
     let mut scheduler =
-        Scheduler { nonfinite, scratch_limit, nests, scratch: vec![], time: 0, cells: 0, most_tiles: 1 };
+        Scheduler { nonfinite, scratch_limit, threads, nests, scratch: vec![], time: 0, cells: 0, most_tiles: 1 };
     let given = arrays.add_given(graph);
     let passes = scheduler.passes(graph, fusion, &mut arrays, given);
     let (buffers, memory) = memory::place(&arrays, &scheduler.scratch, scheduler.most_tiles.min(threads.max(1)))?;
@@ -77,7 +78,7 @@ impl Scheduler {
                 None => {
                     let first_array = context.arrays.all.len();
                     let draft = Draft::new(context, group, self.time, &mut self.cells);
-                    let kernel = draft.finish(context, first_array, self.scratch_limit, &mut self.nests);
+                    let kernel = draft.finish(context, first_array, self.scratch_limit, self.threads, &mut self.nests);
                     self.scratch.push(first_array..context.arrays.all.len());
                     self.most_tiles = self.most_tiles.max(if kernel.is_ordered { 1 } else { kernel.tiles() });
                     Pass::Kernel(kernel)

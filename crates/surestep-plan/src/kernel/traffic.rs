@@ -29,6 +29,9 @@ impl Draft<'_> {
 
     /// The work of a cell for each element of its stage, in the units of [`cost`].
     fn work_per_element(source: &Source) -> f64 {
+        if source.body.is_product {
+            return cost::PRODUCT_TERM;
+        }
         let work = f64::from(source.body.cost) + (source.body.loads.len() + source.body.stores.len()) as f64;
         work * source.share
     }
@@ -45,11 +48,12 @@ impl Draft<'_> {
 
     pub(super) fn footprints(&self, arrays: &Arrays, first_array: usize) -> Vec<Footprint> {
         let mut footprints = Vec::new();
-        let footprint = |buffer: BufferId, region: &region::Region, kind| Footprint {
+        let footprint = |buffer: BufferId, region: &region::Region, kind, stages| Footprint {
             region: region.clone(),
             order: arrays[buffer].order.clone(),
             width: arrays[buffer].storage.width(),
             kind,
+            stages,
         };
         for patch in &self.patches {
             let kind = match patch.window {
@@ -60,17 +64,34 @@ impl Draft<'_> {
                 None if patch.last_stage > patch.first_stage => FootprintKind::Revisited,
                 None => FootprintKind::Passing,
             };
-            footprints.push(footprint(patch.buffer, &patch.region, kind));
+            footprints.push(footprint(patch.buffer, &patch.region, kind, patch.first_stage..patch.last_stage + 1));
         }
         let windows = self.patches.iter().filter(|patch| patch.window.is_some()).count();
         for buffer in (first_array..arrays.all.len() - windows).map(BufferId::new) {
             if let Role::Tile(region) = &arrays[buffer].role {
-                footprints.push(footprint(buffer, region, FootprintKind::Computed));
+                footprints.push(footprint(
+                    buffer,
+                    region,
+                    FootprintKind::Computed,
+                    arrays[buffer].live.clone().unwrap_or(0..0),
+                ));
             }
         }
         // A fold keeps its chains in scratch space if its lanes go along another axis. That is chosen once the tiles are.
         for source in &self.sources {
-            if let Some(axis) = source.folded_axis {
+            let stages = source.stage..source.stage + 1;
+            if source.body.is_product {
+                for (load, kind) in
+                    source.body.loads.iter().zip([FootprintKind::LeftFactor, FootprintKind::RightFactor])
+                {
+                    footprints.push(footprint(
+                        load.buffer,
+                        &region::through(&source.region, &load.map),
+                        kind,
+                        stages.clone(),
+                    ));
+                }
+            } else if let Some(axis) = source.folded_axis {
                 let mut region = source.region.clone();
                 region.remove(axis);
                 let folded = source.body.stores.iter().filter(|store| store.1.is_some());
@@ -80,6 +101,7 @@ impl Draft<'_> {
                     region,
                     width,
                     kind: FootprintKind::Chains,
+                    stages,
                 });
             }
         }
@@ -94,7 +116,9 @@ impl Draft<'_> {
             let loads = self.sources[position].body.loads.len();
             let same_loops = (position..self.sources.len()).take(MOST_COMPARED).filter(|&other| {
                 let [own, other] = [position, other].map(|at| &self.sources[at]);
-                (&own.region, &own.bounds) == (&other.region, &other.bounds) && other.body.table.is_none()
+                (&own.region, &own.bounds) == (&other.region, &other.bounds)
+                    && other.body.table.is_none()
+                    && !other.body.is_product
             });
             let work = |&other: &usize| Self::work_per_element(&self.sources[other]) as u64;
             let busiest = same_loops.take(8).max_by_key(work).unwrap_or(position);

@@ -3,6 +3,7 @@
 mod call;
 mod fold;
 mod frame;
+mod product;
 mod space;
 mod unroll;
 
@@ -39,7 +40,7 @@ pub(crate) struct Source {
     pub(crate) localities: Vec<Locality>,
     /// What the next tile will load from memory, which this stage asks for on the way.
     pub(crate) upcoming: Vec<Reference>,
-    /// For each store that folds, the buffer of its chains, once one has been needed.
+    /// For each store that folds, the buffer of its chains, once one has been needed. A product packs its operands there.
     pub(crate) chains: Vec<Option<BufferId>>,
 }
 
@@ -54,6 +55,9 @@ impl Source {
     ) -> Stage {
         match &self.body.table {
             Some(table) => Stage::Lookup(self.lookup(table, region, frame, arrays)),
+            None if self.body.is_product => {
+                Stage::Product(product::call(self, self.space(region, frame, arrays), arrays))
+            }
             None => Stage::Compute(self.compute(region, frame, arrays, nests)),
         }
     }

@@ -136,6 +136,7 @@ impl Worker {
                 match stage {
                     Stage::Compute(compute) => self.compute(job, compute, scratch),
                     Stage::Lookup(lookup) => self.look_up(job, lookup, scratch),
+                    Stage::Product(_) => unreachable!("no program has a product"),
                     Stage::Read(transfer) => {
                         let source =
                             job.addresses.source(transfer.streamed.buffer).expect("a window is on a streamed array");

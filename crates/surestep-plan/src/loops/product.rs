@@ -1,0 +1,53 @@
+//! The call of a stage that multiplies matrices.
+//!
+//! Its loop has an axis for the sum, and the others are told apart by their strides. The rows are an axis along which only
+//! the left operand moves, and the columns one along which only the right does.
+
+use surestep_ir::{Layout, Shape, Storage};
+use surestep_pointwise::product::packing_bytes;
+
+use super::Source;
+use super::space::Space;
+use crate::arrays::{Arrays, Role};
+use crate::{Product, Walk};
+
+pub(super) fn call(source: &mut Source, mut space: Space, arrays: &mut Arrays) -> Product {
+    space.merge_axes();
+    let depth = space.folded_axis.expect("a product sums along an axis");
+    let mut outer: Shape = (0..space.extents.len()).filter(|&axis| axis != depth).collect();
+    let mut take = |suits: fn(bool, bool) -> bool| {
+        let moves = |operand: usize, axis: usize| space.accesses[operand].stride(axis) != 0;
+        let suiting = outer.iter().copied().filter(|&axis| suits(moves(0, axis), moves(1, axis)));
+        let longest = suiting.max_by_key(|&axis| space.extents[axis]);
+        outer.retain(|axis| Some(*axis) != longest);
+        longest.unwrap_or_else(|| space.add_axis(1, |_| 0))
+    };
+    let (rows, columns) = (take(|_, right| !right), take(|left, _| !left));
+    let batch = take(|_, _| true);
+
+    let storage = space.accesses[2].storage;
+    let bytes = packing_bytes(space.extents[rows], space.extents[columns], space.extents[depth], storage);
+    let packing = *source.chains[0]
+        .get_or_insert_with(|| arrays.add_row_major(Role::Tile(Default::default()), Storage::U8, &[0]));
+    arrays[packing].layout = Layout::row_major(&[bytes.max(arrays[packing].layout.len())]);
+
+    let matrices = |position: usize, axes: [usize; 3]| {
+        let access = &space.accesses[position];
+        let outer_strides = outer.iter().map(|&axis| access.stride(axis)).collect();
+        (Walk { outer_strides, ..access.walk.clone() }, axes.map(|axis| access.stride(axis)))
+    };
+    Product {
+        storages: [0, 1, 2].map(|position| space.accesses[position].storage),
+        outer: outer.iter().map(|&axis| space.extents[axis]).collect(),
+        batch: space.extents[batch],
+        rows: space.extents[rows],
+        columns: space.extents[columns],
+        depth: space.extents[depth],
+        matrices: [
+            matrices(0, [batch, rows, depth]),
+            matrices(1, [batch, depth, columns]),
+            matrices(2, [batch, rows, columns]),
+        ],
+        packing,
+    }
+}
