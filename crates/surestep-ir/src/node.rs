@@ -52,8 +52,8 @@ impl Call {
 
 /// What stands to the left of `=`, in prefix order: `a, x[i]` is a `Tuple(2)`, a `Name` and an `Item`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
-    Name(SlotId),
+pub(crate) enum Target<Name = SlotId> {
+    Name(Name),
     /// It takes the next two operands of its statement: the array and the index.
     Item,
     /// This many targets follow.

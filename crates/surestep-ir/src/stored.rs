@@ -171,12 +171,11 @@ fn add(draft: &mut Draft, earlier: &[NodeId], node: &StoredNode<'_>) -> Result<N
         StoredNode::Subscript(array, index) => draft.subscript(find(array)?, find(index)?, site),
         StoredNode::Bind(targets, operands) => {
             let targets = targets.iter().map(|target| match *target {
-                StoredTarget::Name(ref name) => draft.slot(name).map(Target::Name),
-                StoredTarget::Item => Ok(Target::Item),
-                StoredTarget::Tuple(len) => Ok(Target::Tuple(len)),
+                StoredTarget::Name(ref name) => Target::Name(&**name),
+                StoredTarget::Item => Target::Item,
+                StoredTarget::Tuple(len) => Target::Tuple(len),
             });
-            let targets = targets.collect::<Result<Vec<_>, _>>()?;
-            draft.bind(&targets, &all(operands)?, site)
+            draft.bind(&targets.collect::<Vec<_>>(), &all(operands)?, site)
         }
         StoredNode::Update(op, name, value) => draft.update(*op, name, find(value)?, site),
         StoredNode::UpdateItem(op, array, index, value) => {

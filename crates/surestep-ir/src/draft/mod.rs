@@ -96,7 +96,7 @@ impl Draft {
     }
 
     /// The slot with this name, which is added if it is new.
-    pub(crate) fn slot(&mut self, name: &str) -> Result<SlotId> {
+    fn slot(&mut self, name: &str) -> Result<SlotId> {
         if let Some(&slot) = self.body.slot_ids.get(name) {
             return Ok(slot);
         }

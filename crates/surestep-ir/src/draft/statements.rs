@@ -14,24 +14,32 @@ impl Draft {
     }
 
     /// See [`Node::Bind`].
-    pub(crate) fn bind(&mut self, targets: &[Target], operands: &[NodeId], site: Site) -> Result<NodeId> {
+    pub(crate) fn bind(&mut self, written: &[Target<&str>], operands: &[NodeId], site: Site) -> Result<NodeId> {
         let malformed = ProgramErrorKind::Expected("a value for each target");
         let (&value, mut items) = operands.split_first().ok_or(malformed.clone())?;
-        if let ([Target::Name(slot)], []) = (targets, items) {
-            return self.statement(Node::Assign(*slot, value), &[*slot], site);
+        if let ([Target::Name(name)], []) = (written, items) {
+            return self.assign(name, value, site);
         }
-        let (mut changed, mut awaited) = (vec![], 0_usize);
-        for &target in targets {
+        let (mut targets, mut changed, mut awaited) = (vec![], vec![], 0_usize);
+        for &target in written {
             awaited = awaited.saturating_sub(1);
-            match target {
-                Target::Name(slot) => changed.push(slot),
+            targets.push(match target {
+                Target::Name(name) => {
+                    let slot = self.slot(name)?;
+                    changed.push(slot);
+                    Target::Name(slot)
+                }
                 Target::Item => {
                     let array_and_index = items.split_off(..2).ok_or(malformed.clone())?;
                     changed.extend(self.base_of(array_and_index[0])?);
+                    Target::Item
                 }
-                Target::Tuple(len @ 1..=MAX_ARGUMENTS) => awaited += len,
+                Target::Tuple(len @ 1..=MAX_ARGUMENTS) => {
+                    awaited += len;
+                    Target::Tuple(len)
+                }
                 Target::Tuple(_) => return Err(malformed),
-            }
+            });
         }
         if targets.is_empty() || awaited > 0 || !items.is_empty() {
             return Err(malformed);

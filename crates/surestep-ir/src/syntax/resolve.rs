@@ -39,10 +39,10 @@ impl Resolver {
         let (mut targets, mut changed) = (vec![], foldhash::HashSet::default());
         let mut unvisited: Vec<_> = sides[..sides.len() - 1].iter().rev().copied().collect();
         while let Some(id) = unvisited.pop() {
-            let Expression { form, operands: parts, span, .. } = &tree[id.0];
+            let Expression { form, operands: parts, .. } = &tree[id.0];
             match form {
                 Form::Name(name) => {
-                    targets.push(Target::Name(self.draft.slot(name).map_err(at(*span))?));
+                    targets.push(Target::Name(&**name));
                     changed.insert(Change::Assigned(name));
                 }
                 Form::Subscript | Form::Attribute("real" | "imag") => {

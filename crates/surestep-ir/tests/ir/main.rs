@@ -1,19 +1,36 @@
-//! Programs with reductions and views, as text and as stored. `surestep-pointwise` tests the elementwise language.
+//! Programs as text, as Rust, as stored and as elaborated. Tests of their values are in the crates that run them.
 
+mod builder;
+mod elaboration;
 mod malformed;
+mod old_versions;
 mod round_trips;
-mod version_1;
+mod statements;
 
-use surestep_ir::{Profile, Program, ShapeError, Signature, Type, TypedProgram};
+use surestep_ir::{AdmissionError, Elaborated, Given, Interface, Program, Rules, Storage, Wanted};
 
-/// The type and the shape of `y`, for an input `x` of this shape.
-fn infer(program: &Program, shape: &[usize]) -> Result<(Type, Vec<usize>), ShapeError> {
-    let types = program.check(&Signature::new().input("x"), Profile::Portable).unwrap();
-    let typed = TypedProgram::new(program.clone(), types, |_| shape.into())?;
-    let y = program.last_value("y").unwrap();
-    Ok((typed.type_of(y), typed.shape(y).to_vec()))
+fn parse(text: &str) -> Program {
+    Program::parse(text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn open(stored: &str) -> Result<Program, String> {
     serde_json::from_str(stored).map_err(|error| error.to_string())
+}
+
+/// Elaborates for these outputs, with a float64 array of this shape for each input.
+fn elaborate(program: &Program, shape: &[usize], outputs: &[&str]) -> Result<Elaborated, AdmissionError> {
+    let inputs = array_inputs(program, shape);
+    let outputs: Vec<_> = outputs.iter().map(|name| Wanted { name, storage: None }).collect();
+    program.elaborate(&Interface { inputs: &inputs, outputs: &outputs, adds_changed: false }, Rules::default())
+}
+
+fn array_inputs<'a>(program: &'a Program, shape: &'a [usize]) -> Vec<Given<'a>> {
+    let names = program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name());
+    names.map(|name| Given { name, storage: Storage::F64, shape, is_weak: false, value: None }).collect()
+}
+
+/// The type and the shape of `y`.
+fn infer(program: &Program, shape: &[usize]) -> Result<(Storage, Vec<usize>), AdmissionError> {
+    let y = elaborate(program, shape, &["y"])?.outputs.remove(0);
+    Ok((y.storage, y.shape.to_vec()))
 }

@@ -1,14 +1,14 @@
 //! Bad text and bad stored programs give errors that say what is wrong, and nothing panics.
 
 use fastrand::Rng;
-use surestep_ir::{Profile, Program, ProgramErrorKind, ShapeErrorKind, Signature, TypedProgram};
+use surestep_ir::{AdmissionError, Interface, Program, ProgramErrorKind, Rules, ShapeErrorKind};
 
 use crate::round_trips::program;
-use crate::{infer, open};
+use crate::{array_inputs, infer, open, parse};
 
 /// Opens `x`, then these nodes, and then an assignment of node 1 to `y`.
 fn open_nodes(nodes: &str) -> Result<Program, String> {
-    open(&format!(r#"{{"version":2,"nodes":[{{"input":"x"}},{nodes},{{"assign":["y",1]}}]}}"#))
+    open(&format!(r#"{{"version":3,"nodes":[{{"input":"x"}},{nodes},{{"assign":["y",1]}}]}}"#))
 }
 
 #[test]
@@ -31,7 +31,6 @@ fn a_stored_node_must_be_well_formed() {
         (r#"{"view":["materialize",-1]}"#, "expected u32"),
         (r#"{"view":["reshape",0]}"#, "unknown variant `reshape`"),
         (r#"{"view":[{"slice":[0,{"slice":[null,null,0]}]},0]}"#, "expected a nonzero isize"),
-        (r#"{"view":[{"subscript":["ellipsis","ellipsis"]},0]}"#, "node 1: expected only one `...`"),
         (r#"{"view":[{"slice":[-1,"new_axis"]},0]}"#, "node 1: expected a position or a slice for the axis"),
         (r#"{"view":[{"slice":[-1,"ellipsis"]},0]}"#, "node 1: expected a position or a slice for the axis"),
         (r#"{"reduce":["median",{"axes":null,"keepdims":false},0]}"#, "unknown variant `median`"),
@@ -40,6 +39,18 @@ fn a_stored_node_must_be_well_formed() {
         (r#"{"reduce":["sum",{"axis":[0],"keepdims":false},0]}"#, "unknown field `axis`"),
         (r#"{"call":["f",[0]]}"#, "unknown variant `call`"),
         (r#"{"input":"not a name"}"#, "is not a valid name"),
+        (r#"{"function":["sin",[],["x"]]}"#, "expected an argument for each keyword"),
+        (r#"{"function":["sine",[0],[]]}"#, "unknown function `sine`"),
+        (r#"{"method":["sum",[],[]]}"#, "expected an argument for each keyword"),
+        (r#"{"integer":"1.5"}"#, "`1.5` is not a number"),
+        (r#"{"string":"it's"}"#, "expected a string without quotes"),
+        (r#"{"bind":[["item"],[0]]}"#, "expected a value for each target"),
+        (r#"{"bind":[[{"tuple":2},{"name":"a"}],[0]]}"#, "expected a value for each target"),
+        (r#"{"update":["less","x",0]}"#, "expected an operator that can stand before `=`"),
+        (r#"{"update":["add","x",0]}"#, "node 2: an operand is not part of this program"),
+        (r#"{"evaluate":0}"#, "expected a call that stores"),
+        (r#""end""#, "expected a loop before the end of one"),
+        (r#""none",{"for":["i",0]}"#, "expected the end of each loop"),
     ] {
         let found = open_nodes(node).unwrap_err();
         assert!(found.contains(fault), "{node}: {found}");
@@ -48,9 +59,9 @@ fn a_stored_node_must_be_well_formed() {
 
 #[test]
 fn a_stored_program_needs_a_known_version_and_an_assignment() {
-    for version in [0, 3] {
+    for version in [0, 4] {
         let fault = open(&format!(r#"{{"version":{version},"nodes":[]}}"#)).unwrap_err();
-        assert_eq!(fault, format!("program format {version} is unknown; this reads 1 to 2"));
+        assert_eq!(fault, format!("program format {version} is unknown; this reads 1 to 3"));
     }
     assert_eq!(open(r#"{"version":2,"nodes":[{"input":"x"}]}"#).unwrap_err(), "the program is empty");
 }
@@ -71,13 +82,14 @@ fn stored_axes_and_indices_are_checked_against_the_shape() {
         (view(&format!(r#""flip":[{most}]"#)), Axes(vec![most])),
         (view(r#""expand_dims":[3]"#), Axes(vec![3])),
         (view(&format!(r#""expand_dims":{:?}"#, (0..31).collect::<Vec<_>>())), Rank(33)),
-        (view(&format!(r#""slice":[{least},{{"at":0}}]"#)), Axes(vec![least])),
+        (view(&format!(r#""slice":[{least},{{"at":0}}]"#)), Subscript),
         (view(r#""subscript":[{"at":3}]"#), Subscript),
         (view(&format!(r#""subscript":[{{"at":{least}}}]"#)), Subscript),
         (view(r#""subscript":[{"at":0},{"slice":[null,null,1]},{"at":0}]"#), Subscript),
     ] {
         let program = open_nodes(&node).unwrap();
-        assert_eq!(infer(&program, &[3, 0]).unwrap_err().kind, fault, "{node}");
+        let Err(AdmissionError::Shape(error)) = infer(&program, &[3, 0]) else { panic!("{node}") };
+        assert_eq!(error.kind, fault, "{node}");
         // Its text is refused as well.
         assert!(infer(&Program::parse(&program.to_string()).unwrap(), &[3, 0]).is_err(), "{program}");
     }
@@ -85,27 +97,33 @@ fn stored_axes_and_indices_are_checked_against_the_shape() {
 
 #[test]
 fn bad_text_says_what_is_wrong() {
-    use ProgramErrorKind::{Expected, Keyword, NotAValue, UnknownFunction};
-    let keyword = |function: &str, keyword: &str| Keyword { function: function.into(), keyword: keyword.into() };
+    use ProgramErrorKind::{Expected, Keyword, UnknownFunction};
     for (text, fault) in [
-        ("sum()", Expected("an array as the first argument")),
-        ("sum(x, axis=0.5)", Expected("a whole number as the axis")),
-        ("sum(x, axis=n)", Expected("a whole number as the axis")),
-        ("sum(x, 0, axis=1)", Expected("each argument only once")),
-        ("sum(x, 0, True)", Expected("a keyword for each argument after the axis")),
-        ("sum(x, keepdims=k)", Expected("`True` or `False` for `keepdims`")),
-        ("sum(x, out=z)", keyword("sum", "out")),
-        ("max(x, z)", Expected("a whole number as the axis; `minimum` and `maximum` compare two values")),
         ("summ(x)", UnknownFunction { name: "summ".into(), nearest: Some("sum".into()) }),
-        ("sum(None)", NotAValue("`None`")),
-        ("transpose(x, axis=0)", keyword("transpose", "axis")),
-        ("expand_dims(x)", Expected("an axis")),
-        ("materialize(x, 1)", Expected("only one argument")),
-        ("x[::0]", Expected("a step other than zero")),
-        ("x[..., ...]", Expected("only one `...`")),
-        ("x[0 1]", Expected("`,` or `]`")),
+        ("transpose(x, axis=0)", Keyword { function: "transpose".into(), keyword: "axis".into() }),
+        ("x[0 1]", Expected("an operator, such as `*`")),
     ] {
         assert_eq!(Program::parse(&format!("y = {text}")).unwrap_err().kind, fault, "{text}");
+    }
+}
+
+#[test]
+fn bad_arguments_say_what_is_wrong() {
+    for (text, fault) in [
+        ("sum()", "`sum` takes 1 to"),
+        ("sum(x, axis=0.5)", "a whole number as the axis"),
+        ("sum(x, axis=n)", "a whole number as the axis"),
+        ("sum(x, 0, axis=1)", "is given `axis` twice"),
+        ("sum(x, keepdims=k)", "`True` or `False`"),
+        ("max(x, z)", "`minimum` and `maximum` compare two values"),
+        ("sum(None)", "not `None`"),
+        ("expand_dims(x)", "takes 2 arguments, not 1"),
+        ("x[::0]", "a step other than zero"),
+        ("x[..., ...]", "only one `...`"),
+    ] {
+        let program = Program::parse(&format!("y = {text}")).map_err(|error| error.to_string());
+        let found = program.and_then(|program| infer(&program, &[3]).map_err(|error| error.to_string())).unwrap_err();
+        assert!(found.contains(fault), "{text}: {found}");
     }
 }
 
@@ -119,23 +137,37 @@ fn mutated(random: &mut Rng, text: &str, pieces: &[&str]) -> String {
 /// Whatever is accepted must display as text that parses, and meet shapes with no panic.
 fn is_usable(program: &Program) {
     Program::parse(&program.to_string()).unwrap_or_else(|error| panic!("{program}{error}"));
-    let signature = program.slots().iter().fold(Signature::new(), |signature, slot| signature.input(slot.name()));
-    let Ok(types) = program.check(&signature, Profile::Portable) else { return };
     for shape in [&[][..], &[0, 3], &[4, 5, 6], &[1 << 29, 1 << 29]] {
-        if let Err(error) = TypedProgram::new(program.clone(), types.clone(), |_| shape.into()) {
-            assert!(error.to_string().contains(&*error.function));
+        let interface = Interface { inputs: &array_inputs(program, shape), outputs: &[], adds_changed: true };
+        if let Err(error) = program.elaborate(&interface, Rules::default()) {
+            assert!(error.to_string().len() < 2000, "{error}");
         }
     }
 }
 
+/// Programs that are worth damaging, since they use statements and functions that take many options.
+const SEEDS: &[&str] = &[
+    "for i in range(3):\n    v[1:] = x[:-1]\n    x, v = v, x\ny = x",
+    "a, (b, x[0]) = c = 1, (2, 3); x[x > 1] += a; np.add.at(x, [0, 0], 1)",
+    "y = pad(x, ((1, 2),), 'reflect') + pad(x, 9, 'wrap').sum() + pad(x, (1, 2), constant_values=3)",
+    "y = tile(repeat(x, 2, 0), (2, 1)); z = roll(x, (1, 2), (0, 1)); d = diff(x, 2, 0, 0)",
+    "y = arange(1, 9, 2, int8); z = linspace(0, 1, 5); g = mgrid[0:3, 0:1:4j]; h = meshgrid(y, z)",
+    "y = stack(split(x, 2), 1); z = hstack((x, x)); w = sliding_window_view(x, (2, 2), (0, 1))",
+    "y = eye(3, 4, 1) + triu(ones((3, 4)), 1); z = diag(x.flatten(), 1); w = moveaxis(x, 0, 1).squeeze()",
+];
+
 #[test]
 fn damaged_programs_are_refused_or_usable() {
-    const TEXT: &[&str] = &["", "(", ")", "[", "]", ",", ":", "-", "...", "None", "1e99", "axis=", ".T", ".sum", "0"];
+    #[rustfmt::skip]
+    const TEXT: &[&str] = &[
+        "", "(", ")", "[", "]", ",", ":", "-", "...", "None", "1e99", "axis=", ".T", ".sum", "0", "2**62", "2**100", "x",
+        "=", "\n", "()", "1j",
+    ];
     const JSON: &[&str] = &["", "0", "1", "7", "-", "null", ",", "[", "]", "9223372036854775807", "\"ellipsis\","];
     let (mut parsed, mut opened) = (0, 0);
-    for seed in 0..10_000 {
+    for seed in 0..20_000 {
         let random = &mut Rng::with_seed(seed);
-        let original = program(random);
+        let original = if random.bool() { program(random) } else { parse(random.choice(SEEDS).unwrap()) };
         if let Ok(program) = Program::parse(&mutated(random, &original.to_string(), TEXT)) {
             parsed += 1;
             is_usable(&program);
@@ -145,5 +177,5 @@ fn damaged_programs_are_refused_or_usable() {
             is_usable(&program);
         }
     }
-    assert!((100..9000).contains(&parsed) && (100..9000).contains(&opened), "{parsed} parsed, {opened} opened");
+    assert!((200..18_000).contains(&parsed) && (200..18_000).contains(&opened), "{parsed} parsed, {opened} opened");
 }
