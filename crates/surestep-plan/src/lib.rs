@@ -6,7 +6,7 @@
 //!
 //! let program = Program::parse("e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True)")?;
 //! let (storage, shape) = (Storage::F32, &[4096, 2048]);
-//! let inputs = &[Given { name: "x", storage, shape, is_weak: false, integer: None }];
+//! let inputs = &[Given { name: "x", storage, shape, is_weak: false, value: None }];
 //! let outputs = &[Wanted { name: "y", storage: None }];
 //! let typed = program.elaborate(&Interface { inputs, outputs, adds_changed: false }, Rules::default())?;
 //!
@@ -59,14 +59,13 @@ mod memory;
 mod region;
 mod request;
 mod schedule;
+mod stage;
 mod tile;
 mod tile_products;
 mod window;
 
 pub use id::{BufferId, NestId};
 pub use request::{Budget, Input, Output, PlanError, Request};
-pub use schedule::{
-    Buffer, Call, Compute, Fill, ForeignCall, Home, Kernel, Lookup, Loop, Memory, Pass, Product, Scalar, Schedule,
-    Stage, Summary, TileAxis, Transfer, Walk,
-};
+pub use schedule::{Buffer, ForeignCall, Home, Kernel, Loop, Memory, Pass, Schedule, Summary, TileAxis};
+pub use stage::{Call, Compute, Fill, Lookup, Product, Scalar, Stage, Transfer, Walk};
 pub use surestep_ir as ir;

@@ -13,21 +13,22 @@
 //! A store in place, a foreign call and a loop each begin a group of their own.
 
 mod estimate;
+mod fit;
 mod group;
+mod order;
+mod output;
 mod place;
 mod seams;
+mod uses;
 
-use std::rc::Rc;
-
-use surestep_ir::{Coordinate, IndexMap, Shape, count};
-use surestep_pointwise::nest::MAX_FIXED_STEP;
+use surestep_ir::{IndexMap, Shape};
 
 use self::estimate::Estimate;
+use self::fit::Loop;
 pub(crate) use self::group::{Group, Stage};
-use self::place::Loop;
-use crate::bounds::{self, Bounds};
-use crate::cost::{LANES, is_short_row};
-use crate::graph::{Graph, Kind, Operand};
+use self::order::in_order_of_depth;
+use self::uses::{Readers, Use};
+use crate::graph::{Graph, Kind};
 use crate::id::{GroupId, StageId, ValueId};
 use crate::region::Region;
 
@@ -60,29 +61,6 @@ pub(crate) struct Fusion {
     pub(crate) placements: Vec<Placement>,
     /// For each of the graph's bodies.
     pub(crate) bodies: Vec<Fusion>,
-}
-
-#[derive(Clone, Debug)]
-struct Use {
-    stage: StageId,
-    map: IndexMap,
-    /// The part of the loop that makes this use, if only a piece of a join does.
-    domain: Option<Rc<Bounds>>,
-}
-
-/// Everything that reads one value.
-#[derive(Clone, Default)]
-struct Readers {
-    /// In order of their stages.
-    uses: Vec<Use>,
-    /// The first group to run that needs it whole in memory from the start.
-    whole_by: Option<GroupId>,
-}
-
-impl Readers {
-    fn are_none(&self) -> bool {
-        self.uses.is_empty() && self.whole_by.is_none()
-    }
 }
 
 struct Fuser<'a> {
@@ -120,86 +98,7 @@ impl Fusion {
     }
 }
 
-/// The values, each after those that it uses. Those behind equally many folds and passes come together, so that
-/// independent work can share a kernel in whatever order it was written. An output comes right after its value, and a
-/// store in place after all that was written before it.
-fn in_order_of_depth(graph: &Graph) -> Vec<ValueId> {
-    let (mut keys, mut deepest) = (Vec::<(u32, ValueId, ValueId)>::with_capacity(graph.values.len()), 0);
-    for (index, value) in graph.values.iter().enumerate() {
-        let id = ValueId::new(index);
-        let behind = |source: ValueId| {
-            let kind = &graph[source].kind;
-            keys[source.index()].0 + u32::from(graph[source].folded_axis().is_some() || kind.ends_a_pass())
-        };
-        keys.push(match &value.kind {
-            Kind::Publish { .. } => {
-                let (depth, last, _) = graph.sources(id).map(|part| keys[part.index()]).max().expect("it has a part");
-                (depth, last, id)
-            }
-            Kind::Result(call) => (keys[call.index()].0, id, id),
-            kind => {
-                let floor = if kind.base().is_some() { deepest } else { 0 };
-                (graph.sources(id).map(behind).fold(floor, u32::max), id, id)
-            }
-        });
-        deepest = deepest.max(keys[index].0);
-    }
-    keys.sort_unstable();
-    keys.into_iter().map(|(.., id)| id).collect()
-}
-
 impl Fuser<'_> {
-    /// Puts a value's uses in order, with none twice.
-    fn settle_uses(&mut self, id: ValueId) -> &mut Readers {
-        let readers = &mut self.readers[id.index()];
-        readers.uses.sort_unstable_by(|a, b| (a.stage, &a.map).cmp(&(b.stage, &b.map)));
-        readers.uses.dedup_by(|repeat, kept| {
-            let is_repeat = (repeat.stage, &repeat.map) == (kept.stage, &kept.map);
-            if is_repeat && repeat.domain != kept.domain {
-                kept.domain =
-                    kept.domain.as_ref().zip(repeat.domain.as_ref()).map(|(a, b)| Rc::new(bounds::hull(a, b)));
-            }
-            is_repeat
-        });
-        readers
-    }
-
-    /// How many elements of its loop make a use.
-    fn elements_of(&self, Use { stage, domain, .. }: &Use) -> usize {
-        domain.as_ref().map_or_else(|| count(&self.fusion.stages[stage.index()].space), |domain| bounds::volume(domain))
-    }
-
-    /// Notes that a stage reads the operands of a value.
-    fn use_operands(&mut self, id: ValueId, used: &Use) {
-        let (graph, group) = (self.graph, self.group_of(used));
-        let note = |fuser: &mut Self, Operand { value, map }: &Operand, domain| match &graph[*value].kind {
-            Kind::Alias(strided) => fuser.need_whole(strided.value, group),
-            kind if kind.is_given() => {}
-            _ => fuser.readers[value.index()].uses.push(Use { stage: used.stage, map: map.after(&used.map), domain }),
-        };
-        if let Kind::Join(pieces) = &graph[id].kind {
-            for (piece, domain) in self.pieces_in_use(pieces, used) {
-                note(self, &piece.operand, Some(Rc::new(domain)));
-            }
-            return;
-        }
-        for operand in graph[id].kind.operands() {
-            note(self, operand, used.domain.clone());
-        }
-        self.need_whole_operands(id, group);
-    }
-
-    fn need_whole_operands(&mut self, id: ValueId, group: GroupId) {
-        for operand in self.graph[id].kind.whole_operands() {
-            self.need_whole(self.graph.owner(operand), group);
-        }
-    }
-
-    fn need_whole(&mut self, id: ValueId, group: GroupId) {
-        let whole_by = &mut self.readers[id.index()].whole_by;
-        *whole_by = Some(group).max(*whole_by);
-    }
-
     fn inline(&mut self, id: ValueId, uses: Vec<Use>) {
         for used in uses {
             self.add_seams(id, &used);
@@ -283,55 +182,5 @@ impl Fuser<'_> {
         }
         let group = self.add_group(Group { call: Some(id), ..Group::new(&[]) });
         self.need_whole_operands(id, group);
-    }
-
-    fn publish(&mut self, id: ValueId) {
-        let value = &self.graph[id];
-        let Kind::Publish { output, parts, can_be_read, .. } = &value.kind else { return };
-        let own = Loop::of(self.graph, id, self.unrolled_axes(id));
-        // An output that is all of a value goes where that is read, and can stand in for it there.
-        let mut readers = Readers::default();
-        if let Some(source) = self.graph.whole_value(&parts[0], &value.shape) {
-            let is_free = matches!(self.fusion.placements[source.index()], Placement::Nowhere);
-            let is_inlinable = matches!(self.graph[source].kind, Kind::Apply(..))
-                && !self.graph[source].is_materialized
-                && self.deadline(source).is_none();
-            if let (Some(output), true) = (*output, *can_be_read && is_free && is_inlinable) {
-                self.fusion.placements[source.index()] = Placement::Output(output);
-                readers = std::mem::take(self.settle_uses(source));
-            } else if !self.graph[source].kind.ends_a_pass() {
-                readers = self.settle_uses(source).clone();
-            }
-        }
-        readers.whole_by = readers.whole_by.max(self.deadline(id));
-        let fit = self.fit_with_readers(&own, &readers).filter(|fit| fit.is_exact);
-        let stage = self.stage_for(&own, fit, &readers);
-        let (looped, unrolled) = value.shape.split_at(own.space.len());
-        for element in 0..count(unrolled) {
-            let fixed = surestep_ir::unravel(element, unrolled).into_iter().map(Coordinate::fixed);
-            let used =
-                Use { stage, map: (0..looped.len()).map(Coordinate::along).chain(fixed).collect(), domain: None };
-            self.use_operands(id, &used);
-            self.fusion.stages[stage.index()].products.push((id, used.map));
-        }
-    }
-
-    /// How many of an output's last axes to write out, so that lanes go along a longer one and stores have no gaps.
-    fn unrolled_axes(&self, id: ValueId) -> usize {
-        let value = &self.graph[id];
-        let parts = value.kind.operands().len();
-        let is_small = value.kind.operands().iter().all(|part| self.estimates[part.value.index()].can_be_repeated());
-        let mut unrolled = 0;
-        while !value.is_dense && is_small && unrolled + 1 < value.shape.len() {
-            let (looped, written_out) = value.shape.split_at(value.shape.len() - unrolled - 1);
-            if !is_short_row(written_out[0])
-                || count(looped) < LANES
-                || parts * count(written_out) > MAX_FIXED_STEP as usize
-            {
-                break;
-            }
-            unrolled += 1;
-        }
-        unrolled
     }
 }
