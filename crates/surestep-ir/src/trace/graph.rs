@@ -19,6 +19,8 @@ pub(super) struct Graph {
     pub(super) name: &'static str,
     pub(super) place: Place,
     label: Option<LabelId>,
+    /// As in a [`Label`].
+    pub(super) rounds: Vec<Option<usize>>,
     /// The values that count against [`MAX_OPERATIONS`].
     pub(super) operations: usize,
     pub(super) has_deliberate_infinity: bool,
@@ -36,6 +38,7 @@ impl Graph {
             name: "",
             place: Place::Unknown,
             label: None,
+            rounds: vec![],
             operations: 0,
             has_deliberate_infinity: false,
             first_error: None,
@@ -52,7 +55,8 @@ impl Graph {
 
     /// Labels the rest of the present call with a name that the user chose.
     pub(super) fn label_as(&mut self, name: &str) -> LabelId {
-        *self.label.insert(self.program.add_label(Label { name: name.into(), place: self.place.clone() }))
+        let label = Label { name: name.into(), place: self.place.clone(), rounds: self.rounds.clone() };
+        *self.label.insert(self.program.add_label(label))
     }
 
     pub(super) fn is_too_large(&self) -> bool {

@@ -30,6 +30,17 @@ pub struct Label {
     pub name: Arc<str>,
     /// Where it is.
     pub place: Place,
+    /// For each `for` around it, the outermost first: the round that it belongs to if that was unrolled, or `None` if
+    /// the loop is a [`Kind::Loop`].
+    pub rounds: Vec<Option<usize>>,
+}
+
+impl Label {
+    /// The round of each `for` around it, given those of the [`Kind::Loop`]s among them.
+    pub fn rounds_within(&self, rolled: &[usize]) -> Vec<usize> {
+        let mut rolled = rolled.iter().copied();
+        self.rounds.iter().filter_map(|round| round.or_else(|| rolled.next())).collect()
+    }
 }
 
 /// A label's position in its [`TypedProgram`].

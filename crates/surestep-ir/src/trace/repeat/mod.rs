@@ -39,7 +39,10 @@ impl Tracer {
     /// Those of `body`, and if `items` has none to loop over.
     pub fn repeat(&self, items: &Object, names: &mut Names, body: &mut Body<'_>) -> Result<()> {
         let Object::Range(range) = items else {
-            return self.items(items)?.into_iter().try_for_each(|item| body(item, names));
+            for (round, item) in self.items(items)?.into_iter().enumerate() {
+                self.in_round(Some(round), || body(item, names))?;
+            }
+            return Ok(());
         };
         let (place, first_own_cell) = (self.place(), self.cells.borrow().all.len());
         let mut repetition = Repetition { tracer: self, range: **range, done: 0, first_own_cell, body };
@@ -64,12 +67,22 @@ impl Tracer {
         }
         Ok(())
     }
+
+    /// Labels what `trace` adds with this round of one more loop.
+    fn in_round(&self, round: Option<usize>, trace: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.graph.borrow_mut().rounds.push(round);
+        let outcome = trace();
+        self.graph.borrow_mut().rounds.pop();
+        self.at(self.place());
+        outcome
+    }
 }
 
 impl Repetition<'_, '_> {
     fn run_round(&mut self, names: &mut Names) -> Result<()> {
         self.tracer.count_call()?;
-        (self.body)(Object::extent(self.range.at(self.done)), names)?;
+        let counter = Object::extent(self.range.at(self.done));
+        self.tracer.in_round(Some(self.done), || (self.body)(counter, names))?;
         self.done += 1;
         Ok(())
     }

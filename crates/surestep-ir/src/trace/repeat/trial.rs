@@ -63,7 +63,7 @@ impl Repetition<'_, '_> {
             tracer.cells.borrow_mut().all[cell.id.index()] = cell.tried;
         }
 
-        let outcome = (self.body)(counter.clone(), &mut after).map(|()| {
+        let outcome = tracer.in_round(None, || (self.body)(counter.clone(), &mut after)).map(|()| {
             // A name that the body assigns before reading it gets its value from a last round outside the loop.
             let is_plain = |object: &Object| *object == counter || !has_arrays(object);
             let needs_last_round =
