@@ -2,12 +2,12 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use surestep_cpu::{AllocError, Buffer, DomainId, ElementType, Pool, logical_bytes};
-use surestep_pointwise::{Element, ElementVisitor, Slice, SliceMut, Storage};
+use surestep_ir::{Element, ElementVisitor, Layout, Slice, SliceMut, Storage, bf16, f16};
 
 use crate::{StepError, View};
-use surestep_ir::Layout;
 
 /// Elements of any [`Storage`], in the memory of one CPU domain. Those that a step makes are in row-major order.
 #[derive(Debug)]
@@ -16,6 +16,8 @@ pub struct Array {
     storage: Storage,
     domain: Option<DomainId>,
     memory: Box<dyn Memory>,
+    /// A step or a scan has found no NaN or infinity in it, and nothing has had the chance to write one since.
+    is_known_finite: AtomicBool,
 }
 
 trait Memory: Any + Debug + Send + Sync {
@@ -56,7 +58,8 @@ impl Array {
     /// If its size overflows, or there is not that much memory.
     pub fn zeroed(pool: &Pool, shape: &[usize], storage: Storage) -> Result<Self, StepError> {
         let memory = storage.visit(Zeros(pool, logical_bytes(shape.iter().copied(), ElementType::Bool)?))?;
-        Ok(Self { layout: Layout::row_major(shape), storage, domain: Some(pool.domain().id()), memory })
+        let (layout, domain) = (Layout::row_major(shape), Some(pool.domain().id()));
+        Ok(Self { layout, storage, domain, memory, is_known_finite: true.into() })
     }
 
     /// Takes over `elements`, in row-major order, without a copy.
@@ -69,7 +72,7 @@ impl Array {
     }
 
     pub(crate) fn adopted<T: Element>(elements: Vec<T>, layout: Layout) -> Self {
-        Self { layout, storage: T::STORAGE, domain: None, memory: Box::new(elements) }
+        Self { layout, storage: T::STORAGE, domain: None, memory: Box::new(elements), is_known_finite: false.into() }
     }
 
     /// Its memory and where the elements lie in it, or else itself if they are of another type.
@@ -112,7 +115,8 @@ impl Array {
 
     /// Its elements, if they are `T`s in row-major order.
     pub fn elements_mut<T: Element>(&mut self) -> Option<&mut [T]> {
-        Some(&mut self.memory.write().typed()?[self.layout.as_range()?])
+        let range = self.layout.as_range()?;
+        Some(&mut self.write().typed()?[range])
     }
 
     #[inline]
@@ -122,6 +126,35 @@ impl Array {
 
     #[inline]
     pub(crate) fn write(&mut self) -> SliceMut<'_> {
+        self.set_known_finite(false);
         self.memory.write()
+    }
+
+    #[inline]
+    pub(crate) fn set_known_finite(&mut self, is_known: bool) {
+        *self.is_known_finite.get_mut() = is_known;
+    }
+
+    /// Whether it is in row-major order and holds no NaN or infinity. It reads the elements, unless that is known.
+    pub(crate) fn is_finite(&self) -> bool {
+        let Some(range) = self.layout.as_range() else { return false };
+        let is_finite = self.is_known_finite.load(Relaxed) || all_finite(self.read().range(range));
+        self.is_known_finite.store(is_finite, Relaxed);
+        is_finite
+    }
+}
+
+fn all_finite(elements: Slice<'_>) -> bool {
+    fn all<T: bytemuck::Pod>(bytes: &[u8], is_finite: impl Fn(T) -> bool) -> bool {
+        // With no early exit inside a piece, the loop is vectorized.
+        let is_clean = |piece: &[T]| piece.iter().fold(true, |all, &number| all & is_finite(number));
+        bytes.is_empty() || bytemuck::cast_slice(bytes).chunks(1024).all(is_clean)
+    }
+    match elements.storage().part() {
+        Storage::F64 => all(elements.bytes(), f64::is_finite),
+        Storage::F32 => all(elements.bytes(), f32::is_finite),
+        Storage::F16 => all(elements.bytes(), f16::is_finite),
+        Storage::Bf16 => all(elements.bytes(), bf16::is_finite),
+        _ => true,
     }
 }

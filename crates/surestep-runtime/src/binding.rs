@@ -1,12 +1,13 @@
-//! A program bound to the forms of its inputs and outputs, as a real program with a type and a shape for each node.
+//! A program bound to the forms of its inputs, with a type and a shape for each value.
 
-use smallvec::{SmallVec, smallvec};
+use surestep_ir::typed::{Kind, Label, TypedProgram, Value as TypedValue};
 use surestep_ir::{
-    Node, NodeId, Nonfinite, Parameter, Part, Profile, Program, Role, Rules, Signature, SplitProgram, Storage, Type,
-    TypedProgram,
+    AdmissionError, Elaborated, Function, Given, Interface, Layout, Nonfinite, Operation, Outcome, Program, Rules,
+    Storage,
 };
-use surestep_plan::{self as plan, Request};
+use surestep_plan::{self as plan, Home, Request};
 
+use crate::execute::{Halt, List};
 use crate::state::Key;
 use crate::value::Form;
 use crate::{State, StepError, Value};
@@ -19,132 +20,149 @@ pub(crate) struct Wanted {
     pub(crate) is_streamed: bool,
 }
 
+/// What a step computes, whatever its inputs are.
 #[derive(Debug)]
+pub(crate) struct Recipe {
+    pub(crate) program: Program,
+    pub(crate) wanted: Vec<Wanted>,
+    /// It also publishes every name that the program assigns or changes.
+    pub(crate) publishes_changes: bool,
+}
+
+/// An input or an output.
+#[derive(Clone, Debug)]
+pub(crate) struct Port {
+    pub(crate) key: Key,
+    pub(crate) form: Form,
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Binding {
+    pub(crate) program: TypedProgram,
     /// Each name that the program reads.
-    pub(crate) forms: Vec<(Key, Form)>,
-    pub(crate) typed: TypedProgram,
-    inputs: Vec<plan::Input>,
-    /// For each input slot of the real program, which input it reads.
-    pub(crate) slots: Vec<plan::Binding>,
-    pub(crate) outputs: Vec<plan::Output>,
-    /// The assignments that are judged because nothing reads them.
-    pub(crate) unread: Vec<NodeId>,
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+    /// The same inputs and outputs, as the planner takes them.
+    pub(crate) planned_inputs: Vec<plan::Input>,
+    pub(crate) planned_outputs: Vec<plan::Output>,
     pub(crate) nonfinite: Nonfinite,
 }
 
-fn parameter(name: String, form: &Form) -> Parameter {
-    let role = if form.layout.shape.is_empty() { Role::Scalar } else { Role::Input };
-    // Only the type matters to the check.
-    Parameter { name, role, storage: if form.storage == Storage::Bool { Storage::Bool } else { Storage::F64 } }
+fn given<'a>(name: &'a str, value: &'a Value<'_>) -> Given<'a> {
+    Given { name, storage: value.storage(), shape: value.shape(), is_weak: value.is_weak(), value: value.plain() }
 }
 
-/// The slots of the real program that hold a name.
-fn slot_names(name: &str, is_complex: bool) -> SmallVec<[String; 2]> {
-    if is_complex { SplitProgram::part_names(name).into() } else { smallvec![name.to_owned()] }
-}
+impl Recipe {
+    fn elaborate(&self, inputs: &[Given<'_>], rules: Rules) -> Result<Elaborated, AdmissionError> {
+        let outputs: List<_> =
+            self.wanted.iter().map(|output| surestep_ir::Wanted { name: &output.key.name, storage: None }).collect();
+        self.program.elaborate(&Interface { inputs, outputs: &outputs, adds_changed: self.publishes_changes }, rules)
+    }
 
-/// The error for a program that reads a name which `state` lacks. The check needs all others to suggest the nearest.
-#[cold]
-fn unbound(program: &Program, state: &State<'_>) -> StepError {
-    let mut all: Vec<_> = state.iter().map(|(name, value)| parameter(name.to_owned(), &value.form())).collect();
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    program.sources(&all).expect_err("a name has no value").into()
-}
+    /// The same error, with a hint from among all the names that `state` has.
+    #[cold]
+    fn with_hint(&self, error: AdmissionError, state: &State<'_>, rules: Rules) -> AdmissionError {
+        if !matches!(error, AdmissionError::Unbound { .. }) {
+            return error;
+        }
+        let mut all: Vec<_> = state.iter().map(|(name, value)| given(name, value)).collect();
+        all.sort_by_key(|input| input.name);
+        self.elaborate(&all, rules).err().unwrap_or(error)
+    }
 
-impl Binding {
-    pub(crate) fn new(
-        program: &Program,
-        state: &State<'_>,
-        wanted: &[Wanted],
-        rules: Rules,
-    ) -> Result<Self, StepError> {
-        let read = program.slots().iter().filter(|slot| slot.is_input());
-        let forms: Option<Vec<_>> =
-            read.map(|slot| Some((Key::new(slot.name()), state.get(slot.name())?.form()))).collect();
-        let forms = forms.ok_or_else(|| unbound(program, state))?;
-        let split = program.split_complex(|name| state.get(name).map(Value::storage) == Some(Storage::Complex128))?;
-        let real = split.as_ref().map_or(program, SplitProgram::program);
-        let output_slots = |Wanted { key, .. }: &Wanted| {
-            slot_names(&key.name, split.as_ref().is_some_and(|split| split.ends_complex(&key.name)))
-        };
-
-        let (mut parameters, mut slots) = (vec![], vec![]);
-        for (input, (key, form)) in forms.iter().enumerate() {
-            for (part, name) in Part::BOTH.into_iter().zip(slot_names(&key.name, form.storage == Storage::Complex128)) {
-                let Some(slot) = real.slot_id(&name) else { continue };
-                slots.push(plan::Binding { slot, input, part });
-                parameters.push(parameter(name, form));
+    pub(crate) fn bind(&self, state: &State<'_>, rules: Rules) -> Result<Binding, StepError> {
+        let (mut inputs, mut givens) = (vec![], List::new());
+        for slot in self.program.slots().iter().filter(|slot| slot.is_input()) {
+            if let Some(value) = state.get(slot.name()) {
+                inputs.push(Port { key: Key::new(slot.name()), form: value.form() });
+                givens.push(given(slot.name(), value));
             }
         }
-        let written = wanted.iter().flat_map(output_slots);
-        parameters.extend(written.map(|name| Parameter { name, role: Role::Output, storage: Storage::F64 }));
-        let mut types = real.check(&Signature::from_iter(parameters), rules.profile)?;
-
-        let mut storages = Vec::with_capacity(wanted.len());
-        for output in wanted {
-            let natural = match &output_slots(output)[..] {
-                [name] if types[real.last_value(name)?.index()] == Type::Boolean => Storage::Bool,
-                [_] => Storage::F64,
-                _ => Storage::Complex128,
-            };
-            storages.push(storage_of(output, natural)?);
+        let Elaborated { mut program, outputs: outcomes, pinned, .. } =
+            self.elaborate(&givens, rules).map_err(|error| self.with_hint(error, state, rules))?;
+        for position in pinned {
+            inputs[position].form.pinned = givens[position].value;
         }
-        let named = wanted.iter().map(|output| output.key.name.as_str()).zip(storages.iter().copied());
-        let real = real.narrowed(&named.filter(|named| named.1.rounding().is_some()).collect::<Vec<_>>())?;
-        // Nodes keep their ids, and the new ones are numbers.
-        types.resize(real.nodes().len(), Type::Number);
-        check_reductions(&real, rules.profile)?;
 
-        let mut outputs = Vec::with_capacity(wanted.len());
-        for (output, storage) in wanted.iter().zip(storages) {
-            let parts = output_slots(output)
-                .iter()
-                .map(|name| real.last_value(name))
-                .collect::<Result<SmallVec<[_; 2]>, _>>()?;
-            outputs.push(plan::Output { is_streamed: output.is_streamed, ..plan::Output::checked(&parts, storage) });
+        let (mut outputs, mut planned_outputs) = (vec![], vec![]);
+        for (position, mut outcome) in outcomes.into_iter().enumerate() {
+            let (key, wanted) = (Key::new(self.program.name(outcome.slot)), self.wanted.get(position));
+            if let Some(storage) = wanted.and_then(|wanted| wanted.narrowed) {
+                narrow(&mut program, &mut outcome, &key.name, storage)?;
+            }
+            let Outcome { parts, storage, shape, is_weak, .. } = outcome;
+            let is_streamed = wanted.is_some_and(|wanted| wanted.is_streamed);
+            let form = Form { is_weak, is_streamed, ..Form::in_memory(Layout::row_major(&shape), storage) };
+            outputs.push(Port { key, form });
+            planned_outputs.push(plan::Output { is_streamed, ..plan::Output::checked(&parts, storage) });
         }
-        let published = outputs.iter().flat_map(|output| output.parts.iter().copied());
-        let unread = if rules.nonfinite == Nonfinite::Refuse { real.unread_assignments(published) } else { vec![] };
-
-        let mut input_of = vec![0; real.slots().len()];
-        slots.iter().for_each(|binding| input_of[binding.slot.index()] = binding.input);
-        let typed = TypedProgram::new(real, types, |slot| forms[input_of[slot.index()]].1.layout.shape.clone())?;
-        let input = |(_, form): &(Key, Form)| plan::Input {
+        let planned_input = |Port { form, .. }: &Port| plan::Input {
             layout: form.layout.clone(),
             storage: form.storage,
             is_streamed: form.is_streamed,
         };
-        let inputs = forms.iter().map(input).collect();
-        Ok(Self { forms, typed, inputs, slots, outputs, unread, nonfinite: rules.nonfinite })
+        let planned_inputs = inputs.iter().map(planned_input).collect();
+        Ok(Binding { program, inputs, outputs, planned_inputs, planned_outputs, nonfinite: rules.nonfinite })
     }
+}
 
+/// Rounds an output to `storage`. The rest of the program still sees the unrounded value.
+fn narrow(program: &mut TypedProgram, outcome: &mut Outcome, name: &str, storage: Storage) -> Result<(), StepError> {
+    let natural = outcome.storage;
+    if storage == natural || natural == Storage::Bool && storage.is_float() {
+        return Ok(());
+    }
+    let is_possible = if natural.is_complex() { storage.is_complex() } else { storage.is_float() };
+    if !is_possible {
+        return Err(StepError::Storage { name: name.to_owned(), natural, storage });
+    }
+    let label = program.add_label(Label { name: "astype".into(), place: outcome.place.clone(), rounds: vec![] });
+    let cast = Operation::new(Function::Cast(storage.part()), natural.part());
+    for part in &mut outcome.parts {
+        let kind = Kind::Apply(cast, [*part; 3]);
+        *part = program.push(TypedValue { kind, storage: storage.part(), shape: outcome.shape.clone(), label });
+    }
+    (outcome.storage, outcome.is_weak) = (storage, false);
+    Ok(())
+}
+
+/// The bytes of those that are in memory.
+fn bytes(ports: &[Port]) -> u64 {
+    ports.iter().map(|port| port.form.bytes() as u64).fold(0, u64::saturating_add)
+}
+
+impl Binding {
     /// The request for the step itself.
     pub(crate) fn request(&self) -> Request<'_> {
-        let Self { typed, inputs, slots, outputs, unread, nonfinite, .. } = self;
-        Request { program: typed, inputs, bindings: slots, outputs, judged: unread, nonfinite: *nonfinite }
-    }
-
-    /// The bytes that its inputs take in memory.
-    pub(crate) fn input_bytes(&self) -> u64 {
-        self.forms.iter().map(|(_, form)| form.bytes() as u64).fold(0, u64::saturating_add)
-    }
-}
-
-fn storage_of(output: &Wanted, natural: Storage) -> Result<Storage, StepError> {
-    match (natural, output.narrowed) {
-        (_, None) | (Storage::Bool, Some(Storage::F64 | Storage::F32 | Storage::Bf16)) => Ok(natural),
-        (Storage::F64, Some(storage @ (Storage::F64 | Storage::F32 | Storage::Bf16))) => Ok(storage),
-        (_, Some(storage)) => Err(StepError::Storage { name: output.key.name.clone(), natural, storage }),
-    }
-}
-
-/// The exact profile promises the bits of any implementation, and those differ in the order of a reduction.
-fn check_reductions(program: &Program, profile: Profile) -> Result<(), StepError> {
-    match program.numbered_nodes().find(|(_, node)| profile == Profile::Exact && matches!(node, Node::Reduce(..))) {
-        Some((node, _)) => {
-            Err(StepError::Inexact { function: program.name_of(node).into(), place: program.place(node) })
+        Request {
+            program: &self.program,
+            inputs: &self.planned_inputs,
+            outputs: &self.planned_outputs,
+            checks: true,
+            nonfinite: self.nonfinite,
         }
-        None => Ok(()),
+    }
+
+    pub(crate) fn input_bytes(&self) -> u64 {
+        bytes(&self.inputs)
+    }
+
+    pub(crate) fn output_bytes(&self) -> u64 {
+        bytes(&self.outputs)
+    }
+
+    /// The error for a run that stopped. For a failed element, it is the one that says nothing of where.
+    pub(crate) fn error_for(&self, halt: Halt) -> StepError {
+        match halt {
+            Halt::Failed => StepError::Irreproducible,
+            Halt::Io(Home::Output(output), source) => {
+                StepError::Io { name: self.outputs[output].key.name.clone(), source }
+            }
+            Halt::Io(Home::Input(input), source) => StepError::Io { name: self.inputs[input].key.name.clone(), source },
+            Halt::Io(..) => unreachable!("only inputs and outputs are streamed"),
+            Halt::Foreign(label, cause) => {
+                StepError::Foreign { function: label.name.to_string(), cause, place: label.place }
+            }
+        }
     }
 }

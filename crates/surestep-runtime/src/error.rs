@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use surestep_cpu::{AllocError, ResolveError, SizeError, UnknownDomain};
-use surestep_ir::{MAX_RANK, ShapeError, ShapeErrorKind, count};
+use surestep_ir::trace::Fault;
+use surestep_ir::{MAX_RANK, Scalar, ShapeError, ShapeErrorKind, count};
 use surestep_liveness::PackError;
 use surestep_native::CompileError;
 use surestep_plan::PlanError;
-use surestep_pointwise::{AdmissionError, Inexact, Place, ProgramError, Refusal, Storage};
+use surestep_pointwise::{AdmissionError, Place, ProgramError, Refusal, Storage};
 
 use crate::ForeignError;
 
@@ -18,19 +19,19 @@ pub enum StepError {
     /// The nonfinite policy refused the step.
     #[error(transparent)]
     Refused(Box<Refusal>),
-    /// The program does not suit the profile or the names.
+    /// The program does not suit the profile, the names or the types, or NumPy would refuse one of its calls.
     #[error(transparent)]
-    Admission(#[from] AdmissionError),
+    Admission(AdmissionError),
     /// The program was not compiled.
     #[error(transparent)]
     Compile(Arc<CompileError>),
     /// A step written in Rust is not a program.
     #[error(transparent)]
     Program(#[from] ProgramError),
-    /// A reduction under the exact profile, which promises the bits of any implementation.
+    /// A function such as a reduction under the exact profile, which promises the bits of any implementation.
     #[error("`{function}` is outside the exact profile{place}")]
     Inexact {
-        /// The reduction.
+        /// The function.
         function: String,
         /// Where it is called.
         place: Place,
@@ -104,15 +105,36 @@ pub enum StepError {
         /// How many elements there are.
         len: usize,
     },
-    /// A 64-bit integer that binary64 cannot hold exactly. This refuses a step under every policy.
-    #[error("the input `{name}` is refused at element {element}: {value}")]
-    Integer {
-        /// The input.
-        name: String,
-        /// The element, counted in row-major order.
-        element: usize,
-        /// The integer.
-        value: Inexact,
+    /// An element of an array of indices is out of range. This refuses a step under every policy.
+    #[error("index {index} is out of range for axis {axis} of extent {extent}{}{place}", whereabouts(position, rounds))]
+    Index {
+        /// The index.
+        index: i64,
+        /// The axis that it chooses along.
+        axis: usize,
+        /// The extent of that axis.
+        extent: usize,
+        /// Where it is among the indices, once those have been broadcast together.
+        position: Vec<usize>,
+        /// The round of each loop around the subscript, counted from 0, with the outermost first.
+        rounds: Vec<usize>,
+        /// The subscript.
+        place: Place,
+    },
+    /// A value for which NumPy would raise an error, such as a scalar that does not fit the type of an array. This refuses
+    /// a step under every policy.
+    #[error("{value} {fault}{}{place}", whereabouts(position, rounds))]
+    Requirement {
+        /// The value.
+        value: Scalar,
+        /// What is wrong with it.
+        fault: String,
+        /// Where it is in its array.
+        position: Vec<usize>,
+        /// The round of each loop around the operation, counted from 0, with the outermost first.
+        rounds: Vec<usize>,
+        /// The operation.
+        place: Place,
     },
     /// An output cannot be stored as was asked.
     #[error("`{name}` is {natural}, so it cannot be stored as {storage}")]
@@ -195,8 +217,21 @@ impl From<PlanError> for StepError {
     }
 }
 
+impl From<AdmissionError> for StepError {
+    fn from(error: AdmissionError) -> Self {
+        match error {
+            AdmissionError::Shape(error) => (*error).into(),
+            AdmissionError::Call { function, fault, place } if *fault == Fault::Inexact => {
+                Self::Inexact { function, place }
+            }
+            other => Self::Admission(other),
+        }
+    }
+}
+
 impl From<ShapeError> for StepError {
-    fn from(ShapeError { kind, function, shapes, place }: ShapeError) -> Self {
+    fn from(error: ShapeError) -> Self {
+        let ShapeError { kind, function, shapes, place } = error.clone();
         let (function, shape) = (function.into_string(), shapes.first().cloned().unwrap_or_default());
         match kind {
             ShapeErrorKind::Broadcast(left, right) => Self::Shapes { left, right, place },
@@ -209,6 +244,7 @@ impl From<ShapeError> for StepError {
                 usize::MAX => SizeError::ElementCount,
                 elements => SizeError::ByteCount { elements, width: Storage::Complex128.width() },
             }),
+            _ => Self::Admission(AdmissionError::Shape(Box::new(error))),
         }
     }
 }
@@ -217,6 +253,17 @@ fn misfit(axes: &[isize], rank: isize) -> String {
     match axes.iter().find(|axis| !(-rank..rank).contains(axis)) {
         Some(axis) => format!("axis {axis} is out of range"),
         None => format!("axes {axes:?} repeat or leave out an axis"),
+    }
+}
+
+/// Such as ", at [2, 3] in round 7".
+fn whereabouts(position: &[usize], rounds: &[usize]) -> String {
+    let at = if position.is_empty() { String::new() } else { format!(" at {position:?}") };
+    let rounds: Vec<_> = rounds.iter().rev().map(|round| format!("round {round}")).collect();
+    match &rounds[..] {
+        [] if at.is_empty() => at,
+        [] => format!(",{at}"),
+        _ => format!(",{at} in {}", rounds.join(" of ")),
     }
 }
 

@@ -4,10 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 use surestep_cpu::{Pool, Resolution};
-use surestep_ir::{Node, NodeId, Program};
 use surestep_plan::{Kernel, Pass, Summary};
 
-use crate::binding::Wanted;
 use crate::prepared::Prepared;
 use crate::{Runtime, StepError, diagnose};
 
@@ -20,7 +18,7 @@ const SHOWN: usize = 24;
 pub struct Explanation {
     /// How many of the passes are [`PassKind::Kernel`]s.
     pub kernels: usize,
-    /// The work, in order.
+    /// The work, in order. The passes of a loop are listed once.
     pub passes: Vec<PassReport>,
     /// The arrays that it reads, apart from streamed ones.
     pub input_bytes: u64,
@@ -74,6 +72,8 @@ pub struct PassReport {
     pub stages: Vec<StageReport>,
     /// How many results it writes whole.
     pub stored: usize,
+    /// How many rounds each loop around it has, with the outermost first.
+    pub rounds: Vec<usize>,
 }
 
 /// One loop over one shape, or one foreign call.
@@ -92,14 +92,13 @@ impl Explanation {
     pub(crate) fn new(
         runtime: &Runtime,
         prepared: &Prepared,
-        wanted: &[Wanted],
         pool: &Pool,
         resolution: Resolution,
     ) -> Result<Self, StepError> {
         let (schedule, memory, limit_bytes) =
             (&prepared.executable.schedule, prepared.memory(), runtime.memory_limit());
-        let passes = reports(prepared.binding.typed.program(), schedule.passes());
-        let (input_bytes, output_bytes) = (prepared.binding.input_bytes(), prepared.output_bytes());
+        let passes = reports(schedule.passes());
+        let (input_bytes, output_bytes) = (prepared.binding.input_bytes(), prepared.binding.output_bytes());
         let own_bytes = output_bytes.saturating_add(memory.total_bytes());
         let search_bytes = diagnose::search_bytes(runtime, &prepared.binding, limit_bytes.saturating_sub(input_bytes))?;
         Ok(Self {
@@ -114,7 +113,7 @@ impl Explanation {
             taint_bytes: search_bytes.saturating_sub(own_bytes),
             streamed_bytes: schedule.streamed_bytes(),
             limit_bytes,
-            refusal: prepared.admit(wanted, limit_bytes).err().map(|error| error.to_string()),
+            refusal: prepared.admit(limit_bytes).err().map(|error| error.to_string()),
             domain: resolution.domain.0,
             domain_reason: resolution.reason.to_string(),
             threads: pool.threads(),
@@ -124,44 +123,55 @@ impl Explanation {
     }
 }
 
-fn reports(program: &Program, passes: &[Pass]) -> Vec<PassReport> {
-    let (mut reports, mut begun_reductions) = (Vec::new(), foldhash::HashSet::default());
-    for pass in passes {
-        match pass {
-            Pass::Foreign(call) => {
+fn reports(passes: &[Pass]) -> Vec<PassReport> {
+    // The passes that are left outside any loop, and in each loop that has been entered.
+    let (mut reports, mut left, mut rounds) = (Vec::new(), vec![passes.iter()], Vec::new());
+    while let Some(passes) = left.last_mut() {
+        match passes.next() {
+            Some(Pass::Kernel(kernel)) => reports.push(kernel_report(kernel, &rounds)),
+            Some(Pass::Foreign(call)) => {
                 let shape = call.results.first().map_or_else(Vec::new, |(_, shape)| shape.to_vec());
                 let operations = vec![call.function.name().to_owned()];
-                let stage = StageReport { shape, operations, ended_by: "it is foreign" };
-                reports.push(PassReport { kind: PassKind::Foreign, stages: vec![stage], stored: call.results.len() });
+                let stages = vec![StageReport { shape, operations, ended_by: "it is foreign" }];
+                reports.push(PassReport {
+                    kind: PassKind::Foreign,
+                    stages,
+                    stored: call.results.len(),
+                    rounds: rounds.clone(),
+                });
             }
-            Pass::Kernel(kernel) => {
-                reports.push(kernel_report(program, kernel, &begun_reductions));
-                let nodes = kernel.summaries.iter().flat_map(|summary| &summary.nodes);
-                begun_reductions.extend(nodes.filter(|node| matches!(program.nodes()[node.index()], Node::Reduce(..))));
+            Some(Pass::Loop(repeated)) => {
+                left.push(repeated.passes.iter());
+                rounds.push(repeated.rounds);
+            }
+            None => {
+                left.pop();
+                rounds.pop();
             }
         }
     }
     reports
 }
 
-fn kernel_report(program: &Program, kernel: &Kernel, begun_reductions: &foldhash::HashSet<NodeId>) -> PassReport {
-    let (mut stages, mut kind) = (Vec::new(), PassKind::Minor);
-    for Summary { shape, nodes, only_combines, ended_by } in &kernel.summaries {
-        // Such as the division that ends a mean.
-        let only_finishes = *only_combines || nodes.iter().all(|node| begun_reductions.contains(node));
-        if !shape.is_empty() && !only_finishes {
-            kind = PassKind::Kernel;
-        }
-        let names = nodes.iter().filter(|_| !only_combines).map(|&node| program.name_of(node).to_owned());
-        stages.push(StageReport { shape: shape.to_vec(), operations: names.collect(), ended_by });
+fn kernel_report(kernel: &Kernel, rounds: &[usize]) -> PassReport {
+    let stage = |Summary { shape, operations, ended_by, .. }: &Summary| StageReport {
+        shape: shape.to_vec(),
+        operations: operations.iter().map(|name| name.to_string()).collect(),
+        ended_by,
+    };
+    let kind = if kernel.summaries.iter().all(|summary| summary.is_minor) { PassKind::Minor } else { PassKind::Kernel };
+    PassReport {
+        kind,
+        stages: kernel.summaries.iter().map(stage).collect(),
+        stored: kernel.stored,
+        rounds: rounds.to_vec(),
     }
-    PassReport { kind, stages, stored: kernel.stored }
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut kernel = 0;
-        for PassReport { kind, stages, stored } in &self.passes {
+        for PassReport { kind, stages, stored, rounds } in &self.passes {
             kernel += usize::from(*kind == PassKind::Kernel);
             match kind {
                 PassKind::Kernel if stages.len() > 1 => {
@@ -171,6 +181,9 @@ impl fmt::Display for Explanation {
                 PassKind::Minor => write!(f, "minor work"),
                 PassKind::Foreign => write!(f, "foreign call"),
             }?;
+            if !rounds.is_empty() {
+                write!(f, ", in each of {} rounds", Vec::from_iter(rounds.iter().map(usize::to_string)).join(" x "))?;
+            }
             writeln!(f, ", stores {stored}")?;
             for StageReport { shape, operations, ended_by } in stages {
                 let shown = match operations.len() {

@@ -16,7 +16,7 @@ type Body = dyn Fn(&[View<'_>], &mut [ViewMut<'_>]) -> Result<(), ForeignError> 
 ///
 /// If it fails or panics, the step publishes nothing. It should depend on its operands alone, since
 /// explaining a refusal calls it again. It may be given NaN for an element that is tainted. Its operands are `f64`s in
-/// memory, so any others are copied whole.
+/// memory, so any others are copied whole, and its results are float64.
 ///
 /// ```
 /// use surestep_runtime::{Foreign, Runtime, State};

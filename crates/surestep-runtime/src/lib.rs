@@ -19,7 +19,7 @@
 //! let mut shares = runtime.compile(&program, &state, &["share"])?;
 //! state.set("x", View::new(&[4.0, 4.0, 2.0, -2.0], &[2, 2])?);
 //! let outcome = shares.run(&mut state);
-//! assert!(matches!(outcome, Err(StepError::Refused(why)) if why.element == 2));
+//! assert!(matches!(outcome, Err(StepError::Refused(why)) if why.index == [1, 0]));
 //! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -37,23 +37,49 @@
 //! Operands broadcast as in NumPy. The bits of every result depend on the values and shapes alone, never on the
 //! instruction set, the threads or what was fused.
 //!
-//! # Other types than `f64`
+//! # Types
 //!
-//! Inputs may hold any [`Element`](surestep_pointwise::Element). Arithmetic is binary64 all the same, unlike in NumPy.
+//! Inputs may hold any [`Element`](surestep_pointwise::Element), and each result has the type that NumPy 2 gives it. A
+//! plain number in a state is weak, as a literal is, so float32 data stay float32 from step to step. Integers are exact,
+//! and one that overflows refuses the step.
 //!
 //! ```
-//! use surestep_runtime::pointwise::{Complex64, Storage};
+//! use surestep_runtime::pointwise::Storage;
 //! use surestep_runtime::{Output, Runtime, State, parse};
 //!
 //! let (counts, mut state) = ([1000_u16, 60000], State::new());
 //! state.set("counts", &counts[..]);
-//! state.set("z", vec![Complex64::new(3.0, 4.0), Complex64::I]);
+//! state.set("w", vec![1_f32, 2.0]);
+//! state.set("rate", 0.5);
 //!
-//! let program = parse("light = 2*counts*abs(z); total = sum(1j*z)")?;
-//! let outputs = [Output::new("light").narrowed(Storage::F32), Output::new("total")];
+//! let program = parse("w -= rate*counts; total = sum(counts); share = counts/total")?;
+//! let outputs = ["w".into(), "total".into(), Output::new("share").narrowed(Storage::F32)];
 //! Runtime::new().compile(&program, &state, &outputs)?.run(&mut state)?;
-//! assert_eq!(state.elements("light"), Some(&[10000_f32, 120000.0][..]));
-//! assert_eq!(state.elements("total"), Some(&[Complex64::new(-5.0, 3.0)][..]));
+//! assert_eq!(state.elements("w"), Some(&[-499_f32, -29998.0][..]));
+//! assert_eq!(state.elements("total"), Some(&[61000_u64][..]));
+//! assert_eq!(state.elements("share"), Some(&[1_f32 / 61.0, 60.0 / 61.0][..]));
+//!
+//! // 120000 does not fit uint16.
+//! assert!(Runtime::new().compile(&parse("y = 2*counts")?, &state, &["y"])?.run(&mut state).is_err());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Loops and assignments
+//!
+//! The body of a loop is compiled once, and names alias as in NumPy. Nothing touches the state until the whole step has
+//! passed. If it does not, the refusal names the cell that went bad, and the round.
+//!
+//! ```
+//! use surestep_runtime::{Runtime, State, StepError, parse};
+//!
+//! let program = parse("for _ in range(n):\n    u[1:-1] = sqrt(u[1:-1]**2 - 1)")?;
+//! let mut state = State::new();
+//! state.set("u", vec![0.0, 9.0, 2.5, 9.0, 0.0]);
+//! state.set("n", 10);
+//! let Err(StepError::Refused(refusal)) = Runtime::new().compile(&program, &state, &["u"])?.run(&mut state) else {
+//!     panic!("1 can be taken from 6.25 only six times")
+//! };
+//! assert_eq!((refusal.origin_index, refusal.rounds), (vec![2], vec![6]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -86,7 +112,16 @@
 //!
 //! Each kernel checks as it goes. Where it meets a NaN or an infinity, only that tile is done again by code that follows
 //! taint exactly, so a step whose guards keep them out runs once, in the same memory. A step that is refused is run
-//! again, in part, to find where the taint began.
+//! again, in part, to find where the taint began:
+//!
+//! - The refusal is for the lowest element that offends in any output or unread assignment, and the trace goes back
+//!   through the first tainted operand of each operation. An index out of range or an unmet requirement comes before
+//!   any taint.
+//! - An input is named with its own index. So is an operation, unless its result is assigned to a slice. Then the index
+//!   is that of the cell that it goes to.
+//! - Through a loop of up to 32 rounds, the trace is exact. In a longer one it skips back to the round since which its
+//!   element has been tainted. If the taint has spread from cell to cell, it skips to the first cell that went bad in the
+//!   arrays that its own depends on. That takes about as long as running the step ten times.
 
 // Only running a schedule and `ndarray` views with gaps need it.
 #![deny(unsafe_code)]
@@ -102,6 +137,7 @@ mod foreign;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod output;
+mod patch;
 mod prepared;
 mod runtime;
 mod state;

@@ -4,7 +4,7 @@ use surestep_ir::{Storage, count};
 
 /// A name whose last value a step publishes. `into()` makes one from a `&str`.
 ///
-/// By default it is an array of `f64`, `bool` or `Complex64`, whatever the inputs were.
+/// By default it has the type that NumPy would give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Output<'a> {
     pub(crate) name: &'a str,
@@ -18,8 +18,8 @@ impl<'a> Output<'a> {
         Self { name, narrowed: None, is_streamed: false }
     }
 
-    /// Stores numbers as [`Storage::F32`] or [`Storage::Bf16`], after one rounding. One that overflows counts as
-    /// nonfinite. Truth values stay as they are.
+    /// Stores real numbers as a float type such as [`Storage::F32`], or complex ones as a complex type, after one
+    /// rounding. One that overflows counts as nonfinite. Truth values stay as they are.
     pub fn narrowed(self, storage: Storage) -> Self {
         Self { narrowed: Some(storage), ..self }
     }

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use indexmap::IndexMap;
-use surestep_pointwise::Element;
-use surestep_pointwise::syntax::normalize;
+use surestep_ir::syntax::normalize;
+use surestep_ir::{Element, Part};
 
 use crate::Value;
+use crate::value::{Elements, Form};
 
 /// Values by name. Names are compared as program text compares them.
 #[derive(Debug, Default)]
@@ -76,9 +77,14 @@ impl<'a> State<'a> {
         self.elements(name)
     }
 
-    /// The value of `name`, if it is one `f64`.
+    /// The value of `name` as the nearest `f64`, if it is one real number in memory.
     pub fn number(&self, name: &str) -> Option<f64> {
-        if let &[number] = self.numbers(name)? { Some(number) } else { None }
+        let value = self.get(name)?;
+        let (Form { layout, storage, .. }, Elements::Memory(elements)) = (value.form(), value.read()) else {
+            return None;
+        };
+        let is_number = layout.len() == 1 && (storage.is_float() || storage.is_integer());
+        is_number.then(|| elements.scalar(layout.offset, Part::Real).to_f64())
     }
 
     /// Every name and value, in no particular order.

@@ -2,32 +2,48 @@
 
 use surestep_cpu::Resolution;
 use surestep_float::with_default_mode;
-use surestep_pointwise::{Builder, Program};
+use surestep_ir::{Builder, Program};
 
-use crate::binding::Wanted;
+use crate::binding::{Port, Recipe, Wanted};
 use crate::execute::List;
-use crate::prepared::Prepared;
+use crate::patch::Patching;
+use crate::prepared::{Failure, Prepared};
 use crate::state::Key;
 use crate::value::Elements;
-use crate::{Explanation, Output, OutputForm, Runtime, Sink, State, StepError, Value};
+use crate::{Explanation, Output, OutputForm, Runtime, Sink, State, StepError};
 
 /// A program compiled by [`Runtime::compile`] or [`Runtime::step`], with the memory that it works in.
 #[derive(Debug)]
 pub struct Step {
     runtime: Runtime,
-    program: Program,
-    wanted: Vec<Wanted>,
+    recipe: Recipe,
     /// How many of the outputs are streamed.
     sinks: usize,
     prepared: Prepared,
+    /// A second plan, if some output only replaces a small part of its input.
+    patching: Option<Box<Patching>>,
+}
+
+fn prepare(
+    runtime: &Runtime,
+    recipe: &Recipe,
+    state: &State<'_>,
+) -> Result<(Prepared, Option<Box<Patching>>), StepError> {
+    with_default_mode(|| {
+        let binding = recipe.bind(state, runtime.rules)?;
+        let is_in_memory = recipe.wanted.iter().all(|output| !output.is_streamed);
+        let patching = if is_in_memory { Patching::new(runtime, &binding)? } else { None };
+        Ok((Prepared::new(runtime, binding)?, patching))
+    })
 }
 
 impl Runtime {
     /// Compiles a step that reads from a state like `state` and publishes `outputs`, which are names or [`Output`]s.
     /// Of several with one name, the first counts.
     ///
-    /// The step works on for other elements and scalars. For other shapes it plans again, which finds the same kernels
-    /// in the runtime's store. An output that depends on no array is a single value.
+    /// The step works on for other elements and scalars. For other shapes or types it plans again, and
+    /// so it does for another value of a number that a shape, a slice or a `range` depends on. That finds the same
+    /// kernels in the runtime's store. Each output has the shape and type that NumPy would give it.
     ///
     /// # Errors
     /// For an unbound name, an unknown output, an operation outside the profile, or shapes or types that do not suit.
@@ -37,20 +53,18 @@ impl Runtime {
         state: &State<'_>,
         outputs: &[impl Into<Output<'o>> + Copy],
     ) -> Result<Step, StepError> {
-        let (mut seen, mut wanted, mut sinks) = (foldhash::HashSet::default(), vec![], 0);
+        let (mut seen, mut wanted) = (foldhash::HashSet::default(), vec![]);
         for Output { name, narrowed, is_streamed } in outputs.iter().map(|&output| output.into()) {
             let key = Key::new(name);
             if seen.insert(key.name.clone()) {
                 wanted.push(Wanted { key, narrowed, is_streamed });
-                sinks += usize::from(is_streamed);
             }
         }
-        let prepared = with_default_mode(|| Prepared::new(self, program, state, &wanted))?;
-        Ok(Step { runtime: self.clone(), program: program.clone(), wanted, sinks, prepared })
+        Step::new(self, Recipe { program: program.clone(), wanted, publishes_changes: false }, state)
     }
 
     /// Compiles a step written with Rust's operators and [`Lazy`](crate::Lazy). It publishes every name that it
-    /// assigns. `write` is called once, and only records.
+    /// assigns, or changes by a store. `write` is called once, and only records.
     ///
     /// To choose the outputs, give [`compile`](Self::compile) the program from a [`Builder`] of your own.
     ///
@@ -59,22 +73,34 @@ impl Runtime {
     pub fn step(&self, state: &State<'_>, write: impl FnOnce(&Builder)) -> Result<Step, StepError> {
         let builder = Builder::new();
         write(&builder);
-        let program = builder.finish()?;
-        let assigned = program.slots().iter().filter(|slot| slot.is_assigned()).map(|slot| slot.name());
-        self.compile(&program, state, &assigned.collect::<Vec<_>>())
+        Step::new(self, Recipe { program: builder.finish()?, wanted: vec![], publishes_changes: true }, state)
     }
 }
 
 impl Step {
+    fn new(runtime: &Runtime, recipe: Recipe, state: &State<'_>) -> Result<Self, StepError> {
+        let (prepared, patching) = prepare(runtime, &recipe, state)?;
+        let sinks = recipe.wanted.iter().filter(|output| output.is_streamed).count();
+        Ok(Self { runtime: runtime.clone(), recipe, sinks, prepared, patching })
+    }
+
     /// Replaces every output in `state`, or leaves `state` bit for bit as it was.
     ///
     /// The replaced arrays become the next run's buffers, so repeating a step compiles, plans and allocates nothing.
     ///
+    /// An assignment to a small part of a large [`Array`](crate::Array), such as `x[3] = 0` or `x[rows] += g`, costs only
+    /// that part: it is computed aside, and copied in once the step has passed. The rest of the array still counts for
+    /// the verdict, so it is read once after each time that you have borrowed it mutably.
+    ///
     /// # Errors
-    /// [`StepError::Refused`] for a nonfinite value, [`StepError::Integer`], [`StepError::Foreign`], [`StepError::Io`],
+    /// [`StepError::Refused`] for a tainted value, [`StepError::Index`], [`StepError::Requirement`],
+    /// [`StepError::Foreign`], [`StepError::Io`],
     /// and [`StepError::OverLimit`] or [`StepError::Allocation`] if memory is short. [`StepError::Sinks`] if an output
     /// is streamed. If the inputs have changed form, also as for [`Runtime::compile`].
     pub fn run(&mut self, state: &mut State<'_>) -> Result<(), StepError> {
+        if self.patching.is_some() && self.run_in_place(state)? {
+            return Ok(());
+        }
         self.write_aside(state, &[])?;
         self.publish(state);
         Ok(())
@@ -107,9 +133,8 @@ impl Step {
 
     /// The outputs, in order.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = OutputForm<'_>> {
-        let outputs = self.wanted.iter().zip(&self.prepared.outputs);
-        outputs.map(|(output, form)| OutputForm {
-            name: &output.key.name,
+        self.prepared.binding.outputs.iter().map(|Port { key, form }| OutputForm {
+            name: &key.name,
             shape: &form.layout.shape,
             storage: form.storage,
         })
@@ -124,16 +149,22 @@ impl Step {
         Ok(self.prepared.place(&self.runtime)?.1)
     }
 
-    /// The kernels, memory and domain of a run on `state`. It runs nothing and allocates no array.
+    /// The kernels, memory and domain of a [`run`](Self::run) on `state`. It runs nothing and allocates no array.
     ///
     /// # Errors
     /// As for [`placement`](Self::placement). A step that does not fit is still explained.
     pub fn explain(&mut self, state: &State<'_>) -> Result<Explanation, StepError> {
         with_default_mode(|| {
             self.follow(state, &mut List::new())?;
-            let Self { runtime, wanted, prepared, .. } = self;
-            let (pool, resolution) = prepared.place(runtime)?;
-            Explanation::new(runtime, prepared, wanted, pool, resolution)
+            let mut prepared = &mut self.prepared;
+            if let Some(patching) = &mut self.patching
+                && patching.suits(state)
+                && patching.prepared.find_inputs(state, &mut List::new())
+            {
+                prepared = &mut patching.prepared;
+            }
+            let (pool, resolution) = prepared.place(&self.runtime)?;
+            Explanation::new(&self.runtime, prepared, pool, resolution)
         })
     }
 
@@ -150,7 +181,7 @@ impl Step {
 
     #[cold]
     fn plan_again<'s>(&mut self, state: &'s State<'_>, inputs: &mut List<Elements<'s>>) -> Result<(), StepError> {
-        self.prepared = with_default_mode(|| Prepared::new(&self.runtime, &self.program, state, &self.wanted))?;
+        (self.prepared, self.patching) = prepare(&self.runtime, &self.recipe, state)?;
         inputs.clear();
         self.prepared.find_inputs(state, inputs);
         Ok(())
@@ -162,17 +193,31 @@ impl Step {
         }
         let mut inputs = List::new();
         self.follow(state, &mut inputs)?;
-        with_default_mode(|| self.prepared.run(&self.runtime, &self.wanted, &inputs, sinks))
+        with_default_mode(|| match self.prepared.run(&self.runtime, &inputs, sinks) {
+            Ok(()) => Ok(()),
+            Err(Failure::Element) => Err(self.prepared.diagnose(&self.runtime, &inputs)),
+            Err(Failure::Other(error)) => Err(error),
+        })
     }
 
+    #[inline]
     fn publish(&mut self, state: &mut State<'_>) {
-        let outputs = self.prepared.aside.iter_mut().zip(&mut self.wanted);
-        for (value, Wanted { key, .. }) in outputs.filter(|output| !output.1.is_streamed) {
-            match (state.find_mut(key), value) {
-                (Some(Value::Array(old)), Value::Array(new)) => std::mem::swap(old, new),
-                (Some(old), new) => *old = std::mem::replace(new, Value::Number(0.0)),
-                (None, new) => drop(state.set(&key.name, std::mem::replace(new, Value::Number(0.0)))),
+        self.prepared.publish(self.prepared.aside.len(), state);
+    }
+
+    /// Tells whether the step has been published by patches. If not, it is left to the whole plan.
+    #[inline(never)]
+    fn run_in_place(&mut self, state: &mut State<'_>) -> Result<bool, StepError> {
+        self.follow(state, &mut List::new())?;
+        let Some(patching) = &mut self.patching else { return Ok(false) };
+        // Only one of the two plans holds memory at a time.
+        if patching.suits(state) {
+            self.prepared.release();
+            if with_default_mode(|| patching.run(&self.runtime, state))? {
+                return Ok(true);
             }
         }
+        patching.prepared.release();
+        Ok(false)
     }
 }

@@ -4,21 +4,26 @@ use std::{fmt, io, slice};
 
 use surestep_cpu::{DomainId, ElementType, logical_bytes};
 use surestep_float::isolate_callback;
-use surestep_pointwise::{Complex64, Element, Inexact, Part, Slice, SliceMut, Storage};
+use surestep_ir::{Complex32, Complex64, Element, Layout, Part, Scalar, Slice, SliceMut, Storage};
 
 use crate::{Array, Order, Source, StepError, View};
-use surestep_ir::Layout;
 
 /// What a name holds. `into()` makes one from a number, an [`Array`], a [`View`], a slice or a vector.
+///
+/// A plain number is *weak*, as Python's are in NumPy: it takes the type of the array that it meets, so float32 data stay
+/// float32. A result that comes from weak numbers alone is published as one, and any other as an [`Array`].
+/// If a shape, a slice or a `range` depends on one, a step plans again when it changes.
 #[derive(Debug)]
 pub enum Value<'a> {
     /// One number for all elements.
     Number(f64),
+    /// One integer for all elements.
+    Integer(i64),
     /// One truth value for all elements.
     Boolean(bool),
     /// One complex number for all elements.
     Complex(Complex64),
-    /// An array. One without axes counts as a single value.
+    /// An array. One without axes is a single value that keeps its type.
     Array(Array),
     /// Someone else's array. A step never writes to it: if it assigns the name, an array takes its place.
     Borrowed(Borrowed<'a>),
@@ -46,14 +51,13 @@ pub(crate) enum Elements<'a> {
 }
 
 impl Elements<'_> {
-    #[inline]
-    pub(crate) fn get(self, position: usize, part: Part) -> io::Result<Result<f64, Inexact>> {
+    pub(crate) fn get(self, position: usize, part: Part) -> io::Result<Scalar> {
         match self {
-            Self::Memory(elements) => Ok(elements.get(position, part)),
+            Self::Memory(elements) => Ok(elements.scalar(position, part)),
             Self::Source(source, storage) => {
                 let bytes = &mut [0; size_of::<Complex64>()][..storage.width()];
                 isolate_callback(|| source.read_at((position * storage.width()) as u64, bytes))?;
-                Ok(storage.decode(bytes, part))
+                Ok(Scalar::read(storage, bytes, part))
             }
         }
     }
@@ -66,9 +70,16 @@ pub(crate) struct Form {
     pub(crate) storage: Storage,
     pub(crate) domain: Option<DomainId>,
     pub(crate) is_streamed: bool,
+    pub(crate) is_weak: bool,
+    /// The value of a plain number, if the plan depends on that too.
+    pub(crate) pinned: Option<Scalar>,
 }
 
 impl Form {
+    pub(crate) fn in_memory(layout: Layout, storage: Storage) -> Self {
+        Self { layout, storage, domain: None, is_streamed: false, is_weak: false, pinned: None }
+    }
+
     /// The bytes that it takes in memory.
     pub(crate) fn bytes(&self) -> usize {
         let is_free = self.is_streamed || self.layout.shape.is_empty();
@@ -105,6 +116,7 @@ impl<'a> Value<'a> {
     pub fn storage(&self) -> Storage {
         match self {
             Self::Number(_) => Storage::F64,
+            Self::Integer(_) => Storage::I64,
             Self::Boolean(_) => Storage::Bool,
             Self::Complex(_) => Storage::Complex128,
             Self::Array(array) => array.storage(),
@@ -131,7 +143,7 @@ impl<'a> Value<'a> {
     #[inline]
     fn layout(&self) -> Option<&Layout> {
         match self {
-            Self::Number(_) | Self::Boolean(_) | Self::Complex(_) => None,
+            Self::Number(_) | Self::Integer(_) | Self::Boolean(_) | Self::Complex(_) => None,
             Self::Array(array) => Some(&array.layout),
             Self::Borrowed(borrowed) => Some(&borrowed.layout),
         }
@@ -147,23 +159,41 @@ impl<'a> Value<'a> {
         matches!(self, Self::Borrowed(borrowed) if !matches!(borrowed.lender, Lender::Slice(_)))
     }
 
+    pub(crate) fn is_weak(&self) -> bool {
+        self.layout().is_none()
+    }
+
+    /// The value of a plain real number.
+    #[inline]
+    pub(crate) fn plain(&self) -> Option<Scalar> {
+        match *self {
+            Self::Number(number) => Some(number.into()),
+            Self::Integer(integer) => Some(integer.into()),
+            Self::Boolean(truth) => Some(truth.into()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn form(&self) -> Form {
-        let layout = self.layout().cloned().unwrap_or_default();
-        Form { layout, storage: self.storage(), domain: self.domain(), is_streamed: self.is_streamed() }
+        let plain = Form::in_memory(self.layout().cloned().unwrap_or_default(), self.storage());
+        Form { domain: self.domain(), is_streamed: self.is_streamed(), is_weak: self.is_weak(), ..plain }
     }
 
     /// Whether it has the form, apart from the domain.
     #[inline]
-    pub(crate) fn is_shaped_as(&self, form: &Form) -> bool {
-        self.layout()
-            .map_or(form.layout.shape.is_empty() && form.layout.offset == 0, |layout| layout.is_same(&form.layout))
-            && (self.storage(), self.is_streamed()) == (form.storage, form.is_streamed)
+    pub(crate) fn has_form(&self, form: &Form) -> bool {
+        self.storage() == form.storage
+            && match self.layout() {
+                Some(layout) => !form.is_weak && self.is_streamed() == form.is_streamed && layout.is_same(&form.layout),
+                None => form.is_weak && (form.pinned.is_none() || form.pinned == self.plain()),
+            }
     }
 
     #[inline]
     pub(crate) fn read(&self) -> Elements<'_> {
         Elements::Memory(match self {
             Self::Number(value) => Slice::new(slice::from_ref(value)),
+            Self::Integer(value) => Slice::new(slice::from_ref(value)),
             Self::Boolean(value) => Slice::new(slice::from_ref(value)),
             Self::Complex(value) => Slice::new(slice::from_ref(value)),
             Self::Array(array) => array.read(),
@@ -181,6 +211,7 @@ impl<'a> Value<'a> {
     pub(crate) fn write(&mut self) -> SliceMut<'_> {
         match self {
             Self::Number(value) => SliceMut::new(slice::from_mut(value)),
+            Self::Integer(value) => SliceMut::new(slice::from_mut(value)),
             Self::Boolean(value) => SliceMut::new(slice::from_mut(value)),
             Self::Complex(value) => SliceMut::new(slice::from_mut(value)),
             Self::Array(array) => array.write(),
@@ -200,13 +231,39 @@ macro_rules! wrappers {
     ($($variant:ident $source:ty),*) => {$(
         impl From<$source> for Value<'_> {
             fn from(value: $source) -> Self {
-                Self::$variant(value)
+                Self::$variant(value.into())
             }
         }
     )*};
 }
 
-wrappers!(Number f64, Boolean bool, Complex Complex64, Array Array);
+wrappers!(Number f64, Number f32, Boolean bool, Complex Complex64, Array Array);
+wrappers!(Integer i8, Integer i16, Integer i32, Integer i64, Integer u8, Integer u16, Integer u32);
+
+impl From<Complex32> for Value<'_> {
+    fn from(Complex32 { re, im }: Complex32) -> Self {
+        Self::Complex(Complex64::new(re.into(), im.into()))
+    }
+}
+
+/// One above `i64::MAX` becomes a uint64 array without axes.
+impl From<u64> for Value<'_> {
+    fn from(value: u64) -> Self {
+        i64::try_from(value).map_or_else(|_| Array::adopted(vec![value], Layout::default()).into(), Self::Integer)
+    }
+}
+
+impl From<usize> for Value<'_> {
+    fn from(value: usize) -> Self {
+        (value as u64).into()
+    }
+}
+
+impl From<isize> for Value<'_> {
+    fn from(value: isize) -> Self {
+        Self::Integer(value as i64)
+    }
+}
 
 impl<'a, T: Element> From<View<'a, T>> for Value<'a> {
     fn from(View { elements, layout }: View<'a, T>) -> Self {

@@ -1,44 +1,56 @@
 //! Runs the program again for other outputs than its own.
 //!
-//! A trace through a long chain of reductions or views would need a probe for each link, and each probe runs the chain up
-//! to there. So after the first few, a probe also keeps all of the nodes that the trace may come to next, twice as many
-//! each time, as far as memory allows.
+//! A trace through a long chain of reductions or stencils would need a probe for each link, and each probe runs the chain
+//! up to there. So after the first few, a probe also keeps all of the values that the trace may come to next, twice as
+//! many each time, as far as memory allows.
 //!
 //! A probe that answers several questions can need more memory than the step did. Then each is asked alone.
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use surestep_ir::{Node, NodeId, Nonfinite, Shape, SliceMut, Storage, count, ravel, unravel};
-use surestep_plan::{Budget, Content, Output, Request, Selection};
+use surestep_ir::typed::{Kind, TypedProgram, ValueId};
+use surestep_ir::{Nonfinite, Part, Scalar, Shape, Storage, Tracked, count, ravel, unravel};
+use surestep_plan::{Budget, Output, Request};
 
+use super::draft::ancestors;
+use super::trace::is_move;
 use super::{ALLOWANCE, Inquiry};
 use crate::admission::admit;
-use crate::execute::{Destination, Executable};
-use crate::{Sink, StepError};
+use crate::execute::{Destination, Executable, Halt};
+use crate::{Array, Sink, StepError};
 
 /// A short trace needs no more than this many probes, which keep nothing.
 const PLAIN_PROBES: u32 = 3;
 /// More than this is slower to fill than to do without.
 const MOST_KEPT_BYTES: u64 = 64 << 20;
 
-/// One element of a node.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Fact {
-    pub(super) value: f64,
-    pub(super) is_tainted: bool,
+/// All the elements of a value, in row-major order.
+struct Contents {
+    values: Array,
+    taints: Array,
 }
 
-/// Some elements of a node, in row-major order.
-struct Facts {
-    values: Vec<f64>,
-    taints: Vec<bool>,
+impl Contents {
+    fn get(&self, element: usize) -> Tracked {
+        Tracked { value: scalar(&self.values, element), is_tainted: scalar(&self.taints, element).is_true() }
+    }
+}
+
+fn scalar(array: &Array, element: usize) -> Scalar {
+    array.read().scalar(element, Part::Real)
 }
 
 #[derive(Default)]
 pub(super) struct Kept {
-    nodes: foldhash::HashMap<NodeId, Facts>,
+    values: foldhash::HashMap<ValueId, Contents>,
     probes: u32,
+}
+
+struct Answers {
+    /// For each search, the first element that is true.
+    first_true: Vec<Option<usize>>,
+    arrays: Vec<Array>,
 }
 
 /// Takes truth values, and notes the first that is true.
@@ -54,155 +66,210 @@ impl Sink for FirstTrue {
     }
 }
 
-/// The output that tells which of the selected elements of a node offend.
-pub(super) fn search(node: NodeId, selection: Option<Selection>) -> Output {
-    Output { content: Content::Offends, selection, is_streamed: true, ..Output::checked(&[node], Storage::Bool) }
+fn unchecked(value: ValueId, storage: Storage) -> Output {
+    Output { is_checked: false, ..Output::checked(&[value], storage) }
 }
 
-fn one_element(index: &[usize]) -> Option<Selection> {
-    Some(index.iter().copied().map(Some).collect())
+/// The output for truth values that are searched, and never held whole.
+pub(super) fn search(truths: ValueId) -> Output {
+    Output { is_streamed: true, ..unchecked(truths, Storage::Bool) }
 }
 
 impl Inquiry<'_> {
-    /// For each node, the lowest element that a policy would refuse.
-    pub(super) fn lowest_offenders(
+    /// The first element that is true in each value. Taint is followed if the policy follows it.
+    pub(super) fn first_true_of_each(
         &self,
-        nodes: &[NodeId],
+        truths: &[ValueId],
         policy: Nonfinite,
     ) -> Result<Vec<Option<usize>>, StepError> {
-        match self.probe(policy, nodes.iter().map(|&node| search(node, None)).collect(), &[]) {
-            Err(StepError::OverLimit { .. }) => {
-                nodes.iter().map(|&node| self.search_alone(policy, node, None)).collect()
+        match self.probe(policy, truths, &[]) {
+            Err(StepError::OverLimit { .. }) if truths.len() > 1 => {
+                truths.iter().map(|&alone| Ok(self.probe(policy, &[alone], &[])?.first_true[0])).collect()
             }
-            outcome => Ok(outcome?.0),
+            outcome => Ok(outcome?.first_true),
         }
     }
 
-    /// The index of the first tainted element among those selected of a node.
-    pub(super) fn first_tainted(&mut self, node: NodeId, selection: Selection) -> Result<Option<Shape>, StepError> {
-        let shape = self.binding.typed.shape(node);
-        let selected: Shape =
-            shape.iter().zip(&selection).map(|(&extent, at)| if at.is_some() { 1 } else { extent }).collect();
-        let index = |element| {
-            unravel(element, &selected).iter().zip(&selection).map(|(&free, at)| at.unwrap_or(free)).collect()
-        };
-        if let Some(facts) = self.kept.nodes.get(&node) {
-            return Ok((0..count(&selected)).map(index).find(|index: &Shape| facts.taints[ravel(index, shape)]));
+    /// The index of the first element that is true.
+    pub(super) fn first_true(&self, truths: ValueId) -> Result<Option<Shape>, StepError> {
+        let first = self.probe(Nonfinite::Refuse, &[truths], &[])?.first_true[0];
+        Ok(first.map(|element| unravel(element, &self.program[truths].shape)))
+    }
+
+    /// The index of the first tainted element of a value, within the block of this shape that begins at `start`.
+    pub(super) fn first_tainted(
+        &mut self,
+        value: ValueId,
+        start: &[usize],
+        shape: &[usize],
+    ) -> Result<Option<Shape>, StepError> {
+        let index =
+            |element| -> Shape { unravel(element, shape).iter().zip(start).map(|(at, start)| start + at).collect() };
+        if let Some(contents) = self.kept.values.get(&value) {
+            let whole = &self.program[value].shape;
+            return Ok((0..count(shape)).map(index).find(|index| contents.get(ravel(index, whole)).is_tainted));
         }
-        let first = match self.probe_and_keep(node, vec![search(node, Some(selection.clone()))], vec![]) {
-            Err(StepError::OverLimit { .. }) => self.search_alone(Nonfinite::Refuse, node, Some(selection.clone()))?,
-            outcome => outcome?.0[0],
+        if count(shape) == 0 {
+            return Ok(None);
+        }
+        let block = self.program.block(value, start, shape);
+        let taints = self.program.is_tainted(block);
+        let first = match self.probe_and_keep(&[value], &[taints], vec![]) {
+            Err(StepError::OverLimit { .. }) => self.probe(Nonfinite::Refuse, &[taints], &[])?.first_true[0],
+            outcome => outcome?.first_true[0],
         };
         Ok(first.map(index))
     }
 
-    /// The element at each index of a node.
-    pub(super) fn facts(&mut self, wanted: &[(NodeId, Shape)]) -> Result<Vec<Fact>, StepError> {
-        let fact =
-            |facts: &Facts, element: usize| Fact { value: facts.values[element], is_tainted: facts.taints[element] };
-        let kept = |(node, index): &(NodeId, Shape)| {
-            Some(fact(self.kept.nodes.get(node)?, ravel(index, self.binding.typed.shape(*node))))
+    /// The same among all of its elements.
+    pub(super) fn first_tainted_of_all(&mut self, value: ValueId) -> Result<Option<Shape>, StepError> {
+        let shape = self.program[value].shape.clone();
+        self.first_tainted(value, &vec![0; shape.len()], &shape)
+    }
+
+    /// The element at an index of each value, with its taint.
+    pub(super) fn elements(&mut self, wanted: &[(ValueId, Shape)]) -> Result<Vec<Tracked>, StepError> {
+        let kept = |(value, index): &(ValueId, Shape)| {
+            Some(self.kept.values.get(value)?.get(ravel(index, &self.program[*value].shape)))
         };
         if let Some(all) = wanted.iter().map(kept).collect() {
             return Ok(all);
         }
-        let last = wanted.iter().map(|&(node, _)| node).max().unwrap_or_default();
-        let elements = wanted.iter().map(|(node, index)| (*node, one_element(index))).collect();
-        match self.probe_and_keep(last, vec![], elements) {
+        let mut asked = vec![];
+        for (value, index) in wanted {
+            let element = self.program.element(*value, index);
+            asked.extend([element, self.program.is_tainted(element)]);
+        }
+        let roots: Vec<_> = wanted.iter().map(|&(value, _)| value).collect();
+        let answers: Vec<_> = match self.probe_and_keep(&roots, &[], asked.clone()) {
             Err(StepError::OverLimit { .. }) => {
-                wanted.iter().map(|(node, index)| self.fact_alone(*node, index)).collect()
+                let policies = [Nonfinite::Allow, Nonfinite::Refuse].into_iter().cycle();
+                asked
+                    .iter()
+                    .zip(policies)
+                    .map(|(&value, policy)| self.single(value, policy))
+                    .collect::<Result<_, _>>()?
             }
-            outcome => Ok(outcome?.1.iter().map(|facts| fact(facts, 0)).collect()),
+            outcome => outcome?.arrays.iter().map(|array| scalar(array, 0)).collect(),
+        };
+        Ok(answers.chunks(2).map(|pair| Tracked { value: pair[0], is_tainted: pair[1].is_true() }).collect())
+    }
+
+    /// A value that has one element. Taint is followed if the policy follows it.
+    pub(super) fn single(&self, value: ValueId, policy: Nonfinite) -> Result<Scalar, StepError> {
+        Ok(scalar(&self.probe(policy, &[], &[value])?.arrays[0], 0))
+    }
+
+    /// Whether a program on the step's inputs fails one of its checks.
+    pub(super) fn fails(&self, program: &TypedProgram, nonfinite: Nonfinite) -> Result<bool, StepError> {
+        let request = Request { program, outputs: &[], nonfinite, ..self.binding.request() };
+        match self.execute(request, 0, &mut [])? {
+            Ok(()) => Ok(false),
+            Err(Halt::Failed) => Ok(true),
+            Err(halt) => Err(self.binding.error_for(halt)),
         }
     }
 
-    /// The first of the selected elements of a node that a policy would refuse.
-    fn search_alone(
-        &self,
-        policy: Nonfinite,
-        node: NodeId,
-        selection: Option<Selection>,
-    ) -> Result<Option<usize>, StepError> {
-        Ok(self.probe(policy, vec![search(node, selection)], &[])?.0[0])
-    }
-
-    /// One probe for the value and one for the taint, since a probe for both stores some intermediates twice.
-    fn fact_alone(&self, node: NodeId, index: &[usize]) -> Result<Fact, StepError> {
-        let (_, facts) = self.probe(Nonfinite::Allow, vec![], &[(node, one_element(index))])?;
-        let is_tainted = self.search_alone(Nonfinite::Refuse, node, one_element(index))?.is_some();
-        Ok(Fact { value: facts[0].values[0], is_tainted })
-    }
-
-    /// A probe that also keeps nodes from `last` backward, in place of those kept so far.
+    /// A probe that also keeps the values just behind `roots`, in place of those kept so far.
     fn probe_and_keep(
         &mut self,
-        last: NodeId,
-        searches: Vec<Output>,
-        mut parts: Vec<(NodeId, Option<Selection>)>,
-    ) -> Result<(Vec<Option<usize>>, Vec<Facts>), StepError> {
-        self.kept.nodes.clear();
+        roots: &[ValueId],
+        searches: &[ValueId],
+        mut arrays: Vec<ValueId>,
+    ) -> Result<Answers, StepError> {
+        self.kept.values.clear();
         self.kept.probes += 1;
-        let (asked, most) =
-            (parts.len(), self.kept.probes.checked_sub(PLAIN_PROBES).map_or(0, |doublings| 4 << doublings.min(24)));
-        let mut room = (self.budget / 4).min(MOST_KEPT_BYTES);
-        for node in self.links_before(last).take(most) {
-            if let Some(left) = room.checked_sub((count(self.binding.typed.shape(node)) as u64).saturating_mul(9)) {
-                parts.push((node, None));
-                room = left;
+        let (asked, mut room, mut kept) = (arrays.len(), (self.budget / 4).min(MOST_KEPT_BYTES), vec![]);
+        if let Some(doublings) = self.kept.probes.checked_sub(PLAIN_PROBES) {
+            for link in links_behind(&self.program, roots).into_iter().take(4 << doublings.min(24)) {
+                let own = &self.program[link];
+                if let Some(left) = room.checked_sub(count(&own.shape).saturating_mul(own.storage.width() + 1) as u64) {
+                    arrays.extend([link, self.program.is_tainted(link)]);
+                    kept.push(link);
+                    room = left;
+                }
             }
         }
-        let (lowest, mut facts) = self.probe(Nonfinite::Refuse, searches, &parts)?;
-        self.kept.nodes.extend(parts[asked..].iter().map(|part| part.0).zip(facts.drain(asked..)));
-        Ok((lowest, facts))
-    }
-
-    /// The nodes that a trace asks about, from `last` backward: the results and operands of what is not elementwise.
-    fn links_before(&self, last: NodeId) -> impl Iterator<Item = NodeId> {
-        let program = self.binding.typed.program();
-        let mut is_link = vec![false; program.nodes().len()];
-        for (id, node) in program.numbered_nodes().filter(|(_, node)| !node.is_elementwise()) {
-            is_link[id.index()] |= matches!(node, Node::Reduce(..) | Node::Result(..));
-            if !matches!(node, Node::Result(..)) {
-                node.operands().iter().for_each(|operand| is_link[operand.index()] = true);
-            }
+        let mut answers = self.probe(Nonfinite::Refuse, searches, &arrays)?;
+        let mut rest = answers.arrays.split_off(asked).into_iter();
+        for link in kept {
+            let (values, taints) = rest.next().zip(rest.next()).expect("both were asked for");
+            self.kept.values.insert(link, Contents { values, taints });
         }
-        program.numbered_nodes().rev().map(|(id, _)| id).filter(move |&id| id <= last && is_link[id.index()])
+        Ok(answers)
     }
 
-    /// Gives the first true element of each search, and the facts of each part of a node.
-    fn probe(
+    fn probe(&self, nonfinite: Nonfinite, searches: &[ValueId], arrays: &[ValueId]) -> Result<Answers, StepError> {
+        let sinks: Vec<_> = searches.iter().map(|_| FirstTrue(AtomicUsize::new(usize::MAX))).collect();
+        let mut outputs: Vec<_> = searches.iter().copied().map(search).collect();
+        let (mut stored, mut held) = (Vec::with_capacity(arrays.len()), 0);
+        for &value in arrays {
+            let own = &self.program[value];
+            outputs.push(unchecked(value, own.storage));
+            stored.push(Array::zeroed(self.pool, &own.shape, own.storage)?);
+            held += (count(&own.shape) * own.storage.width()) as u64;
+        }
+        if !outputs.is_empty() {
+            let mut destinations: Vec<_> = sinks.iter().map(|sink| Destination::Sink(sink)).collect();
+            destinations.extend(stored.iter_mut().map(|array| Destination::Memory(array.write())));
+            let request = Request {
+                program: &self.program,
+                outputs: &outputs,
+                checks: false,
+                nonfinite,
+                ..self.binding.request()
+            };
+            self.execute(request, held, &mut destinations)?.map_err(|halt| self.binding.error_for(halt))?;
+        }
+        let first_true = sinks.iter().map(|sink| Some(sink.0.load(Relaxed)).filter(|&element| element != usize::MAX));
+        Ok(Answers { first_true: first_true.collect(), arrays: stored })
+    }
+
+    /// Plans, admits and runs a request whose outputs take `held` bytes.
+    fn execute(
         &self,
-        nonfinite: Nonfinite,
-        mut outputs: Vec<Output>,
-        parts: &[(NodeId, Option<Selection>)],
-    ) -> Result<(Vec<Option<usize>>, Vec<Facts>), StepError> {
-        let sinks: Vec<_> = outputs.iter().map(|_| FirstTrue(AtomicUsize::new(usize::MAX))).collect();
-        let (mut facts, mut held) = (Vec::with_capacity(parts.len()), 0);
-        for (node, selection) in parts {
-            let taints = Output { is_streamed: false, ..search(*node, selection.clone()) };
-            let len = count(&taints.shape(&self.binding.typed));
-            outputs.extend([Output { content: Content::Unchecked, storage: Storage::F64, ..taints.clone() }, taints]);
-            facts.push(Facts { values: vec![0.0; len], taints: vec![false; len] });
-            held += 9 * len as u64;
-        }
-        let request = Request { outputs: &outputs, judged: &[], nonfinite, ..self.binding.request() };
+        request: Request<'_>,
+        held: u64,
+        outputs: &mut [Destination<'_>],
+    ) -> Result<Result<(), Halt>, StepError> {
         let schedule =
             request.plan(Budget { threads: self.pool.threads(), bytes: self.budget.saturating_sub(held) })?;
         let needed = schedule.memory().total_bytes().saturating_add(held);
         if needed > self.budget {
             let limit = self.runtime.memory_limit();
             let taken = limit.saturating_sub(self.budget - ALLOWANCE);
-            let buffers = [("the step", taken), ("tracing a nonfinite value", needed)];
+            let buffers = [("the step", taken), ("finding out why it was refused", needed)];
             admit(buffers.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)), limit)?;
         }
         let executable = Executable::new(self.runtime, schedule)?;
-        let mut destinations: Vec<_> = sinks.iter().map(|sink| Destination::Sink(sink)).collect();
-        for Facts { values, taints } in &mut facts {
-            destinations.extend([SliceMut::new(values), SliceMut::new(taints)].map(Destination::Memory));
-        }
-        let outcome = executable.run(self.pool, &mut executable.workspace(self.pool)?, self.inputs, &mut destinations);
-        outcome.map_err(|halt| halt.into_error(self.binding, |_| String::new()))?;
-        let lowest = sinks.iter().map(|sink| Some(sink.0.load(Relaxed)).filter(|&element| element != usize::MAX));
-        Ok((lowest.collect(), facts))
+        Ok(executable.run(self.pool, &mut executable.workspace(self.pool)?, self.inputs, outputs))
     }
+}
+
+/// The values behind `roots` that a trace may ask about, the latest first: the operands of what is not elementwise, and
+/// the results of what does not merely move elements.
+fn links_behind(program: &TypedProgram, roots: &[ValueId]) -> Vec<ValueId> {
+    let (is_ancestor, mut is_link) = (ancestors(program, roots), vec![false; program.values().len()]);
+    let mut links = vec![];
+    for (id, value) in program.numbered_values().rev().filter(|(id, _)| is_ancestor[id.index()]) {
+        let is_asked = match value.kind {
+            Kind::Apply(..) | Kind::Input(..) => is_link[id.index()],
+            Kind::Constant(_) | Kind::Parameter(_) | Kind::Count | Kind::Call(..) | Kind::Loop(..) => false,
+            ref kind => is_link[id.index()] || !is_move(kind),
+        };
+        if is_asked || roots.contains(&id) {
+            links.push(id);
+        }
+        if !matches!(value.kind, Kind::Apply(..) | Kind::Result(..)) {
+            // Behind a move, a trace asks only about the last operand that is not one.
+            let is_skipped = |operand: ValueId| {
+                is_move(&value.kind)
+                    && (is_move(&program[operand].kind) || matches!(program[operand].kind, Kind::Input(..)))
+            };
+            for &operand in value.kind.operands().iter().filter(|&&operand| !is_skipped(operand)) {
+                is_link[operand.index()] = true;
+            }
+        }
+    }
+    links
 }

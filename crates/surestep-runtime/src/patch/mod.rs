@@ -1,0 +1,108 @@
+//! Assignments to small parts of large arrays, at the cost of those parts.
+//!
+//! For `x[3] = 2*x[2]`, the whole plan writes a new `x` aside and swaps it in. Where the state owns `x`, a second plan
+//! writes only `2*x[2]` aside, as a *patch*, which is copied into `x` once the step has passed.
+//!
+//! The verdict is that of the whole plan. Each element of the new `x` comes from the old one, which must be known to be
+//! finite, or from a patch, which is checked. If a patch fails the whole plan decides, since a later one may hide it.
+
+mod apply;
+mod find;
+
+use surestep_ir::typed::ValueId;
+use surestep_ir::{Layout, Nonfinite, Storage};
+use surestep_plan as plan;
+
+use self::find::{Site, patches_of};
+use crate::binding::{Binding, Port};
+use crate::execute::List;
+use crate::prepared::{Failure, Prepared};
+use crate::state::Key;
+use crate::value::Form;
+use crate::{Runtime, State, StepError, Value};
+
+/// An output that is patched.
+#[derive(Debug)]
+struct Target {
+    key: Key,
+    /// Where each patch goes, in order.
+    sites: Vec<Site>,
+}
+
+/// The second plan. Its outputs are those that are written whole, and then each patch, followed by any indices of it.
+#[derive(Debug)]
+pub(crate) struct Patching {
+    pub(crate) prepared: Prepared,
+    whole_outputs: usize,
+    targets: Vec<Target>,
+}
+
+impl Patching {
+    /// `None` if no output is worth patching.
+    pub(crate) fn new(runtime: &Runtime, whole: &Binding) -> Result<Option<Box<Self>>, StepError> {
+        let patches: List<_> = (0..whole.outputs.len()).map(|output| patches_of(whole, output)).collect();
+        if patches.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let mut binding = Binding { outputs: vec![], planned_outputs: vec![], ..whole.clone() };
+        for (output, _) in patches.iter().enumerate().filter(|(_, patches)| patches.is_none()) {
+            binding.outputs.push(whole.outputs[output].clone());
+            binding.planned_outputs.push(whole.planned_outputs[output].clone());
+        }
+        let (whole_outputs, mut targets) = (binding.outputs.len(), vec![]);
+        for (Port { key, form }, patches) in whole.outputs.iter().zip(patches) {
+            let Some(patches) = patches else { continue };
+            let mut sites = vec![];
+            for patch in patches {
+                add_output(&mut binding, key, &patch.parts, form.storage);
+                for &index in &patch.indices {
+                    add_output(&mut binding, key, &[index], Storage::I64);
+                }
+                sites.push(patch.site);
+            }
+            targets.push(Target { key: key.clone(), sites });
+        }
+        Ok(Some(Box::new(Self { prepared: Prepared::new(runtime, binding)?, whole_outputs, targets })))
+    }
+
+    /// Whether `state` owns each target, and nothing in one would fail the step.
+    pub(crate) fn suits(&mut self, state: &State<'_>) -> bool {
+        let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
+        self.targets.iter_mut().all(|target| match state.find(&mut target.key) {
+            Some(Value::Array(array)) => !is_checked || array.is_finite(),
+            _ => false,
+        })
+    }
+
+    /// Runs the step on a state that [suits](Self::suits) it, and publishes. `Ok(false)` leaves it to the whole plan.
+    pub(crate) fn run(&mut self, runtime: &Runtime, state: &mut State<'_>) -> Result<bool, StepError> {
+        let mut inputs = List::new();
+        if !self.prepared.find_inputs(state, &mut inputs) {
+            return Ok(false);
+        }
+        match self.prepared.run(runtime, &inputs, &[]) {
+            Ok(()) => drop(inputs),
+            Err(Failure::Element) => return Ok(false),
+            Err(Failure::Other(error)) => return Err(error),
+        }
+        self.prepared.publish(self.whole_outputs, state);
+        let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
+        let mut rest = &self.prepared.aside[self.whole_outputs..];
+        for Target { key, sites } in &mut self.targets {
+            let Some(Value::Array(array)) = state.find_mut(key) else { unreachable!("the state suits the step") };
+            for site in sites {
+                let (own, later) = rest.split_at(1 + site.index_count());
+                apply::apply(array, site, &own[0], &own[1..]);
+                rest = later;
+            }
+            array.set_known_finite(is_checked);
+        }
+        Ok(true)
+    }
+}
+
+fn add_output(binding: &mut Binding, key: &Key, parts: &[ValueId], storage: Storage) {
+    let form = Form::in_memory(Layout::row_major(&binding.program[parts[0]].shape), storage);
+    binding.outputs.push(Port { key: key.clone(), form });
+    binding.planned_outputs.push(plan::Output::checked(parts, storage));
+}
