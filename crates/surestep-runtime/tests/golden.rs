@@ -7,8 +7,8 @@ use std::num::NonZeroUsize;
 
 use ndarray::{ArrayD, Axis, IxDyn};
 use surestep_cpu::Topology;
+use surestep_ir::{Element, ElementVisitor, Slice, Storage};
 use surestep_native::Isa;
-use surestep_pointwise::{Complex64, Storage};
 use surestep_runtime::{Order, Runtime, Source, State, Value, View, parse};
 
 /// A program that makes `y`, the shape of its input `x`, and the hash of `y`.
@@ -54,6 +54,34 @@ const STEPS: &[(&str, &[usize], u64)] = &[
     ("r = sqrt(x); y = mean(where(isnan(r), 0, r), axis=0)", &[600, 21], 0x19e6_5b79_b6bd_8f8a),
     ("z = complex(x, flip(x)); y = sum(z*z/(z + 3), axis=0)", &[530, 9], 0x24d3_3f3c_0b58_6d70),
     ("z = exp(1j*x); y = z*conj(mean(z, axis=1, keepdims=True))", &[9, 530], 0x4a35_8bff_06c4_85da),
+    // float32.
+    ("y = sum(x.astype(float32), axis=0)", &[1100, 37], 0),
+    (
+        "f = x.astype(float32); e = exp(f - max(f, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True)",
+        &[11, 700],
+        0,
+    ),
+    ("f = x.astype(float32); y = tanh(f)*sin(3*f) + log1p(abs(f))**2.5 - erf(f)/var(f)", &[37, 130], 0),
+    ("h = x.astype(float16); y = (h*h + h/3).astype(bfloat16)*mean(h, axis=0).astype(bfloat16)", &[70, 33], 0),
+    // Integers.
+    ("i = (x*1e15).astype(int64); y = sum(i // 1000003 % 977 - (i >> 40 ^ 5), axis=1)", &[37, 600], 0),
+    ("b = (abs(x)*60).astype(uint8); y = (b[1:] + b[:-1])//2 | b[1:] << 7", &[45, 130], 0),
+    ("y = argmax(x, axis=0) + bincount((abs(x)*9).astype(int32).ravel(), minlength=21)", &[600, 21], 0),
+    // complex64.
+    ("f = x.astype(float32); z = f + 1j*flip(f); y = sum(exp(z)*z/(z + 3), axis=0)", &[530, 9], 0),
+    // Scans.
+    ("y = cumsum(x, axis=1)", &[3, 5000], 0),
+    ("y = cumsum(x.astype(float32), axis=0)*cumprod(1 + x/64, axis=1) + maximum.accumulate(x)", &[300, 37], 0),
+    // Joins and gathers.
+    ("y = concatenate([roll(x, 7, axis=1), pad(x, 1, mode='reflect')[2:, :-2]/3]).reshape(-1, 90)", &[90, 101], 0),
+    ("i = (x[0]*20).astype(int64); y = x[i]/3; add.at(y, i, x[:70]); y[:, i[:9]] = x[:70, :9]", &[90, 70], 0),
+    // Loops.
+    (
+        "y = x.copy()\nfor _ in range(9):\n    y[1:-1, 1:-1] = 0.25*(y[2:, 1:-1] + y[:-2, 1:-1] + y[1:-1, 2:] + y[1:-1, :-2])",
+        &[60, 101],
+        0,
+    ),
+    ("y = x.astype(float32)\nfor k in range(50):\n    y = y/2 + roll(y, 1, axis=0)/(k + 3) - mean(y)", &[19, 30], 0),
 ];
 
 /// Numbers from -2 to 2 that use all their bits. Nothing rounds on the way, so they are the same on any machine.
@@ -65,14 +93,23 @@ fn input(shape: &[usize]) -> ArrayD<f64> {
     })
 }
 
+/// Gives the bits of each part of each element.
+struct Bits<'a>(&'a Value<'a>);
+
+impl ElementVisitor for Bits<'_> {
+    type Output = Vec<u64>;
+
+    fn visit<T: Element>(self) -> Vec<u64> {
+        let elements = Slice::new(self.0.elements::<T>().unwrap());
+        let parts = |element| T::STORAGE.parts().iter().map(move |&part| elements.scalar(element, part).bits);
+        (0..elements.len()).flat_map(parts).collect()
+    }
+}
+
 /// FNV-1a over the extents and the bits of the elements.
 fn hash(value: &Value<'_>) -> u64 {
     let mut words: Vec<_> = value.shape().iter().map(|&extent| extent as u64).collect();
-    match value.storage() {
-        Storage::Bool => words.extend(value.elements::<bool>().unwrap().iter().map(|&truth| u64::from(truth))),
-        Storage::Complex128 => words.extend(bytemuck::cast_slice::<_, u64>(value.elements::<Complex64>().unwrap())),
-        _ => words.extend(value.elements::<f64>().unwrap().iter().map(|number| number.to_bits())),
-    }
+    words.extend(value.storage().visit(Bits(value)));
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
     for byte in words.into_iter().flat_map(u64::to_le_bytes) {
         hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

@@ -1,19 +1,22 @@
 //! Whole steps, through the public interface.
 
+mod assignments;
 mod faults;
 mod limits;
 mod random;
+mod refusals;
 mod scenarios;
 mod stored;
 mod streams;
 mod text;
+mod types;
 
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use surestep_cpu::{DomainId, Policy, Reason, Topology};
-use surestep_pointwise::{Element, Nonfinite, Storage};
+use surestep_ir::{Element, ElementVisitor, Nonfinite, Storage};
 use surestep_runtime::{Array, Order, Runtime, Sink, Source, State, Step, StepError, Value, parse};
 
 /// Stands in for a file.
@@ -48,6 +51,20 @@ impl Sink for Tape {
         cursor.set_position(offset);
         io::Write::write_all(&mut cursor, bytes)
     }
+}
+
+/// The bytes of a value, if it lies together in memory in row-major order.
+fn bytes_of(value: &Value<'_>) -> Option<Vec<u8>> {
+    struct Bytes<'a>(&'a Value<'a>);
+
+    impl ElementVisitor for Bytes<'_> {
+        type Output = Option<Vec<u8>>;
+
+        fn visit<T: Element>(self) -> Self::Output {
+            Some(bytemuck::cast_slice(self.0.elements::<T>()?).to_vec())
+        }
+    }
+    value.storage().visit(Bytes(value))
 }
 
 fn on_threads(threads: usize) -> Runtime {

@@ -1,13 +1,13 @@
 //! Arrays of other types than `f64`, and `ndarray` arrays in any layout.
 
 use ndarray::{Array2, Array3, ShapeBuilder, s};
-use surestep_pointwise::{Complex64, Element, Nonfinite, Origin, Storage, bf16, f16};
+use surestep_pointwise::{Complex64, Element, Nonfinite, Origin, Profile, Rules, Storage, bf16, f16};
 use surestep_runtime::{Array, Foreign, Lazy, Output, Runtime, State, StepError, View, parse};
 
 use crate::{Tape, compile, on_threads};
 
 #[test]
-fn every_type_is_widened_in_place_gathered_reduced_and_passed_on() {
+fn every_type_is_cast_in_place_gathered_reduced_and_passed_on() {
     fn check<T: Element>(make: impl Fn(u8) -> T) {
         let double = Foreign::new(
             "double",
@@ -22,9 +22,12 @@ fn every_type_is_widened_in_place_gathered_reduced_and_passed_on() {
             let mut state = State::new();
             state.set("x", x);
             let step = Runtime::new().step(&state, |step| {
-                let x = step.read("x");
+                let (stored, x) = (step.read("x"), step.read("x").astype(Storage::F64));
                 let corner = x.slice(0, 3..4).slice(1, 2..3);
-                step.assign("y", x + x.transpose() * x.flip(1) + x.sum(0) + x.max(..) + corner + double.call([x]));
+                step.assign(
+                    "y",
+                    x + x.transpose() * x.flip(1) + x.sum(0) + stored.max(..) + corner + double.call([stored]),
+                );
             });
             step.unwrap().run(&mut state).unwrap();
             state.numbers("y").unwrap().to_vec()
@@ -48,24 +51,18 @@ fn every_type_is_widened_in_place_gathered_reduced_and_passed_on() {
 }
 
 #[test]
-fn an_inexact_integer_is_refused_with_its_index() {
+fn the_exact_profile_refuses_an_inexact_integer_with_its_index() {
     let mut integers = vec![1_i64 << 60; 600_000];
     (integers[70_001], integers[500_000]) = ((1 << 53) + 1, i64::MAX);
-    for (text, threads, nonfinite) in [
-        ("y = x + 1", 1, Nonfinite::Refuse),
-        ("y = sum(x, axis=0)", 2, Nonfinite::Allow),
-        ("y = x/(x - x)", 2, Nonfinite::Refuse),
-    ] {
-        let mut state = State::new();
+    for (text, threads, nonfinite) in
+        [("y = x + 1", 1, Nonfinite::Refuse), ("y = -x", 2, Nonfinite::Allow), ("y = x/(x - x)", 2, Nonfinite::Refuse)]
+    {
+        let (mut state, rules) = (State::new(), Rules { profile: Profile::Exact, nonfinite });
         state.set("x", View::new(&integers, &[6000, 100]).unwrap());
-        let fault = compile(&on_threads(threads).with_rules(nonfinite), text, &state, &["y"]).run(&mut state);
-        let expected = "the input `x` is refused at element 70001: 9007199254740993 has no exact binary64 value";
-        assert_eq!(fault.unwrap_err().to_string(), expected, "{text}");
+        let fault = compile(&on_threads(threads).with_rules(rules), text, &state, &["y"]).run(&mut state).unwrap_err();
+        let expected = "9007199254740993 has no exact binary64 value, at [700, 1]";
+        assert!(fault.to_string().starts_with(expected), "{text}: {fault}");
     }
-    let mut state = State::new();
-    state.set("x", View::strided(&[0, u64::MAX, 0, 0, 0, 0], 0, &[2, 3], &[1, 2]).unwrap());
-    let fault = compile(&Runtime::new(), "flip(x)", &state, &["result"]).run(&mut state);
-    assert!(matches!(fault, Err(StepError::Integer { element: 3, .. })), "{fault:?}");
 }
 
 #[test]
@@ -86,7 +83,7 @@ fn narrowing_rounds_once_and_only_what_is_stored() {
 
     state.set("x", vec![2e38, 2e38]);
     let Err(StepError::Refused(refusal)) = step.run(&mut state) else { panic!("the sum overflows float32") };
-    assert!(matches!((&*refusal.name, &refusal.origin), ("s", Origin::Operation(_, sum)) if sum == &[4e38]));
+    assert!(matches!((&*refusal.name, &refusal.origin), ("s", Origin::Typed(_, sum)) if sum == &[4e38.into()]));
     assert_eq!(state.elements("rest"), Some(&[0_f32; 2][..]));
 
     let fault = runtime.compile(&parse("z = 1j*x").unwrap(), &state, &[narrowed("z")]).unwrap_err();
@@ -121,7 +118,7 @@ fn a_complex_fault_points_at_the_users_operation() {
     let mut state = State::new();
     state.set("z", vec![Complex64::ONE, Complex64::ZERO]);
     let mut run = |text: &str| Runtime::new().compile(&parse(text).unwrap(), &state, &["y"])?.run(&mut state);
-    assert!(run("y = max(z)").unwrap_err().to_string().starts_with("`max` does not take complex values"));
+    assert!(run("y = floor(z)").unwrap_err().to_string().starts_with("`floor` does not take complex values"));
     let Err(StepError::Refused(refusal)) = run("y = 1 + 2/z") else { panic!() };
     assert_eq!((refusal.element, refusal.place.line_and_column()), (1, Some((1, 9))));
     run("y = where(z == 0, 1j, 2/z)").unwrap();
@@ -137,8 +134,8 @@ fn ndarray_views_with_gaps_are_read_while_the_gaps_are_borrowed() {
         state.set("x", view);
         compile(&Runtime::new(), "y = x + 1; t = transpose(x)", &state, &["y", "t"]).run(&mut state).unwrap();
         odd.fill(f32::NAN);
-        assert!(state.numbers("y").unwrap().iter().copied().eq(view.iter().map(|&x| f64::from(x) + 1.0)));
-        assert!(state.numbers("t").unwrap().iter().copied().eq(view.t().iter().map(|&x| f64::from(x))));
+        assert!(state.elements::<f32>("y").unwrap().iter().copied().eq(view.iter().map(|&x| x + 1.0)));
+        assert!(state.elements::<f32>("t").unwrap().iter().eq(view.t()));
     }
 }
 

@@ -4,8 +4,10 @@ use ndarray::{ArrayD, IxDyn};
 use proptest::prelude::*;
 use surestep_native::Isa;
 use surestep_pointwise::arbitrary::{complex_programs, numbers, seeded, texts};
-use surestep_pointwise::{Complex64, Interpreter, Node, Nonfinite, Plan, Program, Signature, SplitProgram};
+use surestep_pointwise::{Complex64, Interpreter, Nonfinite, Plan, Program, Signature, Slice};
 use surestep_runtime::{Array, Runtime, State, StepError, parse};
+
+use crate::bytes_of;
 
 fn array<T: surestep_pointwise::Element>(shape: &[usize], element: impl Fn(usize) -> T) -> Array {
     Array::from_vec((0..shape.iter().product()).map(element).collect(), shape).unwrap()
@@ -14,10 +16,15 @@ fn array<T: surestep_pointwise::Element>(shape: &[usize], element: impl Fn(usize
 /// The elements of any value, as pairs of parts.
 fn parts(state: &State<'_>, name: &str) -> ArrayD<[f64; 2]> {
     let value = state.get(name).unwrap();
-    let complex = value.elements::<Complex64>().unwrap_or_default().iter().map(|z| [z.re, z.im]);
-    let real = value.elements::<f64>().unwrap_or_default().iter().map(|&x| [x, 0.0]);
-    let truths = value.elements::<bool>().unwrap_or_default().iter().map(|&truth| [truth.into(), 0.0]);
-    ArrayD::from_shape_vec(value.shape(), complex.chain(real).chain(truths).collect()).unwrap()
+    let (storage, bytes) = (value.storage(), bytes_of(value).unwrap());
+    let elements = Slice::from_bytes(storage, &bytes);
+    let part =
+        |element, position| storage.parts().get(position).map_or(0.0, |&part| elements.scalar(element, part).to_f64());
+    ArrayD::from_shape_vec(
+        value.shape(),
+        (0..elements.len()).map(|element| [part(element, 0), part(element, 1)]).collect(),
+    )
+    .unwrap()
 }
 
 /// Debug text tells the zeros apart, and takes all NaNs as one.
@@ -36,19 +43,6 @@ fn outcome(runtime: &Runtime, program: &Program, rows: usize) -> Result<String, 
 
 fn policies() -> impl Strategy<Value = Nonfinite> {
     prop::sample::select(&[Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow][..])
-}
-
-/// The names that `y` is computed from.
-fn sources(program: &Program) -> Vec<&str> {
-    let mut needed = vec![program.slot("y").unwrap().last_value().unwrap()];
-    let mut names = vec![];
-    for (id, node) in program.numbered_nodes().rev() {
-        if needed.contains(&id) {
-            needed.extend(node.operands());
-            names.extend(if let Node::Input(slot) = node { Some(program.slots()[slot.index()].name()) } else { None });
-        }
-    }
-    names
 }
 
 proptest! {
@@ -75,23 +69,22 @@ proptest! {
         state.set("w", array(&[1, 9, 1], |at| Complex64::new(data[4 + at], data[13 + at])));
         state.set("x", array(&[1, 1, 3], |at| data[22 + at]));
 
-        let split = program.split_complex(|name| name != "x").unwrap().unwrap();
-        let outputs = if split.ends_complex("y") { SplitProgram::part_names("y").into() } else { vec!["y".into()] };
+        let mut step = Runtime::new().with_rules(policy).compile(&program, &state, &["y"]).unwrap();
+        let is_complex = step.outputs().all(|y| y.storage.is_complex());
+        let outputs = if is_complex { &["y.real", "y.imag"][..] } else { &["y"] };
         let inputs = ["z.real", "z.imag", "w.real", "w.imag", "x"].into_iter().fold(Signature::new(), Signature::input);
         let signature = outputs.iter().fold(inputs, |signature, name| signature.output(name));
         let plan = Plan::admit(&program, signature, policy.into()).unwrap();
         let (mut interpreter, mut passes) = (Interpreter::new(&plan), true);
         let expected = ArrayD::from_shape_fn(IxDyn(&[2, 9, 3]), |at| {
-            passes &= interpreter.evaluate(|input| Ok(data[[at[0], 2 + at[0], 4 + at[1], 13 + at[1], 22 + at[2]][input.parameter]]));
-            [0, 1].map(|part| interpreter.results().nth(part).map_or(0.0, |result| result.1))
+            passes &= interpreter.evaluate(|input| data[[at[0], 2 + at[0], 4 + at[1], 13 + at[1], 22 + at[2]][input.parameter]].into());
+            [0, 1].map(|part| interpreter.results().nth(part).map_or(0.0, |result| result.1.to_f64()))
         });
 
-        match Runtime::new().with_rules(policy).compile(&program, &state, &["y"]).unwrap().run(&mut state) {
+        match step.run(&mut state) {
             Ok(()) => {
-                let (found, sources) = (parts(&state, "y"), sources(&program));
-                let shape = [("z", 2), ("w", 9), ("x", 3)].map(|(name, n)| if sources.contains(&name) { n } else { 1 });
                 prop_assert!(passes, "{}", program);
-                prop_assert_eq!(found.shape(), if sources.is_empty() { &[][..] } else { &shape }, "{}", program);
+                let found = parts(&state, "y");
                 let found = found.broadcast(expected.shape()).unwrap();
                 prop_assert_eq!(format!("{:?}", Vec::from_iter(found)), format!("{:?}", Vec::from_iter(&expected)), "{}", program);
             }

@@ -1,102 +1,99 @@
-//! Random inputs: their numbers, their stored type, and where their elements lie.
+//! Random inputs: their numbers, their type, and where their elements lie.
 
 use fastrand::Rng;
-use ndarray::{ArrayD, Dimension, IxDyn};
-use surestep_pointwise::{Complex64, Element, Storage, bf16, f16};
+use serde::{Deserialize, Serialize};
+use surestep_ir::{Complex64, Element, ElementVisitor, Scalar, Slice, SliceMut, Storage, unravel};
 use surestep_runtime::{Array, Value, View};
 
+use super::case::storage_named;
+use super::oracle::Parts;
 use crate::Tape;
 
 /// Where an input is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Placement {
-    /// In an array that the library owns, which a step can swap for its output.
+    /// It is a plain number.
+    Weak,
+    /// In an array that the library owns, which a step can patch, or swap for its output.
     Owned,
     RowMajor,
     ColumnMajor,
     /// With its axes in any order and direction, and with gaps.
     Strided,
-    Streamed {
-        by_columns: bool,
-    },
+    StreamedByRows,
+    StreamedByColumns,
 }
 
 impl Placement {
+    pub(super) const STREAMED: [Self; 2] = [Self::StreamedByRows, Self::StreamedByColumns];
+
     pub(super) fn random(rng: &mut Rng) -> Self {
-        match rng.u8(..10) {
-            0..2 => Self::Owned,
-            2..4 => Self::RowMajor,
-            4..6 => Self::ColumnMajor,
-            6..8 => Self::Strided,
-            _ => Self::Streamed { by_columns: rng.bool() },
-        }
+        let plain =
+            [Self::Owned, Self::Owned, Self::RowMajor, Self::RowMajor, Self::ColumnMajor, Self::Strided, Self::Strided];
+        if rng.u8(..6) == 0 { rng.choice(Self::STREAMED) } else { rng.choice(plain) }.unwrap()
     }
 }
 
-/// An input, before it is laid out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Input {
-    pub(super) name: &'static str,
-    pub(super) storage: Storage,
-    /// Each fits the storage exactly.
-    pub(super) numbers: ArrayD<f64>,
-    /// If it is complex.
-    pub(super) imaginary_parts: Option<ArrayD<f64>>,
-    /// An axis along which all elements are the same, so that its stride can be zero.
-    constant_axis: Option<usize>,
+    pub(super) name: String,
+    pub(super) dtype: String,
+    pub(super) shape: Vec<usize>,
+    pub(super) placement: Placement,
+    /// It decides the numbers, and the strides if those are random.
+    pub(super) seed: u16,
+    /// How many elements are NaN, infinite or at the end of their type's range.
+    pub(super) spoiled: usize,
 }
 
 impl Input {
-    pub(super) fn random(rng: &mut Rng, name: &'static str, shape: &[usize], may_be_nonfinite: bool) -> Self {
-        let storage = if rng.u8(..3) == 0 { *rng.choice(Storage::ALL).unwrap() } else { Storage::F64 };
-        let mut stored_shape = shape.to_vec();
-        let constant_axis = if rng.u8(..10) == 0 { rng.choice(0..shape.len()) } else { None };
-        if let Some(axis) = constant_axis {
-            stored_shape[axis] = 1;
-        }
-        let mut part =
-            || random_numbers(rng, &stored_shape, storage, may_be_nonfinite).broadcast(shape).unwrap().to_owned();
-        let numbers = part();
-        let imaginary_parts = (storage == Storage::Complex128).then(part);
-        Self { name, storage, numbers, imaginary_parts, constant_axis }
+    pub(super) fn storage(&self) -> Storage {
+        storage_named(&self.dtype)
     }
 
-    pub(super) fn lay_out(&self, rng: &mut Rng, placement: Placement) -> Box<dyn Lender> {
-        match self.storage {
-            Storage::F64 => self.lay_out_as(rng, placement, |number, _| number),
-            Storage::F32 => self.lay_out_as(rng, placement, |number, _| number as f32),
-            Storage::F16 => self.lay_out_as(rng, placement, |number, _| f16::from_f64(number)),
-            Storage::Bf16 => self.lay_out_as(rng, placement, |number, _| bf16::from_f64(number)),
-            Storage::Bool => self.lay_out_as(rng, placement, |number, _| number != 0.0),
-            Storage::I8 => self.lay_out_as(rng, placement, |number, _| number as i8),
-            Storage::I16 => self.lay_out_as(rng, placement, |number, _| number as i16),
-            Storage::I32 => self.lay_out_as(rng, placement, |number, _| number as i32),
-            Storage::I64 => self.lay_out_as(rng, placement, |number, _| number as i64),
-            Storage::U8 => self.lay_out_as(rng, placement, |number, _| number as u8),
-            Storage::U16 => self.lay_out_as(rng, placement, |number, _| number as u16),
-            Storage::U32 => self.lay_out_as(rng, placement, |number, _| number as u32),
-            Storage::U64 => self.lay_out_as(rng, placement, |number, _| number as u64),
-            Storage::Complex128 => self.lay_out_as(rng, placement, Complex64::new),
-        }
+    /// An axis along which all elements are the same, so that its stride can be zero.
+    fn constant_axis(&self) -> Option<usize> {
+        Some(usize::from(self.seed % 32)).filter(|&axis| axis < self.shape.len())
     }
 
-    /// `convert` takes the real and the imaginary part.
-    fn lay_out_as<T: Element>(
-        &self,
-        rng: &mut Rng,
-        placement: Placement,
-        convert: fn(f64, f64) -> T,
-    ) -> Box<dyn Lender> {
-        let shape = self.numbers.shape().to_vec();
-        let mut fastest_first: Vec<_> = (0..shape.len()).collect();
-        match placement {
-            Placement::ColumnMajor | Placement::Streamed { by_columns: true } => {}
+    /// Its elements in row-major order.
+    pub(super) fn parts(&self) -> Parts {
+        let (rng, storage) = (&mut Rng::with_seed(self.seed.into()), self.storage());
+        let len = self.shape.iter().product();
+        let mut parts = vec![];
+        for _ in storage.parts() {
+            let kind = if self.placement == Placement::Weak { 3 } else { rng.u8(..8) };
+            let mut scalars: Vec<_> = (0..len).map(|_| tame(rng, kind, storage.part())).collect();
+            for _ in 0..self.spoiled.min(len) {
+                scalars[rng.usize(..len)] = wild(rng, storage.part());
+            }
+            if let Some(axis) = self.constant_axis() {
+                let stride: usize = self.shape[axis + 1..].iter().product();
+                for element in 0..len {
+                    scalars[element] = scalars[element - element / stride % self.shape[axis] * stride];
+                }
+            }
+            parts.push(scalars);
+        }
+        parts
+    }
+
+    pub(super) fn lay_out(&self) -> Box<dyn Lender> {
+        self.storage().visit(self)
+    }
+
+    /// The strides, the position of the first element, and the length of the memory that it lies in.
+    fn layout(&self) -> (Vec<isize>, usize, usize) {
+        let (rng, is_strided) = (&mut Rng::with_seed(self.seed.into()), self.placement == Placement::Strided);
+        let mut fastest_first: Vec<_> = (0..self.shape.len()).collect();
+        match self.placement {
+            Placement::ColumnMajor | Placement::StreamedByColumns => {}
             Placement::Strided => rng.shuffle(&mut fastest_first),
             _ => fastest_first.reverse(),
         }
-        let is_strided = placement == Placement::Strided;
-        let (mut strides, mut offset, mut len) = (vec![0; shape.len()], 0, 1);
+        let (mut strides, mut offset, mut len) = (vec![0; self.shape.len()], 0, 1);
         for axis in fastest_first {
-            if is_strided && Some(axis) == self.constant_axis {
+            if is_strided && Some(axis) == self.constant_axis() {
                 continue;
             }
             if is_strided {
@@ -105,24 +102,28 @@ impl Input {
             strides[axis] = len as isize;
             if is_strided && rng.bool() {
                 strides[axis] = -strides[axis];
-                offset += len * shape[axis].saturating_sub(1);
+                offset += len * self.shape[axis].saturating_sub(1);
             }
-            len *= shape[axis];
+            len *= self.shape[axis];
         }
-        // Reading a gap would show.
-        let mut elements = vec![convert(f64::NAN, f64::NAN); len];
-        for (index, &number) in self.numbers.indexed_iter() {
-            let imaginary = self.imaginary_parts.as_ref().map_or(0.0, |parts| parts[&index]);
-            let distance: isize = index.slice().iter().zip(&strides).map(|(&at, stride)| at as isize * stride).sum();
-            elements[offset.strict_add_signed(distance)] = convert(number, imaginary);
-        }
-        Box::new(LaidOut { placement, tape: Tape::of(&elements), elements, offset, shape, strides })
+        (strides, offset, len)
     }
 }
 
-fn random_numbers(rng: &mut Rng, shape: &[usize], storage: Storage, may_be_nonfinite: bool) -> ArrayD<f64> {
-    let kind = rng.u8(..8);
-    let mut numbers = ArrayD::from_shape_simple_fn(IxDyn(shape), || match kind {
+fn tame(rng: &mut Rng, kind: u8, storage: Storage) -> Scalar {
+    if storage == Storage::Bool {
+        return (rng.u8(..100) < if kind == 7 { 1 } else { 60 }).into();
+    }
+    if storage.is_integer() {
+        let integer = match kind {
+            0..3 => rng.i128(-11..=11),
+            3..6 => rng.i128(1..=3),
+            6 => rng.i128(storage.limits().0 / 4..=storage.limits().1 / 4),
+            _ => (rng.u8(..100) == 0).into(),
+        };
+        return Scalar::from_integer(storage, if storage.is_signed() { integer } else { integer.abs() });
+    }
+    let number = match kind {
         // Every bit of these counts, so another order gives another sum.
         0..3 => 8.0 * rng.f64() - 4.0,
         // Long products of these stay in range.
@@ -130,24 +131,40 @@ fn random_numbers(rng: &mut Rng, shape: &[usize], storage: Storage, may_be_nonfi
         6 => rng.choice([-2.0, -1.0, -0.0, 0.0, 1.0, 3.0]).unwrap(),
         _ if rng.u8(..100) == 0 => 1.0,
         _ => -0.0,
-    });
-    if may_be_nonfinite && !numbers.is_empty() {
-        let numbers = numbers.as_slice_mut().unwrap();
-        for _ in 0..rng.choice([0, 1, 1, 3, numbers.len() / 10]).unwrap() {
-            let special = rng.choice([f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX]).unwrap();
-            numbers[rng.usize(..numbers.len())] = special;
-        }
+    };
+    Scalar::from_f64(storage, number)
+}
+
+fn wild(rng: &mut Rng, storage: Storage) -> Scalar {
+    if !storage.is_float() {
+        return Scalar::from_integer(storage, if rng.bool() { storage.limits().0 } else { storage.limits().1 });
     }
-    numbers.mapv_inplace(|number| match storage {
-        Storage::F64 | Storage::Complex128 => number,
-        Storage::F32 => f64::from(number as f32),
-        Storage::F16 => f16::from_f64(number).to_f64(),
-        Storage::Bf16 => bf16::from_f64(number).to_f64(),
-        Storage::Bool => f64::from(number > 0.95),
-        Storage::U8 | Storage::U16 | Storage::U32 | Storage::U64 => f64::from((50.0 * number.abs()) as u8),
-        _ => f64::from((25.0 * number) as i8),
-    });
-    numbers
+    let infinity = Scalar::from_f64(storage, f64::INFINITY);
+    let (nan, greatest) = (Scalar::from_f64(storage, f64::NAN), Scalar { storage, bits: infinity.bits - 1 });
+    rng.choice([nan, nan, nan, infinity, Scalar::from_f64(storage, f64::NEG_INFINITY), greatest]).unwrap()
+}
+
+impl ElementVisitor for &Input {
+    type Output = Box<dyn Lender>;
+
+    fn visit<T: Element>(self) -> Self::Output {
+        let (strides, offset, len) = self.layout();
+        let mut elements = vec![T::zeroed(); len];
+        let mut memory = SliceMut::new(&mut elements);
+        for (scalars, &part) in self.parts().iter().zip(T::STORAGE.parts()) {
+            if self.placement == Placement::Strided {
+                // Reading a gap would show.
+                let gap = Scalar::from_f64(T::STORAGE, if T::STORAGE.is_integer() { 101.0 } else { f64::NAN });
+                (0..len).for_each(|position| memory.set_scalar(position, part, gap));
+            }
+            for (element, &scalar) in scalars.iter().enumerate() {
+                let index = unravel(element, &self.shape);
+                let distance: isize = index.iter().zip(&strides).map(|(&at, stride)| at as isize * stride).sum();
+                memory.set_scalar(offset.strict_add_signed(distance), part, scalar);
+            }
+        }
+        Box::new(LaidOut { input: self.clone(), tape: Tape::of(&elements), elements, offset, strides })
+    }
 }
 
 /// Holds the elements of an input, of whatever type.
@@ -156,20 +173,27 @@ pub(super) trait Lender {
 }
 
 struct LaidOut<T> {
-    placement: Placement,
+    input: Input,
     elements: Vec<T>,
     tape: Tape,
     offset: usize,
-    shape: Vec<usize>,
     strides: Vec<isize>,
 }
 
 impl<T: Element> Lender for LaidOut<T> {
     fn lend(&self) -> Value<'_> {
-        match self.placement {
-            Placement::Owned => Array::from_vec(self.elements.clone(), &self.shape).unwrap().into(),
-            Placement::Streamed { by_columns } => self.tape.value(T::STORAGE, &self.shape, by_columns),
-            _ => View::strided(&self.elements, self.offset, &self.shape, &self.strides).unwrap().into(),
+        let (shape, elements) = (&self.input.shape, Slice::new(&self.elements));
+        match self.input.placement {
+            Placement::Weak => match T::STORAGE {
+                Storage::I64 => elements.typed::<i64>().unwrap()[0].into(),
+                Storage::Complex128 => elements.typed::<Complex64>().unwrap()[0].into(),
+                Storage::Bool => elements.typed::<bool>().unwrap()[0].into(),
+                _ => elements.typed::<f64>().unwrap()[0].into(),
+            },
+            Placement::Owned => Array::from_vec(self.elements.clone(), shape).unwrap().into(),
+            Placement::StreamedByRows => self.tape.value(T::STORAGE, shape, false),
+            Placement::StreamedByColumns => self.tape.value(T::STORAGE, shape, true),
+            _ => View::strided(&self.elements, self.offset, shape, &self.strides).unwrap().into(),
         }
     }
 }

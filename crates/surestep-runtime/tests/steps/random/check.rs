@@ -1,0 +1,189 @@
+//! Runs a case, and compares all that it gives with the oracle's answer.
+
+use surestep_ir::typed::{Kind, TypedProgram};
+use surestep_ir::{Elaborated, Program, Slice};
+use surestep_native::Isa;
+use surestep_pointwise::{Origin, Refusal};
+use surestep_runtime::{Output, Sink, State, Step, StepError};
+
+use super::case::{Case, Published, elaborate, storage_named};
+use super::inputs::{Input, Lender};
+use super::oracle::{Breach, Naive, Oracle, Source, Verdict};
+use crate::{Tape, bytes_of, on_threads};
+
+/// A taint is followed exactly through a loop of this many rounds. In a longer one, any place where one began will do.
+const EXACT_ROUNDS: usize = 32;
+
+/// What a case must give, however it is run.
+pub(super) struct Expected {
+    program: Program,
+    elaborated: Elaborated,
+    oracle: Oracle,
+    /// Every value, and a verdict unless the step passes.
+    outcome: Result<(Vec<Naive>, Option<Verdict>), Breach>,
+}
+
+fn has_long_loop(program: &TypedProgram) -> bool {
+    let is_long =
+        |kind: &Kind| matches!(kind, Kind::Loop(own, _) if own.count > EXACT_ROUNDS || has_long_loop(&own.body));
+    program.values().iter().any(|value| is_long(&value.kind))
+}
+
+impl Expected {
+    /// `None` if the case is not a program.
+    pub(super) fn of(case: &Case) -> Option<Self> {
+        let (program, elaborated) = elaborate(&case.lines, &case.inputs, Some(&case.outputs))?;
+        let (mut oracle, inputs): (_, Vec<_>) = (Oracle::default(), case.inputs.iter().map(Input::parts).collect());
+        let outcome = oracle.evaluate(&elaborated.program, &inputs).map(|values| {
+            let mut published = vec![];
+            for (output, outcome) in case.outputs.iter().zip(&elaborated.outputs) {
+                published.extend(outcome.parts.iter().map(|part| (&*output.name, &values[part.index()])));
+            }
+            let verdict = oracle.verdict(&elaborated.program, &values, &published, case.setting.policy);
+            (values, verdict)
+        });
+        Some(Self { program, elaborated, oracle, outcome })
+    }
+
+    pub(super) fn passes(&self) -> bool {
+        matches!(self.outcome, Ok((_, None)))
+    }
+
+    /// Panics unless the case gives this. It runs twice, since a second run has the buffers and the history of the first.
+    pub(super) fn check(&self, case: &Case) {
+        let lenders: Vec<_> = case.inputs.iter().map(Input::lay_out).collect();
+        let isa = Isa::ALL.into_iter().find(|isa| isa.name() == case.setting.isa).unwrap();
+        let runtime = on_threads(case.setting.threads).with_isa(isa).with_rules(case.setting.policy);
+        let outputs: Vec<_> = case.outputs.iter().map(output).collect();
+        let compile = |limit| {
+            let step =
+                runtime.clone().with_memory_limit(limit).compile(&self.program, &state(case, &lenders), &outputs);
+            step.unwrap_or_else(|error| panic!("it was not compiled: {error}"))
+        };
+        let limit = case.setting.limit.unwrap_or(u64::MAX);
+        let mut step = compile(limit);
+        if let Err(needed) = self.run(case, &lenders, &mut step) {
+            assert!(needed > limit, "{needed} bytes are said to be over the limit");
+            step = compile(needed);
+        }
+        assert_eq!(self.run(case, &lenders, &mut step), Ok(()), "the bytes that were asked for are too few");
+    }
+
+    /// Runs the step and checks its verdict and results, unless it is over the limit. Then it gives the bytes needed.
+    fn run(&self, case: &Case, lenders: &[Box<dyn Lender>], step: &mut Step) -> Result<(), u64> {
+        let mut after = state(case, lenders);
+        let before = snapshot(&after);
+        let tapes: Vec<_> = case.outputs.iter().map(|output| output.is_streamed.then(Tape::default)).collect();
+        let sinks: Vec<&dyn Sink> = tapes.iter().flatten().map(|tape| tape as _).collect();
+        let outcome = if sinks.is_empty() {
+            step.run(&mut after)
+        } else {
+            step.stream(&state(case, lenders), &mut after, &sinks)
+        };
+        if let Err(error) = outcome {
+            assert!(snapshot(&after) == before, "the state changed, though {error}");
+            if let StepError::OverLimit { needed, .. } = error {
+                return Err(needed.try_into().unwrap());
+            }
+            self.check_error(case, error);
+            return Ok(());
+        }
+        let values = match &self.outcome {
+            Ok((values, None)) => values,
+            Ok((_, Some(verdict))) => panic!("the step passed, against {}", describe(verdict)),
+            Err(breach) => panic!("the step passed, though {} is {}{}", breach.value, breach.fault, breach.place),
+        };
+        for ((form, expected), tape) in step.outputs().zip(&self.elaborated.outputs).zip(&tapes) {
+            assert_eq!(
+                (form.storage, form.shape),
+                (expected.storage, &expected.shape[..]),
+                "the form of `{}`",
+                form.name
+            );
+            let bytes = tape.as_ref().map_or_else(|| bytes_of(after.get(form.name).unwrap()).unwrap(), Tape::elements);
+            let found = Slice::from_bytes(form.storage, &bytes);
+            for (value, &part) in expected.parts.iter().zip(form.storage.parts()) {
+                let cells = &values[value.index()].cells;
+                assert_eq!(found.len(), cells.len(), "the length of `{}`", form.name);
+                if let Some(element) = (0..cells.len()).find(|&at| !found.scalar(at, part).is_same(cells[at].value)) {
+                    let (index, found) = (surestep_ir::unravel(element, form.shape), found.scalar(element, part));
+                    panic!("`{}` at {index:?} is {found}, not {}", form.name, cells[element].value);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_error(&self, case: &Case, error: StepError) {
+        let found = match error {
+            StepError::Index { index, axis, extent, position, rounds, place } => {
+                let fault = format!("out of range for axis {axis} of extent {extent}");
+                Breach { value: index.to_string(), fault, position, rounds, place }
+            }
+            StepError::Requirement { value, fault, position, rounds, place } => {
+                Breach { value: value.to_string(), fault, position, rounds, place }
+            }
+            StepError::Refused(refusal) => return self.check_refusal(case, &refusal),
+            other => panic!("{other}, where the oracle {}", if self.passes() { "passes" } else { "refuses" }),
+        };
+        assert_eq!(Some(&found), self.outcome.as_ref().err());
+    }
+
+    fn check_refusal(&self, case: &Case, refusal: &Refusal) {
+        let verdict = match &self.outcome {
+            Ok((_, Some(verdict))) => verdict,
+            Ok((_, None)) => panic!("it should have passed, but {refusal}"),
+            Err(breach) => panic!("{} is {}, but {refusal}", breach.value, breach.fault),
+        };
+        let is_named = |source: &Source| {
+            let is_there = match (&refusal.origin, source.input) {
+                (Origin::Input(name), Some(input)) => name.split('.').next() == Some(&case.inputs[input].name),
+                (Origin::Input(_) | Origin::Infinity, _) | (_, Some(_)) => false,
+                _ => refusal.place == source.place,
+            };
+            is_there && (&refusal.origin_index, &refusal.rounds) == (&source.index, &source.rounds)
+        };
+        let has_right_origin = match &verdict.source {
+            None => refusal.origin == Origin::Infinity,
+            Some(_) if has_long_loop(&self.elaborated.program) => self.oracle.sources.iter().any(is_named),
+            Some(source) => is_named(source),
+        };
+        let is_same_element = (&refusal.name, refusal.element, &refusal.index, refusal.allowed_by)
+            == (&verdict.name, verdict.element, &verdict.index, verdict.allowed_by);
+        assert!(is_same_element && has_right_origin, "{refusal}\nagainst {}", describe(verdict));
+    }
+}
+
+fn describe(Verdict { name, index, source, allowed_by, .. }: &Verdict) -> String {
+    let origin =
+        source.as_ref().map_or("a deliberate infinity".to_owned(), |Source { place, index, rounds, .. }| {
+            format!("{index:?} in rounds {rounds:?} of{place}")
+        });
+    format!("`{name}` at {index:?}, which `{allowed_by}` allows, from {origin}")
+}
+
+fn output(published: &Published) -> Output<'_> {
+    let mut output = Output::new(&published.name);
+    if let Some(storage) = &published.narrowed {
+        output = output.narrowed(storage_named(storage));
+    }
+    if published.is_streamed { output.streamed() } else { output }
+}
+
+/// The inputs, and an earlier value for the first output if it is not one of them.
+fn state<'a>(case: &Case, lenders: &'a [Box<dyn Lender>]) -> State<'a> {
+    let mut state = State::new();
+    state.set(&case.outputs[0].name, vec![7.0; 3]);
+    for (input, lender) in case.inputs.iter().zip(lenders) {
+        state.set(&input.name, lender.lend());
+    }
+    state
+}
+
+/// The name, type, shape and elements of each value.
+fn snapshot(state: &State<'_>) -> Vec<(String, Option<Vec<u8>>)> {
+    state
+        .iter()
+        .map(|(name, value)| (format!("{name} {} {:?}", value.storage(), value.shape()), bytes_of(value)))
+        .collect()
+}
