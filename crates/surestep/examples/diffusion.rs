@@ -1,56 +1,47 @@
-//! Nonlinear diffusion along a rod, `u' = (u^1.5)''`. Too long a step makes `u` negative and its root NaN. That step is
-//! refused, so the state is still good, and the step size is halved.
+//! Nonlinear diffusion on an insulated plate: `u` changes by the Laplacian of `u^1.5`. Too long a time step makes a cell
+//! negative and its root NaN. That step is refused, so the state is still good, and the time step is halved.
 
 use std::error::Error;
 
-use surestep::runtime::{Foreign, Lazy, Runtime, State, StepError};
+use surestep::runtime::{Array, Runtime, State, StepError, parse};
 
-const CELLS: usize = 200;
-const END: f64 = 200.0;
+const SIDE: usize = 96;
+const END: f64 = 100.0;
+const TEN_SWEEPS: &str = "
+pressure = u*sqrt(u)
+for _ in range(10):
+    p = pad(pressure, 1, mode='edge')
+    u += dt*(p[2:, 1:-1] + p[:-2, 1:-1] + p[1:-1, 2:] + p[1:-1, :-2] - 4*pressure)
+    pressure = u*sqrt(u)
+t += 10*dt
+mass = sum(u)
+peak = max(pressure)
+";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let runtime = Runtime::new();
-    let start: Vec<_> = (0..CELLS).map(|cell| if cell.abs_diff(CELLS / 2) < 10 { 1.0 } else { 0.01 }).collect();
-    let (mut state, mut dt) = (State::new(), 8.0);
-    state.set("u", runtime.array(&start)?);
-    state.set("pressure", runtime.array(&Vec::from_iter(start.iter().map(|u: &f64| u * u.sqrt())))?);
+    let is_in_spot = |cell: usize| (cell / SIDE).abs_diff(40) < 8 && (cell % SIDE).abs_diff(60) < 8;
+    let start: Vec<f64> = (0..SIDE * SIDE).map(|cell| if is_in_spot(cell) { 1.0 } else { 0.01 }).collect();
+    let (mut state, mut dt) = (State::new(), 2.0);
+    state.set("u", Array::from_vec(start.clone(), &[SIDE, SIDE])?);
     state.set("t", 0.0);
     state.set("dt", dt);
-    // The neighbours of each cell, with the ends insulated.
-    let padded = Foreign::new(
-        "pad",
-        |shapes| Some(vec![vec![shapes[0].first()? + 2]]),
-        |operands, results| {
-            let cells = operands[0].as_slice().ok_or("the rod is not contiguous")?;
-            let ends = cells.first().into_iter().chain(cells).chain(cells.last());
-            results[0].numbers.iter_mut().zip(ends).for_each(|(to, from)| *to = *from);
-            Ok(())
-        },
-    );
-
-    let mut step = runtime.step(&state, |step| {
-        let [u, pressure, t, dt] = ["u", "pressure", "t", "dt"].map(|name| step.read(name));
-        let around = padded.call([pressure]);
-        let u = u + dt * (around.slice(0, ..-2) - 2.0 * pressure + around.slice(0, 2..));
-        step.assign("u", u);
-        step.assign("pressure", u * u.sqrt());
-        step.assign("mass", u.sum(..));
-        step.assign("t", t + dt);
-    })?;
+    let mut step = Runtime::new().compile(&parse(TEN_SWEEPS)?, &state, &["u", "t", "mass", "peak"])?;
 
     while let Some(t) = state.number("t").filter(|&t| t < END) {
         match step.run(&mut state) {
             Err(StepError::Refused(refusal)) => {
                 dt /= 2.0;
-                println!("t = {t}: cell {} went negative, so dt is now {dt}", refusal.element);
+                let (cell, sweep) = (&refusal.origin_index, refusal.rounds.first().ok_or("it began outside the loop")?);
+                println!("t = {t}: cell {cell:?} went negative in sweep {sweep}, so dt is now {dt}");
                 state.set("dt", dt);
             }
             outcome => outcome?,
         }
     }
-    let drift = state.number("mass").ok_or("no mass")? - start.iter().sum::<f64>();
-    println!("Reached t = {END} with dt = {dt}. The mass drifted by {drift:.1e}.");
-    if dt < 8.0 && drift.abs() < 1e-10 { Ok(()) } else { Err("no step was refused, or mass was lost".into()) }
+    let (mass, peak) = state.number("mass").zip(state.number("peak")).ok_or("no step passed")?;
+    let drift = mass - start.iter().sum::<f64>();
+    println!("Reached t = {END} with dt = {dt}. The pressure is at most {peak:.3}, and the mass drifted by {drift:.1e}.");
+    if dt < 2.0 && drift.abs() < 1e-9 { Ok(()) } else { Err("no step was refused, or mass was lost".into()) }
 }
 
 #[test]

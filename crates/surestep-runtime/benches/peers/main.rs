@@ -1,6 +1,15 @@
-//! Steps beside eager `ndarray` on one thread, from text to a first result, and with NaNs that a guard hides.
+//! Steps on one thread, beside eager `ndarray`, plain Rust loops and copies.
+//!
+//! Names on the command line choose among the [`ROWS`]. So that the plain loops use all of this CPU, run it as
+//!
+//! ```text
+//! RUSTFLAGS="-C target-cpu=native" cargo bench -p surestep-runtime --bench peers -- gray-scott statistics
+//! ```
 
 mod interfaces;
+mod solvers;
+mod sparse;
+mod statistics;
 mod traffic;
 
 use std::hint::black_box;
@@ -10,6 +19,22 @@ use std::time::{Duration, Instant};
 use ndarray::{Array1, Array2, Axis};
 use surestep_cpu::Topology;
 use surestep_runtime::{Runtime, State, parse};
+
+const ROWS: &[(&str, fn())] = &[
+    ("first-results", time_first_results),
+    ("ndarray", time_workloads),
+    ("hidden-nans", time_hidden_nans),
+    ("masked-softmax", time_masked_softmax),
+    ("traffic", traffic::run),
+    ("fixed-cost", time_fixed_cost),
+    ("interfaces", interfaces::run),
+    ("gray-scott", solvers::gray_scott),
+    ("compile-sweeps", solvers::compile_sweeps),
+    ("jacobi", solvers::jacobi),
+    ("statistics", statistics::run),
+    ("look-up", sparse::look_up),
+    ("assign", sparse::assign),
+];
 
 type Matrix = Array2<f64>;
 type Workload = (&'static str, &'static str, &'static [&'static str], fn(&Matrix, &Matrix));
@@ -118,8 +143,20 @@ fn time_hidden_nans() {
     }
 }
 
-fn main() {
-    time_first_results();
+/// Half of the scores are masked, with `-inf` or with a finite number that serves as well.
+fn time_masked_softmax() {
+    for side in [160, 2800] {
+        let x = matrix(side, side);
+        let time = |fill: &str| {
+            let text = format!("s = where(x > 1.5, x, {fill}); e = exp(s - max(s, axis=1, keepdims=True))");
+            step_ns(&format!("{text}; y = e/sum(e, axis=1, keepdims=True)"), &["y"], &[("x", &x)])
+        };
+        let ratio = ratio_in_turns(|| time("-inf"), || time("-50.0"));
+        println!("masked softmax, {side} x {side}: {ratio:.2}x the time with -inf as with -50");
+    }
+}
+
+fn time_workloads() {
     for (rows, columns) in [(64, 128), (2048, 1024)] {
         let (x, p, q) = (matrix(rows, columns), matrix(rows, 3), matrix(columns, 3));
         let w = &x * 0.5;
@@ -132,8 +169,9 @@ fn main() {
             );
         }
     }
-    time_hidden_nans();
-    traffic::run();
+}
+
+fn time_fixed_cost() {
     let (x, flat) = (matrix(1, 8), Array1::from_iter(matrix(1, 8)));
     let ours = step_ns("y = (x*w + x)*(x - w) + (x*2 + 1)*(w - 3) + x", &["y"], &[("x", &x), ("w", &x)]);
     let eager = nanoseconds(|| {
@@ -141,5 +179,19 @@ fn main() {
         black_box((x * w + x) * (x - w) + (x * 2.0 + 1.0) * (w - 3.0) + x);
     });
     println!("10 operations on 8 elements: {ours:.0} ns, ndarray {eager:.0} ns");
-    interfaces::run();
+}
+
+fn main() {
+    // Cargo adds `--bench`.
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let names: Vec<_> = ROWS.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("`{unknown}` is not one of {}", names.join(", "));
+        std::process::exit(2);
+    }
+    for (name, run) in ROWS {
+        if chosen.is_empty() || chosen.iter().any(|own| own == name) {
+            run();
+        }
+    }
 }
