@@ -3,11 +3,13 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +23,15 @@ NOT_IN_NUMEXPR = ("erf", "cbrt", "clip", "exp2", "square")
 TABLE_START = "<!-- Written by cargo xtask bench peers. -->\n"
 
 
+def assert_agrees(name: str, found: np.ndarray, expected: np.ndarray) -> None:
+    if found.dtype.kind in "biu":
+        np.testing.assert_array_equal(found, expected, err_msg=name, strict=True)
+        return
+    # In float32 a few ill-conditioned elements, such as the distances to antipodes, keep only half of their digits.
+    relative, of_largest = (1e-3, 1e-5) if found.dtype == np.float32 else (1e-10, 1e-12)
+    np.testing.assert_allclose(found, expected, rtol=relative, atol=of_largest * np.abs(expected).max(), err_msg=name)
+
+
 def time_surestep(command: list[str], workload: Workload, arrays: Arrays) -> dict[str, int]:
     cli, *arguments = command
     arguments += ["-e", workload.program, *(f"{name}={value!r}" for name, value in workload.scalars.items())]
@@ -29,17 +40,10 @@ def time_surestep(command: list[str], workload: Workload, arrays: Arrays) -> dic
             np.save(f"{folder}/in_{name}.npy", array)
             arguments.append(f"{name}={folder}/in_{name}.npy")
         arguments += [f"--out={name}={folder}/out_{name}.npy" for name in workload.outputs]
-        is_narrowed = workload.output_type == "float32"
-        arguments += ["--narrow=float32"] * is_narrowed
+        arguments += ["--narrow=float32"] * (workload.output_type == "float32")
         subprocess.run([cli, "run", *arguments], check=True)
-        widened = {name: array.astype(np.result_type(array, float)) for name, array in arrays.items()}
-        for name, expected in zip(workload.outputs, workload.reference(widened)):
-            found, wanted, rtol = (
-                1.0 * np.load(f"{folder}/out_{name}.npy"),
-                1.0 * expected,
-                1e-7 if is_narrowed else 1e-10,
-            )
-            np.testing.assert_allclose(found, wanted, rtol=rtol, atol=1e-12 * np.abs(wanted).max(), err_msg=name)
+        for name, expected in zip(workload.outputs, workload.reference(arrays)):
+            assert_agrees(name, np.load(f"{folder}/out_{name}.npy"), expected)
         return json.loads(subprocess.check_output([cli, "bench", *arguments]))
 
 
@@ -63,6 +67,19 @@ def measure(workload: Workload, size: int, peers: dict[str, Callable], options: 
     return report.Row(workload.name, size, ours["step_ns"] / size, steps, ours["compile_ns"] * 1e-9, peer_compile)
 
 
+def compare_widths(chosen: list[Workload], options: argparse.Namespace) -> None:
+    command = [options.cli, f"--threads={options.threads}", f"--isa={options.isa}"]
+    for size in options.sizes:
+        print(f"| {size:,} elements | float64 | float32 | Speed-up |\n| --- | --- | --- | --- |")
+        ratios = []
+        for workload in chosen:
+            widths = [workload, replace(workload, input_type="float32")]
+            wide, narrow = (time_surestep(command, each, each.random_inputs(size))["step_ns"] / size for each in widths)
+            ratios.append(wide / narrow)
+            print(f"| `{workload.name}` | {wide:.2f} | {narrow:.2f} | {wide / narrow:.2f}x |", flush=True)
+        print(f"| Geometric mean | | | **{statistics.geometric_mean(ratios):.2f}x** |\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli")
@@ -72,16 +89,20 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--isa", choices=["auto", "avx2"], default="auto", help="for Surestep and gcc")
     parser.add_argument("--docs", type=Path, help="the folder of performance.md, whose table and chart to replace")
+    parser.add_argument("--float32", action="store_true", help="compare float32 with float64, instead of with peers")
     options = parser.parse_args()
+    chosen = [each for each in workloads.load(options.workloads) if each.name in (options.only or [each.name])]
 
     # The peers size their pools when they are imported.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    if options.float32:
+        compare_widths(chosen, options)
+        return
     import gcc
     import peers as jits
 
     peers: dict[str, Callable] = {"NumPy": jits.with_numpy, "numexpr": jits.with_numexpr, "Numba": jits.with_numba}
     peers |= {"JAX": jits.with_jax, "gcc": partial(gcc.with_gcc, isa=options.isa)}
-    chosen = [each for each in workloads.load(options.workloads) if each.name in (options.only or [each.name])]
     rows = [measure(workload, size, peers, options) for size in options.sizes for workload in chosen]
     table = report.table(rows, list(peers))
     print(table)

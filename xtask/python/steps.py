@@ -1,6 +1,7 @@
 """Check whole steps against NumPy, then time them on one CPU beside NumPy, JAX's jit and torch.compile."""
 
 import argparse
+import ast
 import ctypes
 import importlib
 import importlib.util
@@ -11,6 +12,8 @@ import subprocess
 import tempfile
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -43,11 +46,24 @@ def with_numpy(step: Step, arrays: Arrays) -> Call:
     return lambda: function(*arrays.values())
 
 
+class FunctionalStores(ast.NodeTransformer):
+    """Rewrites `a[i] = v` as JAX spells it."""
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        [target] = node.targets
+        if not isinstance(target, ast.Subscript):
+            return node
+        array = ast.unparse(target.value)
+        place = ast.unparse(target).replace(array, f"{array}.at", 1)
+        return ast.parse(f"{array} = {place}.set({ast.unparse(node.value)})").body[0]
+
+
 def with_jax(step: Step, arrays: Arrays) -> Call:
     # JAX sizes its pool when it is imported.
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    step = replace(step, text=ast.unparse(FunctionalStores().visit(ast.parse(step.text))))
     function, placed = jax.jit(as_function(step, arrays, jax.numpy)), jax.device_put(list(arrays.values()))
     return lambda: jax.block_until_ready(function(*placed))
 
@@ -61,6 +77,16 @@ def with_torch(step: Step, arrays: Arrays) -> Call:
     return lambda: function(*tensors)
 
 
+def assert_agrees(found: np.ndarray, expected: np.ndarray) -> None:
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape), f"{found.dtype} is not {expected.dtype}"
+    if expected.dtype.kind == "f":
+        # NumPy sums a column one row at a time, which loses more digits than Surestep does.
+        tolerance = 1e-10 if expected.dtype == np.float64 else 5e-4
+        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance * 1e-2 * np.abs(expected).max())
+    else:
+        assert np.mean(found != expected) < 1e-4, "more than a few near ties went the other way"
+
+
 def checked_arguments(cli: list[str], step: Step, arrays: Arrays, folder: str) -> list[str]:
     """The arguments of `run` and `bench`, once the results are known to be NumPy's."""
     arguments = [*cli[1:], "-e", step.text, *(f"--out={name}={folder}/out_{name}.npy" for name in step.outputs)]
@@ -69,7 +95,7 @@ def checked_arguments(cli: list[str], step: Step, arrays: Arrays, folder: str) -
         arguments.append(f"{name}={folder}/{name}.npy")
     subprocess.run([cli[0], "run", *arguments], check=True)
     for name, expected in zip(step.outputs, with_numpy(step, arrays)(), strict=True):
-        np.testing.assert_allclose(np.load(f"{folder}/out_{name}.npy"), expected, rtol=1e-10, atol=1e-12)
+        assert_agrees(np.load(f"{folder}/out_{name}.npy"), np.asarray(expected))
     return arguments
 
 
@@ -94,7 +120,7 @@ def compare(cli: list[str], step: Step, arrays: Arrays, peers: dict[str, Call], 
     medians = {name: statistics.median(samples) for name, samples in times.items()}
     ours, fastest = medians["one thread"], min(peers, key=lambda name: medians[name])
     ratio, scaling = medians[fastest] / ours, ours / medians["two threads"]
-    print(f"{step.name:20} {ours * 1e6:8.1f} us  {ratio:5.2f}x {fastest:6} two threads {scaling:.2f}x", flush=True)
+    print(f"{step.name:20} {ours * 1e6:9.1f} us  {ratio:5.2f}x {fastest:6} two threads {scaling:.2f}x", flush=True)
     return ratio
 
 
@@ -102,6 +128,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli")
     parser.add_argument("--isa", default="auto", help="for Surestep only")
+    parser.add_argument("--only", nargs="+", choices=[step.name for step in STEPS], metavar="NAME")
+    parser.add_argument("--dtypes", nargs="+", choices=["float64", "float32"], default=["float64", "float32"])
+    parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
     options = parser.parse_args()
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cpus[:1])
@@ -112,14 +141,14 @@ def main() -> None:
     else:
         print("torch is not installed, so torch.compile is left out")
 
-    random = np.random.default_rng(0)
-    for size in ["small", "large"]:
+    steps = [step for step in STEPS if step.name in (options.only or [step.name])]
+    for dtype, size in product(options.dtypes, options.sizes):
         ratios = []
-        for step in STEPS:
-            arrays = {name: random.uniform(0.1, 2, shape) for name, shape in step.shapes(getattr(step, size)).items()}
+        for step in steps:
+            arrays = step.random_inputs(getattr(step, size), dtype)
             calls = {name: prepare(step, arrays) for name, prepare in peers.items()}
             ratios.append(compare([options.cli, f"--isa={options.isa}"], step, arrays, calls, cpus))
-        print(f"{size}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
+        print(f"{dtype}, {size}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
 
 
 if __name__ == "__main__":
