@@ -37,14 +37,17 @@ pub enum CompileError {
         /// The limit.
         available: usize,
     },
-    /// An array in a storage that kernels do not take.
-    #[error("`{name}` is stored as {storage}, but a gfx942 kernel takes only float64 and bool arrays")]
+    /// A parameter of a type that kernels do not take.
+    #[error("`{name}` is {storage}, but a gfx942 kernel takes only float64, float32 and bool")]
     Storage {
         /// The parameter.
         name: String,
         /// Its storage.
         storage: Storage,
     },
+    /// A value of a type that kernels do not compute in.
+    #[error("the program computes in {0}, which a gfx942 kernel cannot")]
+    Arithmetic(Storage),
     /// The code would be too long.
     #[error("the program expands to more than {MAX_INSTRUCTIONS} instructions")]
     TooLong,

@@ -53,6 +53,7 @@ pub(crate) fn trailer(arguments: &[Argument], registers: Registers) -> impl fmt:
 \t\t.amdhsa_next_free_sgpr {scalar}
 \t\t.amdhsa_accum_offset {accumulators_from}
 \t\t.amdhsa_reserve_vcc 1
+\t\t.amdhsa_float_round_mode_32 0
 \t\t.amdhsa_float_round_mode_16_64 0
 \t\t.amdhsa_float_denorm_mode_32 3
 \t\t.amdhsa_float_denorm_mode_16_64 3

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use surestep_float::with_default_mode;
-use surestep_pointwise::Plan;
-use surestep_pointwise::primitive::{Dataflow, Features, Pass};
+use surestep_pointwise::primitive::{Dataflow, Pass};
+use surestep_pointwise::{Plan, Storage};
 use surestep_scheduler::{Cost, Procedure, Weights};
 
 use crate::launch::{self, Layout};
-use crate::lower::{Code, Lookahead, lower};
+use crate::lower::{Code, FEATURES, Lookahead, lower};
 use crate::schedule::Listing;
 use crate::{Argument, CompileError, Registers, file, frame};
 
@@ -19,7 +19,6 @@ pub const KERNEL_NAME: &str = "surestep";
 const MAX_ELEMENTS_PER_LANE: u32 = 4;
 /// A nop is pure loss, while a lane's loads arrive close together, so that a wait for one more costs little.
 const WEIGHTS: Weights = Weights { nops: 8, wait_strictness: 1, stall_cycles: 4, queue_depth: 0, register_pressure: 2 };
-const FEATURES: Features = Features { scale: true, float32: false, cheap_select: false, calls: false };
 
 /// How a kernel's instructions are ordered. No option changes a result or a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +59,11 @@ impl Kernel {
 
     fn generate(plan: &Plan, options: Options) -> Result<Self, CompileError> {
         let layout = Layout::new(plan.parameters())?;
+        if plan.formula().terms().iter().any(|term| term.storage() == Storage::F16) {
+            return Err(CompileError::Arithmetic(Storage::F16));
+        }
         let screen = plan.lower(Pass::Screen, FEATURES)?;
-        let can_alarm = screen.watched.or(screen.alarm).or(screen.uniform_alarm).is_some();
+        let can_alarm = !screen.watched.is_empty() || !screen.alarm.is_empty() || screen.uniform_alarm.is_some();
         let (screen, mut least) = fit(&screen, &layout, &[Lookahead::FAR, Lookahead::NEAR])?;
         let mut complete = None;
         if can_alarm {

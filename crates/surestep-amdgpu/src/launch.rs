@@ -53,7 +53,8 @@ pub(crate) struct Layout {
 pub(crate) struct Place {
     pub(crate) read: u32,
     pub(crate) written: u32,
-    pub(crate) storage: Storage,
+    /// How its elements are stored, unless it is a scalar.
+    pub(crate) array: Option<Storage>,
 }
 
 impl Layout {
@@ -62,7 +63,8 @@ impl Layout {
         if needed > MAX_ARGUMENTS {
             return Err(CompileError::Arguments { needed, available: MAX_ARGUMENTS });
         }
-        let is_foreign = |p: &&Parameter| p.role != Role::Scalar && !matches!(p.storage, Storage::F64 | Storage::Bool);
+        let is_foreign =
+            |parameter: &&Parameter| !matches!(parameter.storage, Storage::F64 | Storage::F32 | Storage::Bool);
         if let Some(&Parameter { ref name, storage, .. }) = parameters.iter().find(is_foreign) {
             return Err(CompileError::Storage { name: name.clone(), storage });
         }
@@ -80,7 +82,7 @@ impl Layout {
             };
             let written =
                 if role == Role::Update { add("out.", name, ArgumentKind::Output(index, storage)) } else { read };
-            Place { read, written, storage }
+            Place { read, written, array: (role != Role::Scalar).then_some(storage) }
         });
         let places = places.collect();
         let (count, status) = (add("", "count", ArgumentKind::Count), add("", "status", ArgumentKind::Status));

@@ -49,7 +49,8 @@
 //!
 //! Nothing is spilled. About 120 numbers and 40 truth values can be live at once, in the order that the program is
 //! written; constants and scalars do not count. A pass can have 2^22 instructions, and a kernel 2^17 arguments. Arrays
-//! are float64 or bool. A plan past any of these is a [`CompileError`].
+//! are float64, float32 or bool, and every scalar is passed as binary64. In between, a program may use any type but
+//! float16. A plan past any of these is a [`CompileError`].
 //!
 //! [`Plan::interpret`]: surestep_pointwise::Plan::interpret
 //! [`Pass::Screen`]: surestep_pointwise::primitive::Pass::Screen

@@ -149,7 +149,7 @@ impl fmt::Display for Instruction {
         }
         let shown = match (self.opcode, self.operands()) {
             (Opcode::Label, [label]) => return write!(f, "{label}:"),
-            (Opcode::DivFmas, [shown @ .., _implicit_vcc]) => shown,
+            (Opcode::DivFmas | Opcode::DivFmasF32, [shown @ .., _implicit_vcc]) => shown,
             (_, shown) => shown,
         };
         f.write_str("\t")?;

@@ -1,5 +1,7 @@
 //! The instructions in use, each in one encoding.
 
+use surestep_pointwise::primitive::Width;
+
 /// The part of the processor that runs an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unit {
@@ -71,6 +73,31 @@ opcodes! {
     LessEqualF64 "v_cmp_le_f64_e64" Vector 1 Ignores,
     EqualF64 "v_cmp_eq_f64_e64" Vector 1 Ignores,
     Class "v_cmp_class_f64_e64" Vector 1 Ignores,
+
+    AddF32 "v_add_f32_e64" Vector 1 Ignores,
+    MulF32 "v_mul_f32_e64" Vector 1 Ignores,
+    FmaF32 "v_fma_f32" Vector 1 Ignores,
+    LdexpF32 "v_ldexp_f32" Vector 1 Ignores,
+    DivScaleF32 "v_div_scale_f32" Vector 2 Ignores,
+    DivFmasF32 "v_div_fmas_f32" Vector 1 Ignores,
+    DivFixupF32 "v_div_fixup_f32" Vector 1 Ignores,
+    RcpF32 "v_rcp_f32_e32" Transcendental 1 Ignores,
+    RoundEvenF32 "v_rndne_f32_e64" Vector 1 Ignores,
+    FloorF32 "v_floor_f32_e64" Vector 1 Ignores,
+    CeilF32 "v_ceil_f32_e64" Vector 1 Ignores,
+    TruncF32 "v_trunc_f32_e64" Vector 1 Ignores,
+    F32ToI32 "v_cvt_i32_f32_e64" Vector 1 Ignores,
+    LessF32 "v_cmp_lt_f32_e64" Vector 1 Ignores,
+    LessEqualF32 "v_cmp_le_f32_e64" Vector 1 Ignores,
+    EqualF32 "v_cmp_eq_f32_e64" Vector 1 Ignores,
+    ClassF32 "v_cmp_class_f32_e64" Vector 1 Ignores,
+    SqrtF32 "v_sqrt_f32_e32" Transcendental 1 Ignores,
+    F32ToF64 "v_cvt_f64_f32_e64" Vector 1 Ignores,
+    F64ToF32 "v_cvt_f32_f64_e64" Vector 1 Ignores,
+    I32ToF32 "v_cvt_f32_i32_e64" Vector 1 Ignores,
+
+    LessSigned32 "v_cmp_lt_i32_e64" Vector 1 Ignores,
+    LessSigned64 "v_cmp_lt_i64_e64" Vector 1 Ignores,
     NotEqual32 "v_cmp_ne_u32_e64" Vector 1 Ignores,
     Select32 "v_cndmask_b32_e64" Vector 1 Ignores,
     Move32 "v_mov_b32_e32" Vector 1 Ignores,
@@ -86,6 +113,10 @@ opcodes! {
     ShiftRight32 "v_lshrrev_b32_e32" Vector 1 Ignores,
     ShiftLeft64 "v_lshlrev_b64" Vector 1 Ignores,
     ShiftRight64 "v_lshrrev_b64" Vector 1 Ignores,
+    ShiftRightSigned32 "v_ashrrev_i32_e32" Vector 1 Ignores,
+    ShiftRightSigned64 "v_ashrrev_i64" Vector 1 Ignores,
+    MulLow32 "v_mul_lo_u32" Vector 1 Ignores,
+    MulHigh32 "v_mul_hi_u32" Vector 1 Ignores,
     ShiftAdd64 "v_lshl_add_u64" Vector 1 Ignores,
 
     ScalarMove32 "s_mov_b32" Scalar 1 Ignores,
@@ -107,6 +138,7 @@ opcodes! {
 
     LoadArgument "s_load_dwordx2" ScalarMemory 1 Ignores,
     Load64 "global_load_dwordx2" VectorMemory 1 Ignores,
+    Load32 "global_load_dword" VectorMemory 1 Ignores,
     Load8 "global_load_ubyte" VectorMemory 1 Ignores,
     Store64 "global_store_dwordx2" VectorMemory 0 Ignores,
     Store32 "global_store_dword" VectorMemory 0 Ignores,
@@ -122,6 +154,31 @@ opcodes! {
 impl Opcode {
     pub(crate) fn description(self) -> &'static Description {
         &DESCRIPTIONS[self as usize]
+    }
+
+    /// For floats of this width: a binary64 instruction itself, or its twin for binary32.
+    pub(crate) fn at(self, width: Width) -> Self {
+        match self {
+            _ if width == Width::Bits64 => self,
+            Self::AddF64 => Self::AddF32,
+            Self::MulF64 => Self::MulF32,
+            Self::FmaF64 => Self::FmaF32,
+            Self::LdexpF64 => Self::LdexpF32,
+            Self::DivScale => Self::DivScaleF32,
+            Self::DivFmas => Self::DivFmasF32,
+            Self::DivFixup => Self::DivFixupF32,
+            Self::Rcp => Self::RcpF32,
+            Self::RoundEven => Self::RoundEvenF32,
+            Self::Floor => Self::FloorF32,
+            Self::Ceil => Self::CeilF32,
+            Self::Trunc => Self::TruncF32,
+            Self::ToI32 => Self::F32ToI32,
+            Self::LessF64 => Self::LessF32,
+            Self::LessEqualF64 => Self::LessEqualF32,
+            Self::EqualF64 => Self::EqualF32,
+            Self::Class => Self::ClassF32,
+            _ => self,
+        }
     }
 
     pub(crate) fn unit(self) -> Unit {

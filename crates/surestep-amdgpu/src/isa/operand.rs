@@ -79,7 +79,7 @@ pub(crate) enum Operand {
     Register(Register, Sign),
     /// Outside [`INLINE_INTEGERS`] it takes a literal, which not every encoding has room for.
     Integer(i32),
-    /// One of [`INLINE_NUMBERS`] or its negative, as binary64.
+    /// One of [`INLINE_NUMBERS`] or its negative, as a float of the source's width.
     Number(f32),
     Label(Label),
     /// How far a stream's element lies past the lane's first. It becomes an integer when the stream is made.
@@ -105,6 +105,16 @@ impl Operand {
             Some(Self::Integer(bits as i32))
         } else {
             INLINE_NUMBERS.contains(&number.abs()).then_some(Self::Number(number as f32))
+        }
+    }
+
+    /// The same for 32 bits.
+    pub(crate) fn inline_short(bits: u32) -> Option<Self> {
+        let number = f32::from_bits(bits);
+        if Self::from(bits).is_literal() {
+            INLINE_NUMBERS.contains(&number.abs().into()).then_some(Self::Number(number))
+        } else {
+            Some(bits.into())
         }
     }
 

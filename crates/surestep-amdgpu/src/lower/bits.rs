@@ -1,11 +1,10 @@
-//! Bit and integer operations, half by half. A half that a constant decides or leaves alone costs nothing.
+//! Bit operations and sums, half by half. A half that a constant decides or leaves alone costs nothing.
 
-use super::word::{Half, SIGN_BIT, Word};
+use super::word::{Half, SIGN_BIT, Word, ZERO};
 use super::writer::Writer;
 use crate::isa::Opcode::{self, *};
 use crate::isa::{File, Part, Register, instruction};
 
-const ZERO: Half = Half::Constant(0);
 const ONES: Half = Half::Constant(u32::MAX);
 
 impl Writer {
@@ -84,30 +83,13 @@ impl Writer {
         self.integer_add(a, negative)
     }
 
-    pub(super) fn shift_left(&mut self, word: Word, count: u8) -> Word {
-        let Some(rest) = u32::from(count).checked_sub(32) else { return self.shift_whole(ShiftLeft64, word, count) };
-        let result = self.fresh(File::Vector).high();
-        [ZERO, self.binary(ShiftLeft32, result, Half::Constant(rest), word.halves[0])].into()
-    }
-
-    pub(super) fn shift_right(&mut self, word: Word, count: u8) -> Word {
-        let Some(rest) = u32::from(count).checked_sub(32) else { return self.shift_whole(ShiftRight64, word, count) };
-        let ([_, high], result) = (self.halves(word), self.fresh(File::Vector).low());
-        [self.binary(ShiftRight32, result, Half::Constant(rest), high), ZERO].into()
-    }
-
-    fn shift_whole(&mut self, opcode: Opcode, word: Word, count: u8) -> Word {
-        let sources = [u32::from(count).into(), self.plain(word)];
-        self.compute(opcode, sources).into()
-    }
-
     fn commuting(&mut self, opcode: Opcode, result: Register, a: Half, b: Half) -> Half {
         let (a, b) = if matches!(b, Half::Register(_)) { (a, b) } else { (b, a) };
         self.binary(opcode, result, a, b)
     }
 
     /// An instruction in the `_e32` encoding.
-    fn binary(&mut self, opcode: Opcode, result: Register, a: Half, b: Half) -> Half {
+    pub(super) fn binary(&mut self, opcode: Opcode, result: Register, a: Half, b: Half) -> Half {
         let (a, b) = (self.half(a), self.half(b));
         let b = self.in_vector(b, Part::Low);
         self.emit(instruction!(opcode, result, a, b));

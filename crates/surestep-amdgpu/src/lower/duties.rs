@@ -34,6 +34,9 @@ pub(super) fn assign(dataflow: &Dataflow) -> Vec<Duties> {
             Definition::Apply(Primitive::Either, [a, b, _]) if only_alarms => {
                 (duties[id.index()].alarms, duties[a.index()].alarms, duties[b.index()].alarms) = (false, true, true);
             }
+            Definition::Apply(Primitive::ResizeMask(_), [mask, ..]) if only_alarms => {
+                (duties[id.index()].alarms, duties[mask.index()].alarms) = (false, true);
+            }
             Definition::Apply(Primitive::NonFinite, [word, ..]) if only_alarms => {
                 (duties[id.index()].alarms, duties[word.index()].watched) = (false, true);
             }

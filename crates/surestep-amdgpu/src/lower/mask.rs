@@ -1,5 +1,6 @@
 //! Masks, which live in pairs of scalar registers with a bit for each lane.
 
+use surestep_pointwise::primitive::Width;
 use surestep_scheduler::Dependency::Vcc;
 
 use super::word::{Half, Word};
@@ -44,28 +45,32 @@ impl Writer {
         Mask { register, inverted: set }
     }
 
-    fn test(&mut self, opcode: Opcode, sources: [Operand; 2]) -> Mask {
+    pub(super) fn test(&mut self, opcode: Opcode, sources: [Operand; 2]) -> Mask {
         let register = self.fresh(File::Scalar);
         Mask { register: self.write(opcode, register, sources), inverted: false }
     }
 
-    pub(super) fn compare(&mut self, opcode: Opcode, a: Word, b: Word) -> Mask {
-        let sources = [self.number(a), self.number(b)];
-        self.test(opcode, sources)
+    pub(super) fn compare(&mut self, opcode: Opcode, width: Width, a: Word, b: Word) -> Mask {
+        let sources = [self.number(width, a), self.number(width, b)];
+        self.test(opcode.at(width), sources)
     }
 
-    pub(super) fn is_in_classes(&mut self, word: Word, classes: u32) -> Mask {
-        let sources = [self.number(word), self.half_without_literal(Half::Constant(classes))];
-        self.test(Class, sources)
+    pub(super) fn is_in_classes(&mut self, width: Width, word: Word, classes: u32) -> Mask {
+        let sources = [self.number(width, word), self.half_without_literal(Half::Constant(classes))];
+        self.test(Class.at(width), sources)
     }
 
-    pub(super) fn is_nonfinite(&mut self, word: Word) -> Mask {
-        self.is_in_classes(word, NONFINITE_CLASSES)
+    pub(super) fn is_nonfinite(&mut self, width: Width, word: Word) -> Mask {
+        self.is_in_classes(width, word, NONFINITE_CLASSES)
     }
 
     pub(super) fn shares_bits(&mut self, a: Word, b: Word) -> Mask {
         let common = self.bitwise(And32, a, b);
-        let ([low, high], result) = (self.halves(common), self.fresh(File::Vector).low());
+        self.is_nonzero(common)
+    }
+
+    pub(super) fn is_nonzero(&mut self, word: Word) -> Mask {
+        let ([low, high], result) = (self.halves(word), self.fresh(File::Vector).low());
         let any = self.bitwise_half(Or32, result, low, high);
         let sources = [0.into(), self.half_without_literal(any)];
         self.test(NotEqual32, sources)
@@ -100,10 +105,10 @@ impl Writer {
     }
 
     /// `set` if `less < greater`, else `clear`. The mask is used at once, so it goes through VCC.
-    pub(super) fn select_if_less(&mut self, [less, greater]: [Word; 2], set: Word, clear: Word) -> Word {
-        let sources = [self.number(less), self.number(greater)];
+    pub(super) fn select_if_less(&mut self, width: Width, [less, greater]: [Word; 2], set: Word, clear: Word) -> Word {
+        let sources = [self.number(width, less), self.number(width, greater)];
         let [less, greater] = self.within_bus_limit(sources);
-        self.emit(instruction!(LessF64, Register::VCC, less, greater).lock(Vcc));
+        self.emit(instruction!(LessF64.at(width), Register::VCC, less, greater).lock(Vcc));
         let chosen = self.select(Mask { register: Register::VCC, inverted: false }, set, clear);
         self.emit(instruction!(Marker).unlock(Vcc));
         chosen

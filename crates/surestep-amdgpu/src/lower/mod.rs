@@ -3,14 +3,16 @@
 mod arithmetic;
 mod bits;
 mod duties;
+mod integer;
 mod mask;
 mod primitive;
 mod word;
 mod writer;
 
+pub(crate) use primitive::FEATURES;
 use primitive::Value;
 use surestep_pointwise::Storage;
-use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId};
+use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 use word::{Half, Word};
 pub(crate) use writer::{Code, Section};
 use writer::{Known, Stage, Writer};
@@ -18,7 +20,7 @@ use writer::{Known, Stage, Writer};
 use crate::CompileError;
 use crate::error::MAX_INSTRUCTIONS;
 use crate::frame::{LANE, LAST};
-use crate::isa::Opcode::*;
+use crate::isa::Opcode::{self, *};
 use crate::isa::{File, Operand, Part, Register, instruction};
 use crate::launch::Place;
 
@@ -45,21 +47,52 @@ struct Lowering<'a> {
     lookahead: Lookahead,
     writer: Writer,
     values: Vec<Option<Value>>,
-    /// The element's number in the workgroup, and beside it eight times that.
-    position: Register,
+    offsets: Offsets,
     /// How many uniform values this phase has made for the elements.
     uniform_values: usize,
 }
 
+/// Where the element lies in the workgroup's part of an array, in bytes.
+#[derive(Clone, Copy)]
+struct Offsets {
+    bool: Register,
+    float32: Register,
+    float64: Register,
+}
+
+impl Offsets {
+    fn compute(writer: &mut Writer, places: &[Place]) -> Self {
+        // A lane past the end repeats the last element. So no lane is switched off, and padding raises no new alarm.
+        let pair = writer.fresh(File::Vector);
+        let mut offsets = Self { bool: pair.low(), float32: pair.high(), float64: pair.high() };
+        writer.emit(instruction!(Add32, offsets.bool, Operand::ElementDistance, LANE));
+        writer.emit(instruction!(Min32, offsets.bool, LAST, offsets.bool));
+        let has = |storage| places.iter().any(|place| place.array == Some(storage));
+        if has(Storage::F64) {
+            writer.emit(instruction!(ShiftLeft32, offsets.float64, 3, offsets.bool));
+        }
+        if has(Storage::F32) {
+            if has(Storage::F64) {
+                offsets.float32 = writer.fresh(File::Vector).low();
+            }
+            writer.emit(instruction!(ShiftLeft32, offsets.float32, 2, offsets.bool));
+        }
+        offsets
+    }
+}
+
+/// How an element of one array is read and written.
+struct Access {
+    storage: Storage,
+    load: Opcode,
+    store: Opcode,
+    offset: Register,
+}
+
 pub(crate) fn lower(dataflow: &Dataflow, places: &[Place], lookahead: Lookahead) -> Result<Code, CompileError> {
     let mut writer = Writer::new(lookahead.residents);
-    // A lane past the end repeats the last element. So no lane is switched off, and padding can raise no new alarm.
-    let position = writer.fresh(File::Vector);
-    writer.emit(instruction!(Add32, position.low(), Operand::ElementDistance, LANE));
-    writer.emit(instruction!(Min32, position.low(), LAST, position.low()));
-    writer.emit(instruction!(ShiftLeft32, position.high(), 3, position.low()));
-    let values = vec![None; dataflow.definitions.len()];
-    Lowering { dataflow, places, lookahead, writer, values, position, uniform_values: 0 }.run()
+    let (offsets, values) = (Offsets::compute(&mut writer, places), vec![None; dataflow.definitions.len()]);
+    Lowering { dataflow, places, lookahead, writer, values, offsets, uniform_values: 0 }.run()
 }
 
 impl Lowering<'_> {
@@ -91,12 +124,13 @@ impl Lowering<'_> {
             self.uniform_values += usize::from(is_hoisted);
             let value = self.value(id);
             if duties.alarms || duties.watched {
-                let mask = if duties.alarms { value.mask() } else { self.writer.is_nonfinite(value.word()) };
+                let width = dataflow.widths[id.index()];
+                let mask = if duties.alarms { value.mask() } else { self.writer.is_nonfinite(width, value.word()) };
                 self.writer.raise_alarm(mask);
             }
             while let Some((parameter, _)) = stores.next_if(|&(_, stored)| stored == id) {
                 self.begin_step(Stage::Body)?;
-                self.store(self.places[parameter as usize], value);
+                self.store(self.places[parameter as usize], value.word());
             }
         }
         Ok(self.writer.finish())
@@ -123,58 +157,61 @@ impl Lowering<'_> {
     }
 
     fn value(&mut self, id: ValueId) -> Value {
-        let value = self.values[id.index()].unwrap_or_else(|| self.define(&self.dataflow.definitions[id.index()]));
+        let value = self.values[id.index()].unwrap_or_else(|| self.define(id));
         *self.values[id.index()].insert(value)
     }
 
-    fn define(&mut self, definition: &Definition) -> Value {
-        match *definition {
-            Definition::Word(bits) => Word::constant(bits).into(),
+    fn define(&mut self, id: ValueId) -> Value {
+        let width = self.dataflow.operand_width(id);
+        match self.dataflow.definitions[id.index()] {
+            Definition::Word(bits) => Word::of_width(width, bits).into(),
             Definition::Mask(set) => self.writer.constant_mask(set).into(),
             Definition::Scalar(parameter) => {
                 Word::from(Part::HALVES.map(|part| Half::Scalar(self.places[parameter as usize].read, part))).into()
             }
             Definition::Apply(primitive, operands) => {
                 let operands = operands.map(|id| self.value(id));
-                self.writer.apply(primitive, operands)
+                self.writer.apply(primitive, width, operands)
             }
-            Definition::Load(..) | Definition::Call(..) => unreachable!("loads go ahead, and calls were not asked for"),
+            Definition::Load(..) => unreachable!("loads go ahead"),
+            Definition::Call(..) | Definition::Magic(..) => unreachable!("calls were not asked for"),
         }
+    }
+
+    fn access(&self, place: Place) -> Access {
+        let (storage, load, store, offset) = match place.array {
+            Some(Storage::F64) => (Storage::F64, Load64, Store64, self.offsets.float64),
+            Some(Storage::F32) => (Storage::F32, Load32, Store32, self.offsets.float32),
+            Some(Storage::Bool) => (Storage::Bool, Load8, Store8, self.offsets.bool),
+            _ => unreachable!("the layout refuses other storages"),
+        };
+        Access { storage, load, store, offset }
     }
 
     fn load_ahead(&mut self, loads: impl Iterator<Item = (ValueId, u32)>) {
         self.writer.stage = Stage::Loads;
         for (id, parameter) in loads.take(self.lookahead.loads) {
-            let Place { read, storage, .. } = self.places[parameter as usize];
-            let (array, result) = (self.writer.resident(Known::Array(read, storage)), self.writer.fresh(File::Vector));
-            let word = match storage {
-                Storage::F64 => {
-                    self.writer.emit(instruction!(Load64, result, self.position.high(), array));
-                    Word::from(result)
-                }
-                Storage::Bool => {
-                    self.writer.emit(instruction!(Load8, result.low(), self.position.low(), array));
-                    Word::from([Half::Register(result.low()), Half::Constant(0)])
-                }
-                _ => unreachable!("the layout refuses other storages"),
-            };
-            self.values[id.index()] = Some(word.into());
+            let place = self.places[parameter as usize];
+            let Access { storage, load, offset, .. } = self.access(place);
+            let array = self.writer.resident(Known::Array(place.read, storage));
+            let result = self.writer.fresh_word(storage.lane());
+            self.writer.emit(instruction!(load, result, offset, array));
+            self.values[id.index()] = Some(Word::from(result).into());
         }
     }
 
-    fn store(&mut self, Place { written, storage, .. }: Place, value: Value) {
+    fn store(&mut self, place: Place, word: Word) {
+        let Access { storage, store, offset, .. } = self.access(place);
         let writer = &mut self.writer;
-        let array = writer.resident(Known::Array(written, storage));
-        let store = match value {
-            Value::Word(word) => {
-                let bits = writer.plain(word);
-                instruction!(Store64, self.position.high(), writer.in_vector(bits, Part::Whole), array)
-            }
-            Value::Mask(mask) => {
-                let [byte, _] = writer.select(mask, Word::constant(1), Word::constant(0)).halves;
-                instruction!(Store8, self.position.low(), writer.half(byte), array)
-            }
+        let array = writer.resident(Known::Array(place.written, storage));
+        let data = if storage.lane() == Width::Bits64 {
+            let bits = writer.plain(word);
+            writer.in_vector(bits, Part::Whole)
+        } else {
+            let half = writer.short(word);
+            let bits = writer.half(half);
+            writer.in_vector(bits, Part::Low)
         };
-        writer.emit(store);
+        writer.emit(instruction!(store, offset, data, array));
     }
 }

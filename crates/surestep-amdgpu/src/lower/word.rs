@@ -2,12 +2,18 @@
 //!
 //! Most bit operations touch one half, and most changes of sign feed arithmetic. So neither is carried out, and halves
 //! are not brought together, until an instruction needs it.
+//!
+//! A *short* word, of 32 bits or fewer, lies in the high half, with zeros in all other bits. So a binary32 has its sign
+//! where a binary64 does, and bit operations need not know the width.
+
+use surestep_pointwise::primitive::Width;
 
 use super::writer::{Known, Stage, Writer};
 use crate::isa::Opcode::{self, *};
 use crate::isa::{File, Home, Instruction, Operand, Part, Register, Sign, instruction};
 
 pub(super) const SIGN_BIT: u32 = 1 << 31;
+pub(super) const ZERO: Half = Half::Constant(0);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Half {
@@ -28,6 +34,10 @@ pub(super) struct Word {
 impl Word {
     pub(super) fn constant(bits: u64) -> Self {
         [Half::Constant(bits as u32), Half::Constant((bits >> 32) as u32)].into()
+    }
+
+    pub(super) fn of_width(width: Width, bits: u64) -> Self {
+        Self::constant(if width == Width::Bits64 { bits } else { bits << 32 })
     }
 
     pub(super) fn bits(self) -> Option<u64> {
@@ -55,15 +65,33 @@ impl From<[Half; 2]> for Word {
     }
 }
 
+/// Half of a pair holds a short word.
 impl From<Register> for Word {
-    fn from(pair: Register) -> Self {
-        Part::HALVES.map(|part| Half::Register(pair.part(part))).into()
+    fn from(register: Register) -> Self {
+        match register.part {
+            Part::Whole => Part::HALVES.map(|part| Half::Register(register.part(part))).into(),
+            _ => [ZERO, Half::Register(register)].into(),
+        }
     }
 }
 
 impl Writer {
     /// A source for a floating-point instruction.
-    pub(super) fn number(&mut self, word: Word) -> Operand {
+    pub(super) fn number(&mut self, width: Width, word: Word) -> Operand {
+        if width == Width::Bits64 { self.long_number(word) } else { self.short_number(word) }
+    }
+
+    fn short_number(&mut self, word: Word) -> Operand {
+        if let Some(bits) = word.bits().map(|bits| (bits >> 32) as u32) {
+            return Operand::inline_short(bits).unwrap_or_else(|| self.resident(Known::Half(bits)).into());
+        }
+        match self.half(word.halves[1]) {
+            Operand::Register(register, _) => Operand::Register(register, word.sign),
+            _ => unreachable!("a short word with a constant half is a constant"),
+        }
+    }
+
+    fn long_number(&mut self, word: Word) -> Operand {
         if let Some(bits) = word.bits() {
             return Operand::inline(bits).unwrap_or_else(|| self.resident(Known::Word(bits)).into());
         }
@@ -79,7 +107,7 @@ impl Writer {
     /// A 64-bit source for an instruction that cannot change signs.
     pub(super) fn plain(&mut self, word: Word) -> Operand {
         let halves = self.halves(word);
-        self.number(halves.into())
+        self.long_number(halves.into())
     }
 
     /// The halves in one pair of vector registers, using the room beside one of them if there is any.

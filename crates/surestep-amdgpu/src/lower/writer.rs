@@ -158,13 +158,26 @@ impl Writer {
             }
         }
         if let Known::Array(_, storage) = known {
-            let start = if storage == Storage::F64 { FIRST_BYTE } else { FIRST };
             self.during(Stage::Addresses, |writer| {
+                let start = writer.first_byte(storage);
                 writer.emit(instruction!(ScalarAdd, register.low(), register.low(), start.low()).lock(Scc));
                 writer.emit(instruction!(ScalarAddCarry, register.high(), register.high(), start.high()).unlock(Scc));
             });
         }
         register
+    }
+
+    /// The offset of the workgroup's first element in an array.
+    fn first_byte(&mut self, storage: Storage) -> Register {
+        match storage {
+            Storage::F64 => FIRST_BYTE,
+            Storage::F32 => {
+                let start = self.fresh(File::Scalar);
+                self.emit(instruction!(ScalarShiftLeft64, start, FIRST, 2));
+                start
+            }
+            _ => FIRST,
+        }
     }
 
     pub(super) fn is_phase_full(&self) -> bool {

@@ -62,7 +62,7 @@ impl Hazards {
     fn nops(&self, instruction: &Instruction, waits: bool) -> u32 {
         let unit = instruction.opcode.unit();
         let for_registers = self.shortfall(instruction, |source| match (source.file, unit) {
-            (File::Scalar, _) if instruction.opcode == Opcode::DivFmas => BEFORE_DIV_FMAS,
+            (File::Scalar, _) if matches!(instruction.opcode, Opcode::DivFmas | Opcode::DivFmasF32) => BEFORE_DIV_FMAS,
             (File::Scalar, Unit::Vector | Unit::Transcendental) => BEFORE_VECTOR_READ,
             (File::Scalar, Unit::VectorMemory) => BEFORE_MEMORY_READ,
             (File::Vector, Unit::Vector) => AFTER_TRANSCENDENTAL,
