@@ -29,6 +29,7 @@ pub(crate) enum Operand<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Literal {
     Boolean(bool),
+    Integer(i64),
     Number(f64),
     Complex(Complex64),
 }
@@ -37,7 +38,7 @@ impl<'a> Argument<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self> {
         if let Some((name, value)) = text.split_once('=').filter(|(name, _)| is_name(&normalize(name))) {
             ensure!(!value.is_empty(), "expected NAME=FILE.npy or NAME=NUMBER, not {text:?}");
-            return Ok(Self::Named(normalize(name).into(), Operand::parse(value)));
+            return Ok(Self::Named(normalize(name).into(), Operand::parse(value)?));
         }
         let expected = || format!("expected NAME=FILE.npy, NAME=NUMBER, FILE.npz or FILE.safetensors, not {text:?}");
         Ok(Self::Archive(text, Format::of(text).with_context(expected)?))
@@ -45,26 +46,31 @@ impl<'a> Argument<'a> {
 }
 
 impl<'a> Operand<'a> {
-    fn parse(text: &'a str) -> Self {
-        if let Some(literal) = Literal::parse(text) {
-            return Self::Literal(literal);
+    fn parse(text: &'a str) -> Result<Self> {
+        if let Some(literal) = Literal::parse(text)? {
+            return Ok(Self::Literal(literal));
         }
         // A path may have colons too, and so may a member's name.
         for (colon, _) in text.match_indices(':') {
             if let Some(format) = Format::of(&text[..colon]).filter(|_| !Path::new(text).exists()) {
-                return Self::Member { path: &text[..colon], format, member: Some(&text[colon + 1..]) };
+                return Ok(Self::Member { path: &text[..colon], format, member: Some(&text[colon + 1..]) });
             }
         }
-        Format::of(text).map_or(Self::Npy(text), |format| Self::Member { path: text, format, member: None })
+        Ok(Format::of(text).map_or(Self::Npy(text), |format| Self::Member { path: text, format, member: None }))
     }
 }
 
 impl Literal {
-    fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str) -> Result<Option<Self>> {
         if text == "True" || text == "False" {
-            return Some(Self::Boolean(text == "True"));
+            return Ok(Some(Self::Boolean(text == "True")));
         }
-        text.parse().ok().map(Self::Number).or_else(|| complex(text).map(Self::Complex))
+        let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+        if !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit()) {
+            let advice = || format!("{text} does not fit int64; write {text}.0 for a float, or put it in the program");
+            return Ok(Some(Self::Integer(text.parse().ok().with_context(advice)?)));
+        }
+        Ok(text.parse().ok().map(Self::Number).or_else(|| complex(text).map(Self::Complex)))
     }
 }
 

@@ -59,12 +59,12 @@ impl Source for ArrayFile {
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
         let Description { storage, is_swapped, start, .. } = self.description;
         self.contents.read_at(start + offset, bytes)?;
-        match storage.width() {
+        // The parts of a complex number keep their places.
+        match storage.part().width() {
             _ if !is_swapped => {}
             1 => {}
             2 => reverse_each::<2>(bytes),
             4 => reverse_each::<4>(bytes),
-            // The parts of a complex number keep their places.
             _ => reverse_each::<8>(bytes),
         }
         self.progress.inc(bytes.len() as u64);

@@ -170,6 +170,7 @@ impl Inputs {
                 residence == Residence::Memory || given.bytes() <= SMALL_BYTES && so_far <= limit / SMALL_SHARE;
             let value = match given {
                 &Given::Literal(Literal::Boolean(truth)) => Ok(truth.into()),
+                &Given::Literal(Literal::Integer(number)) => Ok(Value::Integer(number)),
                 &Given::Literal(Literal::Number(number)) => Ok(number.into()),
                 &Given::Literal(Literal::Complex(number)) => Ok(number.into()),
                 Given::Array(array) => {

@@ -9,7 +9,6 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
-use surestep::pointwise::syntax::normalize;
 use surestep::pointwise::{Program, Storage};
 use surestep::runtime::{Output, Runtime, State, Step, StepError, parse_with_inputs};
 
@@ -17,7 +16,7 @@ use crate::console::note;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Offer};
 use crate::outputs::{self, OutputFile};
-use crate::source::{Source, admission_failure};
+use crate::source::{Source, admission_failure, typed_name};
 
 #[derive(clap::Args)]
 #[command(override_usage = "surestep run|bench|explain (PROGRAM_FILE | -e TEXT) [INPUT]... [OPTIONS]")]
@@ -30,7 +29,8 @@ pub(crate) struct Args {
     /// archive, and a bare FILE.npz takes every name that is assigned. Without this, the last assignment is summarised.
     #[arg(long, value_name = "NAME=FILE.npy")]
     out: Vec<String>,
-    /// Round numbers once to float32 or bfloat16 as they are stored: those of every output, or of the one named.
+    /// Round numbers once to a float or complex type, such as float32, as they are stored: those of every output, or of
+    /// the one named.
     #[arg(long, visible_alias = "dtype", value_name = "[NAME=]TYPE", value_parser = narrowing)]
     narrow: Vec<(Option<String>, Storage)>,
     #[command(flatten)]
@@ -67,9 +67,8 @@ fn best_isa() -> Isa {
 }
 
 fn narrowing(text: &str) -> anyhow::Result<(Option<String>, Storage)> {
-    let (name, kind) = text.split_once('=').map_or((None, text), |(name, kind)| (Some(normalize(name).into()), kind));
-    let storage = [Storage::F32, Storage::Bf16, Storage::F64].into_iter().find(|storage| storage.name() == kind);
-    Ok((name, storage.context("the types are float32, bfloat16 and float64")?))
+    let typed = typed_name(text).ok().filter(|(_, storage)| storage.part().is_float());
+    typed.context("the types are float64, float32, bfloat16, float16, complex128 and complex64")
 }
 
 /// Where arrays are while a step runs.
@@ -168,7 +167,8 @@ pub(crate) fn step_failure(error: StepError) -> Failure {
     match error {
         StepError::Admission(error) => admission_failure(error),
         StepError::Refused(_)
-        | StepError::Integer { .. }
+        | StepError::Index { .. }
+        | StepError::Requirement { .. }
         | StepError::OverLimit { .. }
         | StepError::Allocation(_)
         | StepError::Inexact { .. }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
-use surestep::pointwise::{self, AdmissionError, MAX_TEXT_BYTES, Rules};
+use surestep::ir::trace::Fault;
+use surestep::pointwise::syntax::normalize;
+use surestep::pointwise::{self, AdmissionError, MAX_TEXT_BYTES, Rules, Storage};
 
 use crate::failure::Failure;
 use crate::text::Text;
@@ -24,7 +26,7 @@ pub(crate) struct Source {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Nonfinite {
-    /// If an output is, or was computed from, NaN or infinity.
+    /// If an output is, or was computed from, NaN, infinity or an integer overflow.
     Refuse,
     /// If an output is NaN or infinite.
     Outputs,
@@ -76,9 +78,27 @@ fn read(path: &Path) -> Result<String> {
 
 /// A profile says no to a program that was understood. Any other fault is in the input.
 pub(crate) fn admission_failure(error: AdmissionError) -> Failure {
-    if matches!(error, AdmissionError::Profile { .. } | AdmissionError::ComplexInexact { .. }) {
-        Failure::refused(error)
-    } else {
-        error.into()
+    match &error {
+        AdmissionError::Profile { .. } | AdmissionError::ComplexInexact { .. } => Failure::refused(error),
+        AdmissionError::Call { fault, .. } if matches!(**fault, Fault::Inexact) => Failure::refused(error),
+        _ => error.into(),
+    }
+}
+
+/// A type, by its name in NumPy.
+fn storage_named(name: &str) -> Result<Storage> {
+    let names = || Storage::ALL.iter().map(|storage| storage.name()).collect::<Vec<_>>().join(", ");
+    Storage::ALL
+        .iter()
+        .copied()
+        .find(|storage| storage.name() == name)
+        .with_context(|| format!("the types are {}", names()))
+}
+
+/// Reads `[NAME=]TYPE`, and normalizes the name.
+pub(crate) fn typed_name(text: &str) -> Result<(Option<String>, Storage)> {
+    match text.split_once('=') {
+        Some((name, kind)) => Ok((Some(normalize(name).into()), storage_named(kind)?)),
+        None => Ok((None, storage_named(text)?)),
     }
 }

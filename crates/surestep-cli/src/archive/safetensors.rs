@@ -17,11 +17,12 @@ use crate::array_file::{self, ArrayFile, Description, Plain};
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
-const TYPES: [(&str, Storage); 13] = [
+const TYPES: [(&str, Storage); 14] = [
     ("F64", Storage::F64),
     ("F32", Storage::F32),
     ("F16", Storage::F16),
     ("BF16", Storage::Bf16),
+    ("C64", Storage::Complex64),
     ("BOOL", Storage::Bool),
     ("I8", Storage::I8),
     ("I16", Storage::I16),

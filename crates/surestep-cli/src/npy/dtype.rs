@@ -3,7 +3,7 @@
 use surestep::pointwise::Storage;
 
 /// Codes and names that mean the same on every machine, besides the name and the code of each storage.
-const ALIASES: [(&[&str], Storage); 13] = [
+const ALIASES: [(&[&str], Storage); 14] = [
     (&["d", "double", "float"], Storage::F64),
     (&["f", "single"], Storage::F32),
     (&["e", "half"], Storage::F16),
@@ -16,6 +16,7 @@ const ALIASES: [(&[&str], Storage); 13] = [
     (&["H", "ushort"], Storage::U16),
     (&["I", "uintc"], Storage::U32),
     (&["Q", "ulonglong"], Storage::U64),
+    (&["F", "csingle"], Storage::Complex64),
     (&["D", "cdouble", "complex"], Storage::Complex128),
 ];
 
@@ -43,7 +44,7 @@ pub(super) fn code(storage: Storage) -> String {
         Bool => 'b',
         I8 | I16 | I32 | I64 => 'i',
         U8 | U16 | U32 | U64 => 'u',
-        Complex128 => 'c',
+        Complex64 | Complex128 => 'c',
     };
     format!("{letter}{}", storage.width())
 }
@@ -66,9 +67,7 @@ pub(super) fn parse(descr: &str) -> Result<ElementFormat, Unsupported> {
         ("S" | "U" | "a", _) => ("a string array", TO_FLOAT),
         ("M" | "m", _) => ("an array of times", "convert it with `.astype('int64')`"),
         ("V", _) => ("an array of raw bytes", "give it a type with `.view`"),
-        ("c" | "F" | "G" | "complex", _) => {
-            ("a complex array other than complex128", "convert it with `.astype(complex)`")
-        }
+        ("c" | "G" | "complex", _) => ("a complex array of extended precision", "convert it with `.astype(complex)`"),
         (_, "g" | "f12" | "f16") => ("an array of extended precision", TO_FLOAT),
         (_, "l" | "L" | "p" | "P" | "int" | "uint" | "long") => {
             ("an array of integers whose width depends on the machine", "load it in NumPy and save it again")
