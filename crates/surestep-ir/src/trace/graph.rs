@@ -59,6 +59,14 @@ impl Graph {
         *self.label.insert(self.program.add_label(label))
     }
 
+    /// The label of the present call.
+    pub(super) fn label(&mut self) -> LabelId {
+        match self.label {
+            Some(label) => label,
+            None => self.label_as(self.name),
+        }
+    }
+
     pub(super) fn is_too_large(&self) -> bool {
         self.operations > MAX_OPERATIONS || self.program.values().len() > MAX_VALUES
     }
@@ -90,10 +98,7 @@ impl Graph {
             Kind::Join(_, ref operands) => self.operations += operands.len(),
             _ => self.operations += 1,
         }
-        let label = match self.label {
-            Some(label) => label,
-            None => self.label_as(self.name),
-        };
+        let label = self.label();
         self.program.push(Value { kind, storage, shape, label })
     }
 }

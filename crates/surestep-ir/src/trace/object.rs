@@ -197,6 +197,15 @@ impl Tracer {
         })
     }
 
+    /// An array's extent or size, as a Python number.
+    pub(super) fn measure(&self, extent: usize) -> Object {
+        let mut graph = self.graph.borrow_mut();
+        if graph.program.first_measure.is_none() {
+            graph.program.first_measure = Some(graph.label());
+        }
+        Object::extent(extent as u64)
+    }
+
     /// Python's `len`.
     pub(super) fn length(&self, object: &Object) -> Result<usize> {
         let length = match object {

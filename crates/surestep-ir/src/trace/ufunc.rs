@@ -37,7 +37,10 @@ impl Tracer {
     /// A plain float that is bound when the step runs may stand for a truth value, as 0 or 1 from Rust does.
     fn flags<'t>(&'t self, operands: &[Operand<'t>]) -> Result<Operands<'t>> {
         let flag = |&operand: &Operand<'t>| match operand {
-            Operand::Weak(number) if number.storage() == Storage::F64 => Operand::Weak(number.truth().into()),
+            Operand::Weak(Tensor { re: number, im: None }) if number.storage == Storage::F64 => {
+                (number.equal(0.0) | number.equal(1.0)).require(number, "is neither 0 nor 1, so it is no truth value");
+                Operand::Weak(number.cast(Storage::Bool).into())
+            }
             other => other,
         };
         let has_integer = operands.iter().any(|operand| operand.storage().is_integer());
@@ -113,13 +116,7 @@ impl Tracer {
     ) -> Result<Tensor<'t>> {
         self.check_profile(Op::Clip)?;
         let x = Operand::Strong(self.strong(x)?);
-        let (least, greatest) = x.storage().limits();
-        let bound = |bound: Option<Operand<'t>>, is_idle: &dyn Fn(i128) -> bool| match bound? {
-            bound if !x.storage().is_integer() => Some(bound),
-            Operand::Constant(constant) if constant.value.integer().is_some_and(is_idle) => None,
-            bound => Some(bound),
-        };
-        match (bound(low, &|low| low <= least), bound(high, &|high| high >= greatest)) {
+        match (self.bound(x, low, Op::Maximum), self.bound(x, high, Op::Minimum)) {
             (None, None) => self.strong(x),
             (Some(low), None) => self.apply_promoted(Op::Maximum, &[x, low]),
             (None, Some(high)) => self.apply_promoted(Op::Minimum, &[x, high]),
@@ -128,6 +125,24 @@ impl Tracer {
                 let common = self.common_type(&[x, low, high]);
                 self.apply_in(Op::Clip, &[x, low, high], if common == Storage::Bf16 { Storage::F32 } else { common })
             }
+        }
+    }
+
+    /// A bound that `op` applies to `x`, less what a Python integer has past the range of `x` on the idle side.
+    fn bound<'t>(&'t self, x: Operand<'t>, bound: Option<Operand<'t>>, op: Op) -> Option<Operand<'t>> {
+        let bound = bound?;
+        if !(x.storage().is_integer() && bound.storage() == Storage::I64) {
+            return Some(bound);
+        }
+        let (least, greatest) = x.storage().limits();
+        let (limit, is_past) = if op == Op::Maximum { (least, Op::LessEqual) } else { (greatest, Op::GreaterEqual) };
+        match bound {
+            Operand::Constant(constant) if compare(is_past, constant.value.integer()?, limit)? => None,
+            Operand::Weak(tensor) => {
+                let limit = self.constant(Scalar::from_integer(Storage::I64, limit.min(i64::MAX.into())));
+                Some(Operand::Weak(tensor.re.apply(op, &[limit]).into()))
+            }
+            _ => Some(bound),
         }
     }
 

@@ -89,6 +89,8 @@ pub struct TypedProgram {
     pub requirements: Vec<Requirement>,
     /// What the default policy judges beside the outputs.
     pub unread: Vec<Unread>,
+    /// Where the program first reads an extent, as in `len(x)`. Without that, an elementwise one suits any length.
+    pub first_measure: Option<LabelId>,
 }
 
 impl TypedProgram {

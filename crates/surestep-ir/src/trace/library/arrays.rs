@@ -31,8 +31,7 @@ fn asarray(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
 }
 
 fn flatten(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
-    tracer.check_order(arguments)?;
-    Ok(tracer.array(tracer.tensor(&arguments[0])?.flattened()))
+    tracer.row_major_copy(&tracer.in_order(arguments, |array, _| tracer.ravel(array))?)
 }
 
 fn diagonal(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {

@@ -75,8 +75,9 @@ impl Tracer {
         let shape = self.shape_of(&array);
         let rank = shape.len() as isize;
         Ok(match name {
-            "shape" => self.sequence(shape.iter().map(|&extent| Object::extent(extent as u64)).collect(), false)?,
-            "size" => Object::extent(count(&shape) as u64),
+            "shape" => self.sequence(shape.iter().map(|&extent| self.measure(extent)).collect(), false)?,
+            "size" if rank == 0 => Object::from(1).named(),
+            "size" => self.measure(count(&shape)),
             "ndim" => Object::from(rank as i128).named(),
             "dtype" => self.storage_of(&array).into(),
             "itemsize" => Object::from(self.storage_of(&array).width() as i128).named(),

@@ -51,6 +51,12 @@ impl Tracer {
             if !matches!(object, Object::Array(_) | Object::Selection(_) | Object::Constant(_)) {
                 return Err(self.error(Fault::NotAValue(object.description())));
             }
+            // Unlike the function, the method gives a real array itself.
+            if let (Callee::Op(Op::Conj), Object::Array(array), []) = (callee, object, arguments)
+                && !self.storage_of(array).is_complex()
+            {
+                return Ok(object.clone());
+            }
             let mut all: SmallVec<[_; 4]> = SmallVec::new();
             all.push(object.clone());
             if matches!(callee, Callee::Entry(Entry { method: Method::Spread, .. })) && arguments.len() > 1 {

@@ -152,7 +152,11 @@ impl<'t> Grid<'t> {
         }
         let storage = inexact(tracer.common_type(&[low, high, Operand::from(sample.values)]));
         // Only a type that counts the bins exactly will do.
-        let own = if bins < 1 << 20 { working(own) } else { Storage::F64 };
+        let own = match bins {
+            ..=0xFF => own,
+            0x100..=0xF_FFFF => working(own),
+            _ => Storage::F64,
+        };
         let (low, high) = (tracer.typed(low, own)?.re, tracer.typed(high, own)?.re);
         (low.isfinite() & high.isfinite() & low.less_equal(high))
             .require(high, "does not end a finite, ascending range");

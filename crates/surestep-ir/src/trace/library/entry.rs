@@ -107,7 +107,7 @@ impl Entry {
 pub(super) struct Arguments<'a> {
     pub(super) parameters: &'static [&'static str],
     pub(super) values: SmallVec<[Option<&'a Object>; 8]>,
-    /// The arguments without a keyword, for a [variadic](Entry::variadic) function.
+    /// The arguments without a keyword, which are all that a [variadic](Entry::variadic) function has of them.
     pub(super) rest: &'a [Object],
 }
 

@@ -108,6 +108,7 @@ fn len(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
         Object::Selection(selection) if selection.mask.axes == (0..selection.mask.shape.len()) => {
             tracer.selected_count(&arguments[0])
         }
+        array @ Object::Array(_) => Ok(tracer.measure(tracer.length(array)?)),
         object => Ok(Object::extent(tracer.length(object)? as u64)),
     }
 }

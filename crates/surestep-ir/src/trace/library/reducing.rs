@@ -150,22 +150,23 @@ impl<'t> Reducing<'t> {
         match reduction {
             Reduction::Sum | Reduction::Prod => {
                 let storage = self.dtype.unwrap_or(accumulated(own));
-                Ok(self.total(reduction, storage)?.cast(storage))
+                Ok(self.total(reduction, storage).cast(storage))
             }
             Reduction::Mean => {
                 let storage = self.dtype.unwrap_or(inexact(own));
-                Ok(self.mean(storage)?.cast(storage))
+                Ok(self.mean(storage).cast(storage))
             }
-            Reduction::Any | Reduction::All => {
-                let truths = self.filled(Storage::Bool, (reduction == Reduction::All).into());
-                Ok(truths.re.reduce(reduction, &self.axes).into())
-            }
+            Reduction::Any | Reduction::All => Ok(self.logical(reduction)),
             Reduction::Min | Reduction::Max => {
                 self.check_not_empty()?;
                 self.require_any();
-                self.extreme(reduction)
+                Ok(self.extreme(reduction))
             }
         }
+    }
+
+    fn logical(&self, reduction: Reduction) -> Tensor<'t> {
+        self.fold(reduction, self.filled(Storage::Bool, (reduction == Reduction::All).into()))
     }
 
     pub(super) fn check_not_empty(&self) -> Result<()> {
@@ -184,7 +185,7 @@ impl<'t> Reducing<'t> {
     }
 
     /// The least or greatest element. Where all are skipped, it is the other end of the type's range.
-    pub(super) fn extreme(&self, reduction: Reduction) -> Result<Tensor<'t>> {
+    pub(super) fn extreme(&self, reduction: Reduction) -> Tensor<'t> {
         let storage = self.elements.storage();
         let far_end = if reduction == Reduction::Min { f64::INFINITY } else { f64::NEG_INFINITY };
         let neutral =
@@ -193,10 +194,10 @@ impl<'t> Reducing<'t> {
     }
 
     /// The sum or product of the elements as `storage`. The result has a type that holds it at least as well.
-    pub(super) fn total(&self, reduction: Reduction, storage: Storage) -> Result<Tensor<'t>> {
+    pub(super) fn total(&self, reduction: Reduction, storage: Storage) -> Tensor<'t> {
         let (own, is_sum) = (self.elements.storage(), reduction == Reduction::Sum);
         if storage == Storage::Bool {
-            return self.reduce(if is_sum { Reduction::Any } else { Reduction::All });
+            return self.logical(if is_sum { Reduction::Any } else { Reduction::All });
         }
         // An exact sum of small integers has the bits that any sum of them in 64 bits has.
         let is_wide = matches!(storage, Storage::I64 | Storage::F64) || storage == accumulated(own);
@@ -207,17 +208,16 @@ impl<'t> Reducing<'t> {
         self.fold(reduction, self.of(elements).filled(accumulator, Scalar::from_integer(accumulator, (!is_sum).into())))
     }
 
-    fn fold(&self, reduction: Reduction, elements: Tensor<'t>) -> Result<Tensor<'t>> {
-        if elements.im.is_some() {
-            return Ok(complex::reduce(reduction, elements, &self.axes));
+    fn fold(&self, reduction: Reduction, elements: Tensor<'t>) -> Tensor<'t> {
+        match elements.im {
+            Some(_) => complex::reduce(reduction, elements, &self.axes),
+            None => elements.re.reduce(reduction, &self.axes).into(),
         }
-        Ok(elements.re.reduce(reduction, &self.axes).into())
     }
 
     /// The mean of the elements as `storage`, before it is rounded to that.
-    pub(super) fn mean(&self, storage: Storage) -> Result<Tensor<'t>> {
-        // NumPy does not round the elements of a 16-bit mean, and neither does widening them.
-        Ok(self.per_element(self.total(Reduction::Sum, storage)?.cast(working(inexact(storage))), self.count()))
+    pub(super) fn mean(&self, storage: Storage) -> Tensor<'t> {
+        self.per_element(self.total(Reduction::Sum, storage).cast(working(inexact(storage))), self.count())
     }
 
     /// A float32 or float64 `total` over a `count` of elements.

@@ -4,7 +4,7 @@ use super::reducing::Reducing;
 use super::{Arguments, Entry};
 use crate::Reduction::{self, *};
 use crate::trace::operand::Operand;
-use crate::trace::{Object, Result, Tracer};
+use crate::trace::{Literal, Object, Result, Tracer};
 use crate::{Coordinate, IndexMap, Op, Shape, ShapeErrorKind};
 
 const SUM: &[&str] = &["a", "axis", "dtype", "out", "keepdims", "initial", "where"];
@@ -44,6 +44,16 @@ pub(super) const ENTRIES: &[Entry] = &[
 ];
 
 fn plain(tracer: &Tracer, arguments: &Arguments<'_>, reduction: Reduction) -> Result<Object> {
+    // As single operations, `prod(x.shape)` and the like have a value that a shape or a slice can use.
+    let is_integer = |item: &Object| matches!(item, Object::Constant(it) if matches!(it.value, Literal::Int(_)));
+    if let ([Object::Sequence(items)], Sum | Prod | Min | Max) = (arguments.rest, reduction)
+        && let Some((first, others)) = items.split_first()
+        && arguments.values.iter().flatten().count() == 1
+        && items.iter().all(is_integer)
+    {
+        let combine = |result, item: &Object| tracer.ufunc(combiner(reduction), &[result, item.clone()]);
+        return others.iter().try_fold(tracer.object(tracer.tensor(first)?), combine);
+    }
     with_initial(&Reducing::new(tracer, arguments)?, arguments, reduction)
 }
 
@@ -87,7 +97,7 @@ fn with_initial(reducing: &Reducing<'_>, arguments: &Arguments<'_>, reduction: R
             let shape = reducing.reduce(Sum)?.shape();
             tracer.tensor_from(initial, Some(reducing.elements.storage()))?.broadcast_to(&shape)?
         }
-        Min | Max => reducing.extreme(reduction)?,
+        Min | Max => reducing.extreme(reduction),
         _ => reducing.reduce(reduction)?,
     };
     let initial = tracer.tensor_from(initial, Some(result.storage()))?;
@@ -106,7 +116,7 @@ fn nan_extreme(tracer: &Tracer, arguments: &Arguments<'_>, reduction: Reduction)
     all.check_not_empty()?;
     all.require_any();
     let numbers = all.skipping_nan();
-    let extreme = numbers.extreme(reduction)?;
+    let extreme = numbers.extreme(reduction);
     Ok(numbers.finish(numbers.has_any().map_or(extreme, |has_any| extreme.map(|part| has_any.choose(part, f64::NAN)))))
 }
 

@@ -27,7 +27,7 @@ fn position(tracer: &Tracer, arguments: &Arguments<'_>, reduction: Reduction, sk
     all.check_not_empty()?;
     let reducing = if skips_nan { all.skipping_nan() } else { all };
     let (x, shape) = (reducing.elements, reducing.elements.shape());
-    let extreme = reducing.extreme(reduction)?;
+    let extreme = reducing.extreme(reduction);
     let compare = |op, other| tracer.apply(op, &[x, other].map(Operand::Strong)).map(|truths| truths.re);
     let is_equal = compare(Op::Equal, extreme)?;
     let is_extreme = match reducing.keeps {

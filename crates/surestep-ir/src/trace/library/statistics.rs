@@ -42,8 +42,8 @@ fn spread(tracer: &Tracer, arguments: &Arguments<'_>, spread: Spread, skips_nan:
         return Err(tracer.unsupported("with a `dtype` of another kind than its result"));
     }
     let wide = working(storage);
-    let distances = reducing.elements.cast(wide).zip(reducing.mean(storage)?, |element, mean| element - mean);
-    let squares = reducing.of(squared_magnitude(distances)).total(Reduction::Sum, wide.part())?;
+    let distances = reducing.elements.cast(wide).zip(reducing.mean(storage), |element, mean| element - mean);
+    let squares = reducing.of(squared_magnitude(distances)).total(Reduction::Sum, wide.part());
     let freedom = match arguments.get("ddof").or(arguments.get("correction")) {
         Some(ddof) if *ddof != Object::from(0) => {
             let ddof = tracer.tensor_from(ddof, Some(Storage::F64))?.re;
@@ -102,9 +102,9 @@ fn weighted_mean<'t>(
     let [elements, weights] = [reducing.elements, weights].map(|tensor| tensor.cast(working(storage)));
     let products = tracer.apply(Op::Multiply, &[elements, weights].map(Operand::Strong))?;
     let sum = |tensor| reducing.of(tensor).total(Reduction::Sum, working(storage));
-    let total_weight = sum(weights)?;
+    let total_weight = sum(weights);
     total_weight.truth().require(total_weight.re, "is the sum of the weights, so they have no average");
-    let mean = tracer.apply(Op::Divide, &[sum(products)?, total_weight].map(Operand::Strong))?;
+    let mean = tracer.apply(Op::Divide, &[sum(products), total_weight].map(Operand::Strong))?;
     Ok((mean.cast(storage), total_weight.cast(storage)))
 }
 
@@ -119,23 +119,23 @@ fn norm(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
         Some(order) => tracer.known(order, "a number or \"fro\" for `ord`").map(Literal::real)?,
         None => None,
     };
-    let sum = |terms| reducing.of(terms).total(Reduction::Sum, elements.re.storage).map(|it| it.re);
+    let sum = |terms| reducing.of(terms).total(Reduction::Sum, elements.re.storage).re;
     let is_whole_array = order.is_none() && arguments.get("axis").is_none();
     if !(is_whole_array || matches!(reducing.axes.len(), 1 | 2)) {
         return Err(tracer.expected("one axis for a vector norm, or two for a matrix norm"));
     }
     let magnitudes = || tracer.apply(Op::Abs, &[Operand::Strong(elements)]).map(|magnitudes| magnitudes.re);
     let result = match order {
-        None => sum(squared_magnitude(elements))?.sqrt(),
+        None => sum(squared_magnitude(elements)).sqrt(),
         Some(order) if reducing.axes.len() == 2 => matrix_norm(&reducing.of(magnitudes()?), arguments, order)?,
-        Some(2.0) => sum(squared_magnitude(elements))?.sqrt(),
-        Some(1.0) => sum(magnitudes()?)?,
-        Some(0.0) => sum(elements.truth().cast(elements.re.storage))?,
+        Some(2.0) => sum(squared_magnitude(elements)).sqrt(),
+        Some(1.0) => sum(magnitudes()?),
+        Some(0.0) => sum(elements.truth().cast(elements.re.storage)),
         Some(f64::INFINITY) => reducing.of(magnitudes()?).reduce(Reduction::Max)?.re,
         Some(f64::NEG_INFINITY) => reducing.of(magnitudes()?).reduce(Reduction::Min)?.re,
         Some(order) => {
             let order = tracer.constant(Scalar::from_f64(elements.re.storage, order));
-            sum(magnitudes()?.apply(Op::Power, &[order]))?.apply(Op::Power, &[1.0 / order])
+            sum(magnitudes()?.apply(Op::Power, &[order])).apply(Op::Power, &[1.0 / order])
         }
     };
     Ok(reducing.finish(result.cast(storage.part())))

@@ -1,7 +1,7 @@
 //! Views and copies of a whole array.
 
 use super::{Arguments, Entry};
-use crate::trace::{Fault, Object, Result, Tracer};
+use crate::trace::{Array, Fault, Object, Result, Tracer};
 use crate::{Shape, View, count};
 
 pub(super) const ENTRIES: &[Entry] = &[
@@ -27,12 +27,21 @@ impl Tracer {
         })
     }
 
-    /// Refuses an `order=` other than the default.
-    pub(super) fn check_order(&self, arguments: &Arguments<'_>) -> Result<()> {
-        match arguments.get("order") {
-            Some(order) if *order != Object::from("C") => Err(self.unsupported("with an `order` other than \"C\"")),
-            _ => Ok(()),
+    /// Gives an array another shape in the `order` that is asked for. `reshape` does so in row-major order, and is told
+    /// whether all axes have been reversed for it.
+    pub(super) fn in_order(
+        &self,
+        arguments: &Arguments<'_>,
+        reshape: impl FnOnce(&Array, bool) -> Result<Array>,
+    ) -> Result<Object> {
+        let array = self.as_array(&arguments[0])?;
+        let reversed = |array: &Array| self.viewed(array, &View::Transpose(None));
+        match arguments.get("order").unwrap_or(&"C".into()) {
+            Object::Str(order) if &**order == "C" => reshape(&array, false),
+            Object::Str(order) if &**order == "F" => reversed(&reshape(&reversed(&array)?, true)?),
+            _ => Err(self.unsupported("with an `order` other than \"C\" or \"F\"")),
         }
+        .map(Object::Array)
     }
 }
 
@@ -49,9 +58,8 @@ fn expand_dims(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
 }
 
 fn reshape(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
-    tracer.check_order(arguments)?;
-    let array = tracer.as_array(&arguments[0])?;
-    let (from, to) = (tracer.shape_of(&array), tracer.integers(&arguments[1], "whole numbers as the shape")?);
+    let (from, to) =
+        (tracer.operand(&arguments[0])?.shape(), tracer.integers(&arguments[1], "whole numbers as the shape")?);
     let mut shape: Shape = to.iter().map(|&extent| usize::try_from(extent).unwrap_or(1)).collect();
     let open_axes: Vec<_> = (0..to.len()).filter(|&axis| to[axis] < 0).collect();
     let fills = match (&open_axes[..], count(&from).checked_div(count(&shape))) {
@@ -65,12 +73,16 @@ fn reshape(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     if !fills || count(&shape) != count(&from) {
         return Err(tracer.error(Fault::Reshape { from: from.to_vec(), to }));
     }
-    tracer.reshape(&array, &shape).map(Object::Array)
+    tracer.in_order(arguments, |array, is_reversed| {
+        if is_reversed {
+            shape.reverse();
+        }
+        tracer.reshape(array, &shape)
+    })
 }
 
 fn ravel(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
-    tracer.check_order(arguments)?;
-    tracer.ravel(&tracer.as_array(&arguments[0])?).map(Object::Array)
+    tracer.in_order(arguments, |array, _| tracer.ravel(array))
 }
 
 fn copy(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
@@ -80,5 +92,5 @@ fn copy(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
 fn size(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     let Some(axis) = arguments.get("axis") else { return tracer.attribute(&arguments[0], "size") };
     let shape = tracer.operand(&arguments[0])?.shape();
-    Ok(Object::extent(shape[tracer.axis(axis, &shape)?] as u64))
+    Ok(tracer.measure(shape[tracer.axis(axis, &shape)?]))
 }
