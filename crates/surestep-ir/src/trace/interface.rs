@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::operand::Operand;
 use super::real::Real;
 use super::tensor::Tensor;
 use super::{Object, Result, Tracer};
 use crate::array::check_limits;
 use crate::typed::{Kind, TypedProgram, Unread, ValueId};
-use crate::{AdmissionError, ForeignRef, Function, Part, Profile, Scalar, Shape, ShapeErrorKind, Storage};
+use crate::{AdmissionError, ForeignRef, Part, Profile, Scalar, Shape, ShapeErrorKind, Storage};
 
 /// The elements that an object holds, as values of the program.
 #[derive(Clone, Debug, PartialEq)]
@@ -124,12 +123,7 @@ impl Tracer {
         self.labelled(storage.map_or("result", Storage::name), || {
             let operand = self.operand(object)?;
             let own = self.own_type(operand);
-            let tensor = match (operand, storage.unwrap_or(own)) {
-                (Operand::Strong(Tensor { re, .. }), to) if own.is_integer() && to.is_integer() => {
-                    checked_cast(re, to).into()
-                }
-                (_, to) => self.typed(operand, to)?,
-            };
+            let tensor = self.stored_as(operand, storage.unwrap_or(own))?;
             Ok(Traced {
                 real: tensor.re.id,
                 imaginary: tensor.im.map(|im| im.id),
@@ -171,16 +165,4 @@ impl Tracer {
         pinned.sort_unstable();
         Trace { program: self.graph.into_inner().program, pinned }
     }
-}
-
-/// Integers as another integer type. Those that wrap are tainted, since the program did not ask for that.
-fn checked_cast(integers: Real<'_>, storage: Storage) -> Real<'_> {
-    let (own, other) = (integers.storage.limits(), storage.limits());
-    let (least, greatest) = (own.0.max(other.0), own.1.min(other.1));
-    if (least, greatest) == own {
-        return integers.cast(storage);
-    }
-    let bound = |limit| integers.tracer.constant(Scalar::from_integer(integers.storage, limit));
-    let wraps = integers.clip(bound(least), bound(greatest)).not_equal(integers);
-    integers.cast(storage).apply(Function::WithTaint, &[wraps])
 }

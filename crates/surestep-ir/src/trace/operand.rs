@@ -6,7 +6,7 @@ use super::promotion::result_type;
 use super::real::Real;
 use super::tensor::Tensor;
 use super::{Constant, Fault, Literal, Object, Result, Tracer};
-use crate::{AdmissionError, Profile, Scalar, Shape, Storage};
+use crate::{AdmissionError, Function, Profile, Scalar, Shape, Storage};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operand<'t> {
@@ -112,6 +112,23 @@ impl Tracer {
             Operand::Weak(tensor) if storage.part().is_float() => Ok(tensor.cast(Storage::F64).cast(storage)),
             Operand::Weak(tensor) => Ok(tensor.cast(storage)),
         }
+    }
+
+    /// The same for a conversion that the program did not write, so that an integer which wraps is tainted.
+    pub(super) fn stored_as<'t>(&'t self, operand: Operand<'t>, storage: Storage) -> Result<Tensor<'t>> {
+        let cast = self.typed(operand, storage)?;
+        let integers = match operand {
+            Operand::Strong(tensor) if tensor.storage().is_integer() && storage.is_integer() => tensor.re,
+            _ => return Ok(cast),
+        };
+        let (own, other) = (integers.storage.limits(), storage.limits());
+        let (least, greatest) = (own.0.max(other.0), own.1.min(other.1));
+        if (least, greatest) == own {
+            return Ok(cast);
+        }
+        let bound = |limit| self.constant(Scalar::from_integer(integers.storage, limit));
+        let wraps = integers.clip(bound(least), bound(greatest)).not_equal(integers);
+        Ok(cast.re.apply(Function::WithTaint, &[wraps]).into())
     }
 
     /// The nearest int64 that is also a value of this type.

@@ -76,7 +76,7 @@ impl Tracer {
         if broadcast(&from, &shape).as_ref() != Some(&shape) {
             return Err(self.error(Fault::Store { from: from.to_vec(), to: shape.to_vec() }));
         }
-        self.write(array, result.cast(to).broadcast_to(&shape)?)
+        self.write(array, self.stored_as(Operand::Strong(result), to)?.broadcast_to(&shape)?)
     }
 
     fn check_arity(&self, op: Op, operands: &[Object]) -> Result<()> {

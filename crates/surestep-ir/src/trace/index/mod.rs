@@ -89,8 +89,12 @@ impl Tracer {
             return Err(self.error(Fault::Cast { from, to }));
         }
         // A scatter adds neither truth values nor 16-bit floats.
-        let working = if to == Storage::Bool { Storage::I64 } else { working(to) };
-        let sum = indices.scatter(Repeats::Add, old.cast(working), self.typed(value, to)?.cast(working))?;
+        let (values, working) = match to {
+            Storage::Bool => (self.typed(value, to)?, Storage::I64),
+            _ if to.is_integer() => (self.stored_as(value, to)?, to),
+            _ => (self.typed(value, from)?, working(from)),
+        };
+        let sum = indices.scatter(Repeats::Add, old.cast(working), values.cast(working))?;
         self.write(&view, sum.cast(to))
     }
 

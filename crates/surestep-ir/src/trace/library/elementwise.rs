@@ -124,8 +124,10 @@ fn round(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
         return Ok(tracer.object(x));
     }
     if storage == Storage::Bool {
-        let undefined = || Err(tracer.error(Fault::Undefined { storage, advice: "" }));
-        return if decimals == 0 { on_floats(tracer, arguments, Op::Round) } else { undefined() };
+        if decimals != 0 {
+            return Err(tracer.error(Fault::Undefined { storage, advice: "" }));
+        }
+        return Ok(tracer.object(x.cast(Storage::F16)));
     }
     // Past this the power is infinite. Below it, repeated products give the bits that NumPy's have.
     const MOST_DECIMALS: usize = 309;
@@ -208,7 +210,8 @@ fn divmod(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
 /// `abs(a - b) <= atol + rtol*abs(b)` for a finite `b`, or `a == b`.
 fn isclose(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     let apply = |op, operands: &[&Object]| tracer.operator(op, &operands.iter().copied().cloned().collect::<Vec<_>>());
-    let (a, b) = (&arguments[0], &arguments[1]);
+    let numbers = |object| tracer.operand(object).map(|operand| tracer.object_from(operand));
+    let (a, b) = (&numbers(&arguments[0])?, &numbers(&arguments[1])?);
     let is_inexact = Category::of(tracer.operand(b)?.storage()) >= Category::Float;
     let b = &if is_inexact { b.clone() } else { apply(Op::Multiply, &[b, &1.0.into()])? };
     let (usual_rtol, usual_atol) = (Object::from(1e-5), Object::from(1e-8));

@@ -52,6 +52,9 @@ fn scan<'t>(
     elements: Tensor<'t>,
     reduction: Reduction,
 ) -> Result<Object> {
+    if arguments.given("axis") == Some(&Object::None) && elements.rank() > 1 {
+        return Err(tracer.expected("a whole number as the axis"));
+    }
     let axis = tracer.axis(arguments.get("axis").unwrap_or(&Object::from(0)), &elements.shape())?;
     let usual = if matches!(reduction, Sum | Prod) { accumulated(elements.storage()) } else { elements.storage() };
     let storage = tracer.dtype(arguments.get("dtype"))?.unwrap_or(usual);

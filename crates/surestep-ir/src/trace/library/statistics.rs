@@ -44,8 +44,10 @@ fn spread(tracer: &Tracer, arguments: &Arguments<'_>, spread: Spread, skips_nan:
     let wide = working(storage);
     let distances = reducing.elements.cast(wide).zip(reducing.mean(storage), |element, mean| element - mean);
     let squares = reducing.of(squared_magnitude(distances)).total(Reduction::Sum, wide.part());
-    let freedom = match arguments.get("ddof").or(arguments.get("correction")) {
-        Some(ddof) if *ddof != Object::from(0) => {
+    let is_given = |ddof: &&Object| **ddof != Object::from(0);
+    let freedom = match ["ddof", "correction"].map(|name| arguments.get(name).filter(is_given)) {
+        [Some(_), Some(_)] => return Err(tracer.expected("only one of `ddof` and `correction`")),
+        [Some(ddof), None] | [None, Some(ddof)] => {
             let ddof = tracer.tensor_from(ddof, Some(Storage::F64))?.re;
             if ddof.rank() > 0 {
                 return Err(tracer.expected("a single value for `ddof`"));
@@ -54,7 +56,7 @@ fn spread(tracer: &Tracer, arguments: &Arguments<'_>, spread: Spread, skips_nan:
             let is_nan_form = skips_nan && reducing.elements.isnan().is_some();
             freedom.greater(0.0).choose(freedom, if is_nan_form { f64::NAN } else { 0.0 })
         }
-        _ => reducing.count(),
+        [None, None] => reducing.count(),
     };
     let variance = reducing.per_element(squares, freedom).re;
     let result = Tensor::from(if spread == Spread::Deviation { variance.sqrt() } else { variance });
