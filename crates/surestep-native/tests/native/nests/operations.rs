@@ -9,10 +9,10 @@ use super::compare::Comparison;
 use super::draft::Draft;
 use super::random::storages;
 
-/// Every operation and cast on one type.
+/// Every operation and cast on one type, but for the power whose exponent must be a constant.
 pub(crate) fn operations(storage: Storage) -> impl Iterator<Item = Operation> {
     let casts = storages().into_iter().filter(move |&to| to != storage).map(Function::Cast);
-    let functions = Op::ALL.iter().map(|&op| op.into()).chain(casts);
+    let functions = Op::ALL.iter().filter(|&&op| op != Op::LiteralPower).map(|&op| op.into()).chain(casts);
     functions.map(move |function| Operation::new(function, storage)).filter(|operation| operation.is_defined())
 }
 
