@@ -140,8 +140,13 @@ fn any_nonfinite<T: Target>(body: &mut Body<T>, width: Width, words: Vectors) ->
         let terms: Vectors = words.chunks(3).map(term).collect();
         terms.into_iter().reduce(|sum, term| body.apply(Primitive::Add, width, &[sum, term])).expect("it has a vector")
     } else {
-        // Everyday float32 values, such as a mask of -1e30, would overflow in a product with each other.
-        body.by_halves(words, |body, a, b| {
+        // Everyday float32 values, such as a mask of -1e38, would overflow in a product or a sum with each other.
+        let difference = |pair: &[Virtual]| match *pair {
+            [a, b] => body.apply(Primitive::Subtract, width, &[a, b]),
+            _ => pair[0],
+        };
+        let differences = words.chunks(2).map(difference).collect();
+        body.by_halves(differences, |body, a, b| {
             let zero = body.constant(width, 0);
             body.apply(Primitive::MultiplyAdd, width, &[a, zero, b])
         })

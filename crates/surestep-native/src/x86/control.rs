@@ -68,8 +68,11 @@ impl<E: Extension> X86<E> {
                 self.emit(Code::Lea_r64_m, &[column, address]);
                 self.emit(Code::Neg_rm64, &[column]);
                 self.emit(Code::And_rm64_imm32, &[column, Operand::WidenedWord(bytes as i32 - 1)]);
-                let step = array.step.expect("its step is a power of two");
-                self.emit(Code::Shr_rm64_imm8, &[column, Operand::Byte(step.ilog2() as u8)]);
+                match array.step.expect("its step is a power of two").ilog2() as u8 {
+                    0 => {}
+                    1 => self.emit(Code::Shr_rm64_1, &[column, Operand::Byte(1)]),
+                    shift => self.emit(Code::Shr_rm64_imm8, &[column, Operand::Byte(shift)]),
+                }
             }
             Control::NextRows(array, rows) => self.next_rows(array, rows),
             Control::EnterColumn => self.point_all(false),

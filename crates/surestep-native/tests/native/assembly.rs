@@ -19,8 +19,12 @@ const TARGETS: [(Isa, &str); 3] = [(Isa::Avx512, "x86_64"), (Isa::Avx2, "x86_64"
 #[test]
 fn snapshots() {
     let plan = plan("y = where(x > 0, a*a/x, 0)", &["a"], Rules::default());
+    let program = Program::parse("y = where((flags >> 3 & 3) == 2, x, 0.5*x)").unwrap();
+    let signature = Signature::new().with("flags", Role::Input, Storage::U8).with("x", Role::Input, Storage::F32);
+    let mixed = Plan::admit(&program, signature.with("y", Role::Output, Storage::F32), Rules::default()).unwrap();
     for (isa, _) in TARGETS {
         insta::assert_snapshot!(isa.name(), Assembly::new(&plan, isa, Pass::Screen).unwrap());
+        insta::assert_snapshot!(format!("mixed_{isa}"), Assembly::new(&mixed, isa, Pass::Screen).unwrap());
     }
 }
 
@@ -63,16 +67,22 @@ fn text_is_the_code(plan: &Plan, pass: Pass) {
 }
 
 fn texts_are_the_code(loops: impl Fn(Isa) -> Vec<Assembly>) {
-    let loops = TARGETS.into_iter().flat_map(|(isa, triple)| loops(isa).into_iter().map(move |one| (isa, triple, one)));
-    for (isa, triple, assembly) in loops {
-        let directive = |bytes: &[u8]| match isa {
-            Isa::Neon => format!(".inst {}\n", u32::from_le_bytes(bytes.try_into().unwrap())),
-            _ => bytes.iter().map(|byte| format!(".byte {byte}\n")).collect(),
-        };
-        let code: String = assembly.code().chunks(4).map(directive).collect();
-        // Left to itself, LLVM swaps operands where that gives a shorter encoding.
-        let text = assembly.to_string().replace("    v", if isa == Isa::Avx2 { "    {vex3} v" } else { "    v" });
-        let (from_text, from_code) = (disassemble(&text, triple), disassemble(&format!("surestep:\n{code}"), triple));
+    for (isa, triple) in TARGETS {
+        // Starting LLVM takes longer than running it, so all the loops go in one file.
+        let (mut text, mut code) = (String::from("surestep:\n"), String::from("surestep:\n"));
+        for (number, assembly) in loops(isa).iter().enumerate() {
+            let own = assembly.to_string().replace("surestep:", "").replace("constants:", "");
+            // Left to itself, LLVM swaps operands where that gives a shorter encoding.
+            let own = own.replace("    v", if isa == Isa::Avx2 { "    {vex3} v" } else { "    v" });
+            text += &own.replace(".L", &format!(".L{number}_"));
+            for bytes in assembly.code().chunks(4) {
+                code += &match isa {
+                    Isa::Neon => format!(".inst {}\n", u32::from_le_bytes(bytes.try_into().unwrap())),
+                    _ => format!(".byte {}\n", format!("{bytes:?}").trim_matches(['[', ']'])),
+                };
+            }
+        }
+        let (from_text, from_code) = (disassemble(&text, triple), disassemble(&code, triple));
         assert!(from_text.len() > 5 && from_text.len() == from_code.len());
         from_text.iter().zip(&from_code).for_each(|(text, code)| assert_eq!(text, code, "{isa}"));
     }
