@@ -5,9 +5,10 @@ use std::fmt;
 use surestep_float::with_default_mode;
 use surestep_fork::delay_forks;
 use surestep_pointwise::nest::Nest;
-use surestep_pointwise::primitive::{Dataflow, Pass};
+use surestep_pointwise::primitive::{Dataflow, Pass, Width};
 use surestep_pointwise::{Plan, Role};
 
+use crate::codegen::product::{self, Tile, TileCode};
 use crate::codegen::{Loop, Pace, Stores, Target, Variant, flat, nest};
 use crate::neon::Neon;
 use crate::x86::{Avx2, Avx512, X86};
@@ -40,6 +41,16 @@ pub(crate) fn generate(source: Source<'_>, isa: Isa, with_listing: bool) -> Resu
     };
     // The x86 encoder builds its tables on first use, under a lock.
     delay_forks(|| with_default_mode(|| generate(source, with_listing)))
+}
+
+pub(crate) fn generate_tile(tile: Tile, width: Width, isa: Isa, with_listing: bool) -> Result<TileCode, CompileError> {
+    let generate = match isa {
+        Isa::Avx512 => product::generate::<X86<Avx512>>,
+        Isa::Avx2 => product::generate::<X86<Avx2>>,
+        Isa::Neon => product::generate::<Neon>,
+        Isa::Interpreter => return Err(CompileError::NoAssembly),
+    };
+    delay_forks(|| generate(tile, width, with_listing))
 }
 
 /// The loop of one pass, for reading. It displays as a file that `llvm-mc` accepts.

@@ -67,6 +67,17 @@ impl Isa {
         }
     }
 
+    /// How many vector registers generated code may use, unless it is the interpreter.
+    pub(crate) fn vector_registers(self) -> Option<usize> {
+        let [vectors, _masks] = match self {
+            Self::Avx512 => X86::<Avx512>::REGISTERS,
+            Self::Avx2 => X86::<Avx2>::REGISTERS,
+            Self::Neon => Neon::REGISTERS,
+            Self::Interpreter => return None,
+        };
+        Some(vectors.into())
+    }
+
     /// Its name in lower case.
     pub fn name(self) -> &'static str {
         match self {

@@ -26,6 +26,7 @@
 //! | Use your own thread pool | [`Threads`], with [`Kernel::run_on`] or [`Kernel::run_aside_on`] |
 //! | Run on a state region | [`RegionKernel`] |
 //! | Run a loop nest with strides and reductions | [`NestKernel`] |
+//! | Multiply matrices | [`ProductKernel`] |
 //! | Read the code for any instruction set | [`Assembly`] |
 //!
 //! A [`Kernel`] takes slices, and [`Kernel::run`] changes all of their elements or none. A [`NestKernel`] takes bare
@@ -46,6 +47,7 @@ mod kernel;
 mod neon;
 mod nest;
 mod pages;
+mod product;
 mod routine;
 mod run;
 mod variants;
@@ -56,5 +58,6 @@ pub use error::CompileError;
 pub use isa::Isa;
 pub use kernel::{Kernel, RegionKernel};
 pub use nest::{Block, Frames, Level, NestKernel, Outcome, Pointer};
+pub use product::{Matrices, ProductBlock, ProductFrames, ProductKernel};
 pub use run::{OneThread, Staging, Threads};
 pub use surestep_pointwise as pointwise;

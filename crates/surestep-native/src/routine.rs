@@ -108,16 +108,27 @@ impl Routine {
     #[inline]
     pub(crate) unsafe fn enter(&self, workspace: &mut [u64], column: usize, end: usize) -> usize {
         assert!(workspace.len() >= self.workspace_words);
-        // SAFETY: the pages hold a function of this type, and the caller vouches for the rest.
-        unsafe {
-            let entry = std::mem::transmute::<*const u8, Entry>(self.pages.entry());
-            entry(self.pages.constants(), workspace.as_mut_ptr(), column, end)
-        }
+        // SAFETY: passed on from the caller.
+        unsafe { call(&self.pages, workspace, column, end) }
     }
 
     /// How many of `len` elements make whole strides.
     #[inline]
     pub(crate) fn whole_strides(&self, len: usize) -> usize {
         len & !(self.layout.stride - 1)
+    }
+}
+
+/// Calls the generated function in `pages`.
+///
+/// # Safety
+/// This CPU has its instruction set. `frame` is aligned to 64 bytes and is as that function needs it, and all else that
+/// the code touches with these arguments is valid for that.
+#[inline]
+pub(crate) unsafe fn call(pages: &Pages, frame: &mut [u64], column: usize, end: usize) -> usize {
+    // SAFETY: the pages hold a function of this type, and the caller vouches for the rest.
+    unsafe {
+        let entry = std::mem::transmute::<*const u8, Entry>(pages.entry());
+        entry(pages.constants(), frame.as_mut_ptr(), column, end)
     }
 }

@@ -163,7 +163,11 @@ impl<T: Target> Allocator<'_, T> {
         match (action, locations[0]) {
             (Action::Compute(opcode, shape, result), _) => {
                 let class = self.states[result.index()].class;
-                let reserved = self.destination(result).filter(|_| shape.tied == 0);
+                let is_tied = |register| {
+                    (0..operands.len())
+                        .any(|i| shape.tied >> i & 1 == 1 && self.states[operands[i].index()].register == register)
+                };
+                let reserved = self.destination(result).filter(|&register| shape.tied == 0 || is_tied(register));
                 let register =
                     reserved.unwrap_or_else(|| self.result_register(class, shape.tied, operands, &mut locations));
                 self.states[result.index()].pinned = reserved.is_some();

@@ -15,6 +15,7 @@ mod iteration;
 mod labels;
 pub(crate) mod nest;
 mod picks;
+pub(crate) mod product;
 mod schedule;
 mod shuffle;
 mod target;

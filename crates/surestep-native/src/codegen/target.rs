@@ -61,6 +61,8 @@ pub(crate) enum Control {
     SeekAligned(Array, u32),
     /// Moves an array on by this many rows. A `Rewind` or the end of the function comes before its next access.
     NextRows(Array, u8),
+    /// Adds its column stride to the address of an array whose step is 0.
+    Move(Array),
     /// Must come between any change of the row or the column and the next access to an array whose step is not 0.
     EnterColumn,
 }

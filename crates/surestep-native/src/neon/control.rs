@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use surestep_pointwise::primitive::Width;
+
 use super::assembler::{FRAME, Neon, Transfer, emit};
 use crate::codegen::{Access, Array, Control, Label};
 
@@ -33,6 +35,7 @@ impl Neon {
             | Control::Jump(_)
             | Control::JumpIfRoom(..)
             | Control::JumpUnlessRoom(..)
+            | Control::Move(_)
             | Control::CountDown { .. } => self.refresh_pointers(),
             Control::Rewind | Control::SeekFromEnd(_) | Control::SeekRoundedEnd(_) | Control::SeekAligned(..) => {
                 self.has_stale_pointers = true
@@ -78,6 +81,11 @@ impl Neon {
                 self.word(LOAD_WORD, ADDRESS, array.word);
                 self.add_strides(ADDRESS, ADDRESS, array.row_stride_word(), rows);
                 self.word(STORE_WORD, ADDRESS, array.word);
+            }
+            Control::Move(array) => {
+                let pointer = self.base(Access::new(array, Width::Bits8, 0, 1));
+                self.add_strides(pointer, pointer, array.column_stride_word(), 1);
+                self.word(STORE_WORD, pointer, array.word);
             }
             Control::EnterColumn => {}
         }

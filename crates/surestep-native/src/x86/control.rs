@@ -74,7 +74,8 @@ impl<E: Extension> X86<E> {
                     shift => self.emit(Code::Shr_rm64_imm8, &[column, Operand::Byte(shift)]),
                 }
             }
-            Control::NextRows(array, rows) => self.next_rows(array, rows),
+            Control::NextRows(array, rows) => self.add_strides(array, array.row_stride_word(), rows),
+            Control::Move(array) => self.add_strides(array, array.column_stride_word(), 1),
             Control::EnterColumn => self.point_all(false),
         }
     }
@@ -93,11 +94,11 @@ impl<E: Extension> X86<E> {
         self.arrays.iter().position(|&resident| resident == array).map(|position| POINTERS[position])
     }
 
-    fn next_rows(&mut self, array: Array, rows: u8) {
+    fn add_strides(&mut self, array: Array, stride_word: u32, times: u8) {
         let (pointer, mut stride) =
-            (self.pointer(array).filter(|_| scale(array).is_some()), word(array.row_stride_word()));
-        if rows > 1 || pointer.is_none() {
-            self.multiple(TEMPORARY, stride, rows.into());
+            (self.pointer(array).filter(|_| scale(array).is_some()), word(stride_word));
+        if times > 1 || pointer.is_none() {
+            self.multiple(TEMPORARY, stride, times.into());
             stride = TEMPORARY;
         }
         match pointer {

@@ -7,6 +7,7 @@ mod fenced;
 mod float_mode;
 mod kernels;
 mod nests;
+mod products;
 mod storages;
 
 use surestep_pointwise::{Plan, Program, Role, Rules, Signature, Storage};

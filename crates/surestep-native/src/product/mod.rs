@@ -1,0 +1,148 @@
+//! Matrix products as native code.
+//!
+//! [`blocking`] cuts a product into [`tiles`] that fit the registers, and says which pieces of the operands to
+//! [`pack`] first. It hands those to a [`Worker`], which either runs them or only compiles what they need.
+
+mod block;
+mod blocking;
+mod cuts;
+mod dots;
+mod pack;
+mod tiles;
+
+use surestep_pointwise::primitive::Primitive;
+use surestep_pointwise::{Part, Scalar, Storage};
+
+pub use self::block::{Matrices, ProductBlock};
+use self::blocking::{Blocking, Worker};
+use self::cuts::Registers;
+use self::pack::{Pack, Packer, PackerFrames};
+use self::tiles::{Frame, TileFunctions, Tiles};
+use crate::{CompileError, Isa};
+
+/// Products of matrices of any extents and strides, as native code. Threads can share it.
+///
+/// Each element has the bits of [`inner_product`](surestep_pointwise::ir::inner_product), apart from the sign and
+/// payload of a NaN. Nothing is checked: a NaN or an infinity spreads along its row or column of the result.
+#[derive(Debug)]
+pub struct ProductKernel {
+    operands: [Storage; 2],
+    storage: Storage,
+    /// `None` for the interpreter.
+    registers: Option<Registers>,
+    tiles: TileFunctions,
+    packers: [Packer; 2],
+}
+
+/// One thread's working memory for one [`ProductKernel`]. It grows when a way of packing is first used, and after that
+/// a run allocates nothing.
+#[derive(Debug, Default)]
+pub struct ProductFrames {
+    tile: Box<Frame>,
+    packers: [PackerFrames; 2],
+}
+
+impl ProductKernel {
+    /// For a left and a right operand of these types. The result is float64 if either is, and otherwise float32.
+    ///
+    /// # Errors
+    /// [`CompileError::Unavailable`] if this CPU lacks `isa`.
+    ///
+    /// # Panics
+    /// If an operand is not a real float.
+    pub fn new(operands: [Storage; 2], isa: Isa) -> Result<Self, CompileError> {
+        assert!(operands.iter().all(|operand| operand.is_float() && !operand.is_complex()), "{operands:?}");
+        if !isa.is_available() {
+            return Err(CompileError::Unavailable(isa));
+        }
+        let storage = if operands.contains(&Storage::F64) { Storage::F64 } else { Storage::F32 };
+        Ok(Self {
+            operands,
+            storage,
+            registers: Registers::of(isa, storage),
+            tiles: TileFunctions::new(isa, storage.lane()),
+            packers: operands.map(|operand| Packer::new(operand, storage, isa)),
+        })
+    }
+
+    /// Compiles now what a run of this block would need. It reads no memory of the block's.
+    ///
+    /// # Errors
+    /// If the system gives no executable memory.
+    pub fn compile_for(&self, block: &ProductBlock) -> Result<(), CompileError> {
+        self.blocking(block, std::ptr::null_mut()).map_or(Ok(()), |blocking| blocking.product(block, &mut Compiler(self)))
+    }
+
+    /// Overwrites the block's result with its products. The bits are right only inside
+    /// [`with_default_mode`](surestep_float::with_default_mode).
+    ///
+    /// # Safety
+    /// - Each element of the operands can be read, and each element of the result can be written.
+    /// - `packing` is valid for the [`packing_bytes`](surestep_pointwise::product::packing_bytes) of the block's extents.
+    ///   It is quickest if that is aligned to 64 bytes.
+    /// - No element of the result and no byte of `packing` overlaps any other of those, or an operand.
+    /// - Nothing else writes the operands meanwhile, or uses the result or `packing`.
+    /// - `frames` has been used with no other kernel.
+    pub unsafe fn run(&self, block: &ProductBlock, packing: *mut u8, frames: &mut ProductFrames) {
+        let mut runner = Runner { kernel: self, frames };
+        // If compiling fails, the interpreter starts again.
+        if self.blocking(block, packing).is_none_or(|blocking| blocking.product(block, &mut runner).is_err()) {
+            // SAFETY: passed on from the caller.
+            unsafe { block.interpret(self.operands, self.storage) };
+        }
+    }
+
+    /// `None` if the block is left to the interpreter.
+    #[inline]
+    fn blocking(&self, block: &ProductBlock, packing: *mut u8) -> Option<Blocking> {
+        let registers = self.registers.filter(|_| ![block.batch, block.rows, block.columns, block.depth].contains(&0))?;
+        let is_widened = self.operands.map(|operand| operand != self.storage);
+        Some(Blocking { registers, storage: self.storage, is_widened, is_swapped: false, packing })
+    }
+}
+
+struct Compiler<'a>(&'a ProductKernel);
+
+impl Worker for Compiler<'_> {
+    fn pack(&mut self, pack: &Pack) -> Result<(), CompileError> {
+        self.0.packers[pack.operand].compile_for(pack)
+    }
+
+    fn multiply(&mut self, tiles: &Tiles) -> Result<(), CompileError> {
+        self.0.tiles.get(tiles.tile).map(drop)
+    }
+
+    fn add_up(&mut self, _: *const u8, _: usize, _: *mut u8) {}
+}
+
+/// Only [`ProductKernel::run`] makes one, and gives it only pieces of the block that its caller vouches for.
+struct Runner<'a> {
+    kernel: &'a ProductKernel,
+    frames: &'a mut ProductFrames,
+}
+
+impl Worker for Runner<'_> {
+    #[inline]
+    fn pack(&mut self, pack: &Pack) -> Result<(), CompileError> {
+        // SAFETY: it copies from an operand to the packing buffer.
+        unsafe { self.kernel.packers[pack.operand].run(pack, &mut self.frames.packers[pack.operand]) }
+    }
+
+    #[inline]
+    fn multiply(&mut self, tiles: &Tiles) -> Result<(), CompileError> {
+        // SAFETY: the tiles lie in the block or the packing buffer, and one adds only to what an earlier one stored.
+        unsafe { self.kernel.tiles.run(tiles, &mut self.frames.tile) }
+    }
+
+    fn add_up(&mut self, totals: *const u8, count: usize, result: *mut u8) {
+        let (storage, width) = (self.kernel.storage, self.kernel.storage.width());
+        // SAFETY: a tile has just stored them in the packing buffer.
+        let totals = unsafe { std::slice::from_raw_parts(totals, count * width) };
+        let totals = totals.chunks_exact(width).map(|bytes| Scalar::read(storage, bytes, Part::Real).bits);
+        let sum = totals.reduce(|sum, total| Primitive::Add.evaluate_unguarded(storage.lane(), [sum, total, 0]));
+        let mut bytes = [0; 8];
+        Scalar { storage, bits: sum.unwrap_or(0) }.write(&mut bytes, Part::Real);
+        // SAFETY: it is an element of the block's result.
+        unsafe { result.copy_from(bytes.as_ptr(), width) };
+    }
+}

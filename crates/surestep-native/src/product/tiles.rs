@@ -1,0 +1,107 @@
+//! The functions for the tiles of a product, each compiled when it is first needed.
+
+use std::sync::OnceLock;
+
+use surestep_fork::get_or_init;
+use surestep_pointwise::primitive::Width;
+
+use super::Matrices;
+use crate::codegen::Array;
+use crate::codegen::product::{Form, LEFT_WORD, MOST_ROWS, MOST_VECTORS, RESULT_WORD, RIGHT_WORD, TILES_WORD, Tile};
+use crate::pages::Pages;
+use crate::routine::call;
+use crate::{CompileError, Isa, assembly};
+
+/// In the widest vectors of float32.
+const MOST_COLUMNS: usize = 16 * MOST_VECTORS;
+/// Room for the arguments, and to spill two squares of the widest vectors.
+const FRAME_WORDS: usize = 320;
+
+/// The memory through which a tile's function is called.
+#[derive(Debug)]
+#[repr(align(64))]
+pub(super) struct Frame([u64; FRAME_WORDS]);
+
+impl Default for Frame {
+    fn default() -> Self {
+        Self([0; FRAME_WORDS])
+    }
+}
+
+/// Tiles of one shape, one after another. The batch stride of each operand leads from one to the next.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tiles {
+    pub(super) tile: Tile,
+    /// At least 1.
+    pub(super) count: usize,
+    /// The terms in each element.
+    pub(super) depth: usize,
+    /// For [`Form::Dots`], it has a row for each column of the tile.
+    pub(super) left: Matrices,
+    pub(super) right: Matrices,
+    pub(super) result: Matrices,
+}
+
+/// A function for each number of columns.
+type ByColumns = Box<[OnceLock<Box<Pages>>]>;
+
+#[derive(Debug)]
+pub(super) struct TileFunctions {
+    isa: Isa,
+    width: Width,
+    /// By form, rows, and whether they add.
+    functions: [[[OnceLock<ByColumns>; 2]; MOST_ROWS]; Form::ALL.len()],
+}
+
+impl TileFunctions {
+    pub(super) fn new(isa: Isa, width: Width) -> Self {
+        Self { isa, width, functions: Default::default() }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, tile: Tile) -> Result<&Pages, CompileError> {
+        let by_columns = &self.functions[tile.form as usize][tile.rows - 1][usize::from(tile.adds)];
+        let cell = &get_or_init(by_columns, || (0..MOST_COLUMNS).map(|_| OnceLock::new()).collect())[tile.columns - 1];
+        match cell.get() {
+            Some(pages) => Ok(pages),
+            None => self.compile(tile).map(|pages| &**get_or_init(cell, || pages)),
+        }
+    }
+
+    #[cold]
+    fn compile(&self, tile: Tile) -> Result<Box<Pages>, CompileError> {
+        let code = assembly::generate_tile(tile, self.width, self.isa, false)?;
+        assert!(code.frame_words <= FRAME_WORDS, "{tile:?} spills {} words", code.frame_words);
+        Ok(Box::new(Pages::new(&code.constants, &code.output.code)?))
+    }
+
+    /// # Safety
+    /// This CPU has the instruction set. The operands lie as the form says and can be read, the result can be written,
+    /// and it can be read if the tile adds. Nothing else uses the result meanwhile.
+    #[inline]
+    pub(super) unsafe fn run(&self, tiles: &Tiles, Frame(frame): &mut Frame) -> Result<(), CompileError> {
+        let &Tiles { tile, count, depth, left, right, result } = tiles;
+        let pages = self.get(tile)?;
+        // An address that `moves` by its stride during a tile has that much less to go to the next.
+        let mut set = |word: usize, matrices: Matrices, stride: isize, moves: usize| {
+            let rest = matrices.batch_stride.wrapping_sub(stride.wrapping_mul(moves as isize));
+            let words = [matrices.address.expose_provenance() as u64, rest as u64, stride as u64];
+            frame[word..][..Array::WORDS].copy_from_slice(&words);
+        };
+        if tile.form == Form::LeftTransposed {
+            set(LEFT_WORD, left, left.column_stride, depth);
+        } else {
+            (0..tile.rows).for_each(|row| set(LEFT_WORD + row * Array::WORDS, left.at(0, row, 0), left.row_stride, 0));
+        }
+        if tile.form.transposes() {
+            set(RIGHT_WORD, right, right.column_stride, 0);
+        } else {
+            set(RIGHT_WORD, right, right.row_stride, depth);
+        }
+        set(RESULT_WORD, result, result.row_stride, tile.rows - 1);
+        frame[TILES_WORD] = count as u64;
+        // SAFETY: the frame is aligned, large enough and filled in, and the caller vouches for the addresses in it.
+        unsafe { call(pages, frame, 0, depth) };
+        Ok(())
+    }
+}

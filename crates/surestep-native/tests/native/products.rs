@@ -1,0 +1,190 @@
+//! Matrix products on every instruction set, against the order as the manual states it.
+
+use fastrand::Rng;
+use surestep_native::pointwise::arbitrary::Column;
+use surestep_native::pointwise::product::packing_bytes;
+use surestep_native::pointwise::{Part, Scalar, Storage};
+use surestep_native::{Isa, Matrices, ProductBlock, ProductFrames, ProductKernel};
+
+use crate::fenced::Fenced;
+
+/// What the gaps in an array hold, which is NaN in every float type.
+const GAP: u8 = 0xff;
+/// The interpreter takes no more terms than this in all.
+const MOST_INTERPRETED: usize = 20_000;
+
+/// A batch of matrices that touches a guard page.
+struct Array {
+    storage: Storage,
+    memory: Fenced,
+    extents: [usize; 3],
+    /// In elements, like the strides.
+    start: usize,
+    strides: [isize; 3],
+}
+
+impl Array {
+    /// With its axes in any order, and at times with gaps or reversals. An operand may also be broadcast.
+    fn random(rng: &mut Rng, storage: Storage, extents: [usize; 3], is_operand: bool) -> Self {
+        let innermost_first = match rng.u8(..8) {
+            0..4 => [2, 1, 0],
+            4..7 => [1, 2, 0],
+            _ => [0, 2, 1],
+        };
+        let (mut strides, mut start, mut span, mut stride) = ([0; 3], 0, 1, 1);
+        for axis in innermost_first {
+            if is_operand && rng.u8(..16) == 0 {
+                continue;
+            }
+            stride += if rng.u8(..if stride == 1 { 10 } else { 3 }) == 0 { *rng.choice(&[1, 3, 300]).unwrap() } else { 0 };
+            let (reach, is_reversed) = (stride * (extents[axis] - 1), rng.u8(..12) == 0);
+            strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
+            start += if is_reversed { reach } else { 0 };
+            (span, stride) = (span + reach, span + reach);
+        }
+        let memory = Fenced::new(&Column::Stored(storage, vec![GAP; span * storage.width()]), rng.bool());
+        Self { storage, memory, extents, start, strides }
+    }
+
+    /// In bytes, in row-major order.
+    fn offsets(&self) -> Vec<usize> {
+        let mut offsets = vec![self.start];
+        for (extent, stride) in self.extents.into_iter().zip(self.strides) {
+            let along = |&start: &usize| (0..extent).map(move |at| start.wrapping_add_signed(at as isize * stride));
+            offsets = offsets.iter().flat_map(along).collect();
+        }
+        offsets.iter().map(|offset| offset * self.storage.width()).collect()
+    }
+
+    /// Gives it numbers whose sums round, and at times one that is not finite. Returns them in row-major order.
+    fn fill(&mut self, rng: &mut Rng) -> Vec<f64> {
+        let (offsets, storage, bytes) = (self.offsets(), self.storage, self.memory.bytes());
+        let special = rng.usize(..4 * offsets.len());
+        for (position, &offset) in offsets.iter().enumerate() {
+            let number = if position == special { [f64::NAN, f64::INFINITY][special % 2] } else { rng.f64() - 0.5 };
+            Scalar::from_f64(storage, number).write(&mut bytes[offset..], Part::Real);
+        }
+        offsets.iter().map(|&offset| Scalar::read(storage, &bytes[offset..], Part::Real).to_f64()).collect()
+    }
+
+    fn matrices(&mut self) -> Matrices {
+        let [batch_stride, row_stride, column_stride] = self.strides.map(|stride| stride * self.storage.width() as isize);
+        let address = self.memory.bytes().as_mut_ptr().wrapping_add(self.start * self.storage.width());
+        Matrices { address, batch_stride, row_stride, column_stride }
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "the C library's fma is exact, and shares no code with the kernels")]
+fn stated(storage: Storage, row: &[f64], column: &[f64]) -> Scalar {
+    let blocks = row.chunks(256).zip(column.chunks(256)).map(|(row, column)| row.iter().zip(column));
+    if storage == Storage::F64 {
+        let totals = blocks.map(|block| block.fold(0.0, |total, (&a, &b)| a.mul_add(b, total)));
+        return totals.reduce(|sum, total| sum + total).unwrap().into();
+    }
+    let totals = blocks.map(|block| block.fold(0.0, |total, (&a, &b)| (a as f32).mul_add(b as f32, total)));
+    totals.reduce(|sum, total| sum + total).unwrap().into()
+}
+
+/// The kernels for one pair of types. They serve many cases, so that stale state would show.
+struct Kernels {
+    operands: [Storage; 2],
+    all: Vec<(Isa, ProductKernel, ProductFrames)>,
+}
+
+impl Kernels {
+    fn new(operands: [Storage; 2]) -> Self {
+        let kernel = |isa| (isa, ProductKernel::new(operands, isa).unwrap(), ProductFrames::default());
+        Self { operands, all: Isa::available().map(kernel).collect() }
+    }
+
+    /// Checks one product with random layouts, and that the gaps in its result stay as they were.
+    fn check(&mut self, rng: &mut Rng, extents @ [batch, rows, columns, depth]: [usize; 4]) {
+        let storage = if self.operands[0] == Storage::F64 { Storage::F64 } else { Storage::F32 };
+        let mut left = Array::random(rng, self.operands[0], [batch, rows, depth], true);
+        let mut right_transposed = Array::random(rng, self.operands[1], [batch, columns, depth], true);
+        let mut result = Array::random(rng, storage, [batch, rows, columns], false);
+        let (all_rows, all_columns) = (left.fill(rng), right_transposed.fill(rng));
+        let mut expected = vec![];
+        for (rows, columns) in all_rows.chunks(rows * depth).zip(all_columns.chunks(columns * depth)) {
+            for row in rows.chunks(depth) {
+                expected.extend(columns.chunks(depth).map(|column| stated(storage, row, column)));
+            }
+        }
+
+        let mut right = right_transposed.matrices();
+        std::mem::swap(&mut right.row_stride, &mut right.column_stride);
+        let (left, offsets) = (left.matrices(), result.offsets());
+        let room = vec![GAP; packing_bytes(rows, columns, depth, storage)];
+        let mut packing = Fenced::new(&Column::Stored(Storage::U8, room), true);
+        for (isa, kernel, frames) in &mut self.all {
+            if *isa == Isa::Interpreter && extents.iter().product::<usize>() > MOST_INTERPRETED {
+                continue;
+            }
+            let block = ProductBlock { batch, rows, columns, depth, left, right, result: result.matrices() };
+            kernel.compile_for(&block).unwrap();
+            // SAFETY: the arrays and the buffer are separate mappings of the right sizes.
+            unsafe { kernel.run(&block, packing.bytes().as_mut_ptr(), frames) };
+            let bytes = result.memory.bytes();
+            for (position, (&offset, &expected)) in offsets.iter().zip(&expected).enumerate() {
+                let found = Scalar::read(storage, &bytes[offset..], Part::Real);
+                assert!(found.is_same(expected), "{isa} has {found} for {expected} at {position} of {block:?}");
+                bytes[offset..][..storage.width()].fill(GAP);
+            }
+            assert!(*bytes == vec![GAP; bytes.len()], "{isa} wrote between the elements of {block:?}");
+        }
+    }
+}
+
+/// Checks random extents up to these, for each pair of types. Small extents are as likely as large ones.
+fn check_up_to(most: [usize; 4], cases: usize) {
+    use Storage::{Bf16, F16, F32, F64};
+    let mut rng = Rng::with_seed(most.iter().sum::<usize>() as u64);
+    for (operands, share) in [([F32, F32], 1), ([F64, F64], 1), ([F16, Bf16], 8), ([F32, F16], 8), ([Bf16, F32], 8)] {
+        let mut kernels = Kernels::new(operands);
+        for _ in 0..cases.div_ceil(share) {
+            let extents = most.map(|most| rng.usize(1..=most) >> (rng.u8(..2) * rng.u8(..5))).map(|extent| extent.max(1));
+            kernels.check(&mut rng, extents);
+        }
+    }
+}
+
+#[test]
+fn small_products_and_batches_of_them() {
+    check_up_to([3, 20, 70, 20], 300);
+    check_up_to([200, 5, 5, 5], 60);
+}
+
+#[test]
+fn products_of_several_blocks() {
+    check_up_to([2, 20, 20, 800], 40);
+    check_up_to([1, 110, 30, 300], 20);
+    check_up_to([1, 24, 600, 40], 30);
+}
+
+#[test]
+fn thin_products() {
+    check_up_to([2, 1, 300, 600], 40);
+    check_up_to([2, 300, 1, 600], 40);
+    check_up_to([1, 4, 140, 300], 40);
+}
+
+#[test]
+fn dot_products() {
+    check_up_to([40, 1, 1, 700], 80);
+    check_up_to([2, 1, 1, 17_000], 60);
+}
+
+#[test]
+fn no_terms_give_zero_and_no_rows_give_nothing() {
+    for isa in Isa::available() {
+        let (kernel, mut result) = (ProductKernel::new([Storage::F32; 2], isa).unwrap(), [1.0_f32; 3]);
+        let nowhere = Matrices { address: std::ptr::null_mut(), batch_stride: 0, row_stride: 0, column_stride: 4 };
+        for (rows, depth) in [(0, 5), (1, 0)] {
+            let result = Matrices { address: result.as_mut_ptr().cast(), ..nowhere };
+            let block = ProductBlock { batch: 1, rows, columns: 2, depth, left: nowhere, right: nowhere, result };
+            // SAFETY: with no terms or no rows, nothing is read or packed.
+            unsafe { kernel.run(&block, std::ptr::null_mut(), &mut ProductFrames::default()) };
+        }
+        assert_eq!(result, [0.0, 0.0, 1.0]);
+    }
+}
