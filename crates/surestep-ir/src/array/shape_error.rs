@@ -23,6 +23,9 @@ pub enum ShapeErrorKind {
     /// The operands before one broadcast to the first shape, and that one has the second.
     #[error("cannot broadcast {0:?} with {1:?}")]
     Broadcast(Vec<usize>, Vec<usize>),
+    /// Two axes that a product takes in step have these extents.
+    #[error("cannot pair an axis of extent {0} with one of extent {1}")]
+    Unequal(usize, usize),
     /// Axes that the operand lacks, that are repeated, or that are not all of those to be put in order.
     #[error("cannot take the axes {0:?}")]
     Axes(Vec<isize>),

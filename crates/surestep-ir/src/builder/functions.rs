@@ -83,6 +83,10 @@ impl<'b, T> Expression<'b, T> {
 
 impl<'b> Number<'b> {
     functions! { methods:
+        matmul(other) -> Self: "`self @ other`: the product of matrices or vectors, or of batches of them.",
+        dot(other) -> Self: "The sums of products along the last axis, and the last but one of `other`.",
+        outer(other) -> Self: "The matrix of each element times each of `other`.",
+        tensordot(other, axes) -> Self: "The sums of products along a number of axes, or along two lists of them.",
         logaddexp(other) -> Self: "`log(exp(self) + exp(other))`, without overflow.",
         fmin(other) -> Self: "The smaller operand, or the one that is not NaN.",
         fmax(other) -> Self: "The larger operand, or the one that is not NaN.",

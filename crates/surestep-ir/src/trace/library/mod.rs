@@ -11,6 +11,7 @@ mod grids;
 mod joining;
 mod missing;
 mod padding;
+mod products;
 mod python;
 mod ranges;
 mod reducing;
@@ -49,6 +50,7 @@ const TABLES: &[&[Entry]] = &[
     shifting::ENTRIES,
     padding::ENTRIES,
     arrays::ENTRIES,
+    products::ENTRIES,
 ];
 
 /// Other names for entries. [`Op::named`] has those for operations.
