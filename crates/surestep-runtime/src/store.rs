@@ -1,4 +1,4 @@
-//! The compiled loop nests that a runtime's steps share.
+//! The compiled loop nests and matrix products that a runtime's steps share.
 
 use std::hash::BuildHasher;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hashbrown::HashTable;
 use surestep_fork::delay_forks;
 use surestep_fusion::Statistics;
-use surestep_native::{CompileError, Isa, NestKernel};
+use surestep_ir::Storage;
+use surestep_native::{CompileError, Isa, NestKernel, ProductKernel};
 use surestep_pointwise::nest::Nest;
 
 const MOST_KERNELS: usize = 4096;
@@ -22,6 +23,8 @@ pub(crate) struct Store {
 #[derive(Debug, Default)]
 struct Contents {
     entries: HashTable<Entry>,
+    /// At most one for each pair of float types and instruction set, so none is evicted.
+    products: Vec<(Isa, Arc<ProductKernel>)>,
     statistics: Statistics,
 }
 
@@ -43,7 +46,7 @@ impl Store {
     pub(crate) fn kernel(&self, nest: &Nest, isa: Isa) -> Result<(Arc<NestKernel>, bool), CompileError> {
         let hash = self.hasher.hash_one((nest, isa));
         self.with_contents(|contents| {
-            let Contents { entries, statistics } = contents;
+            let Contents { entries, statistics, .. } = contents;
             let now = statistics.hits + statistics.misses;
             if let Some(entry) = entries.find_mut(hash, |entry| entry.isa == isa && entry.kernel.nest() == nest) {
                 entry.last_used = now;
@@ -61,6 +64,18 @@ impl Store {
                 contents.evict();
             }
             Ok((kernel, false))
+        })
+    }
+
+    /// The kernel for matrix products of these types.
+    pub(crate) fn product_kernel(&self, operands: [Storage; 2], isa: Isa) -> Result<Arc<ProductKernel>, CompileError> {
+        self.with_contents(|Contents { products, .. }| {
+            if let Some((_, kernel)) = products.iter().find(|(own, kernel)| (*own, kernel.operands()) == (isa, operands)) {
+                return Ok(kernel.clone());
+            }
+            let kernel = Arc::new(ProductKernel::new(operands, isa)?);
+            products.push((isa, kernel.clone()));
+            Ok(kernel)
         })
     }
 

@@ -65,6 +65,12 @@ impl ProductKernel {
         })
     }
 
+    /// The types of its left and right operand.
+    #[inline]
+    pub fn operands(&self) -> [Storage; 2] {
+        self.operands
+    }
+
     /// Compiles now what a run of this block would need. It reads no memory of the block's.
     ///
     /// # Errors

@@ -14,6 +14,7 @@
 mod addresses;
 mod foreign;
 mod lookup;
+mod product;
 mod worker;
 
 use std::io;
@@ -30,6 +31,7 @@ use surestep_plan::{BufferId, Call, Home, Kernel, Loop, Pass, Schedule, Stage};
 use surestep_pointwise::nest::Locality;
 
 use self::addresses::Addresses;
+use self::product::ProductKernels;
 use self::worker::{Job, Worker};
 use crate::value::Elements;
 use crate::{ForeignError, Runtime, Sink, StepError};
@@ -61,6 +63,7 @@ pub(crate) struct Executable {
     kernels: Vec<Arc<NestKernel>>,
     /// How many of those were in the runtime's store.
     pub(crate) store_hits: usize,
+    products: ProductKernels,
     /// For each input and each output, the bytes that the schedule takes it to have.
     least_bytes: [Vec<usize>; 2],
     /// One more than the highest [number](surestep_plan::Compute::number) of any stage.
@@ -116,7 +119,8 @@ impl Executable {
         let streams_stores =
             schedule.nests().iter().flat_map(|nest| &nest.streams).any(|stream| stream.locality == Locality::Far);
         let slowdown = if runtime.isa == Isa::Interpreter { INTERPRETER_SLOWDOWN } else { 1.0 };
-        Ok(Self { schedule, kernels, store_hits, least_bytes, stages, streams_stores, slowdown })
+        let products = ProductKernels::new(runtime, &schedule)?;
+        Ok(Self { schedule, kernels, store_hits, products, least_bytes, stages, streams_stores, slowdown })
     }
 
     pub(crate) fn workspace(&self, pool: &Pool) -> Result<Workspace, StepError> {
@@ -124,7 +128,7 @@ impl Executable {
         let numbers = |bytes: u64| Buffer::zeroed(pool, usize::try_from(bytes.div_ceil(8)).unwrap_or(usize::MAX));
         let mut workers = Vec::new();
         for _ in 0..memory.threads.min(pool.threads()) {
-            workers.push(Mutex::new(Worker::new(numbers(memory.scratch_bytes)?, self.kernels.len(), self.stages)));
+            workers.push(Mutex::new(Worker::new(numbers(memory.scratch_bytes)?, self)));
         }
         let (arena, buffers) = (numbers(memory.arena_bytes + memory.single_bytes)?, self.schedule.buffers().to_vec());
         Ok(Workspace { arena, buffers, workers })

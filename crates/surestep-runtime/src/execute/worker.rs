@@ -7,11 +7,11 @@ use std::{io, slice};
 use surestep_cpu::Buffer;
 use surestep_float::isolate_callback;
 use surestep_ir::{Part, Shape};
-use surestep_native::{Block, Frames, Level, NestKernel, Outcome, Pointer};
-use surestep_plan::{Call, Compute, Kernel, Lookup, Scalar, Stage, Transfer};
+use surestep_native::{Block, Frames, Level, NestKernel, Outcome, Pointer, ProductFrames};
+use surestep_plan::{Call, Compute, Kernel, Lookup, Product, Scalar, Stage, Transfer};
 
 use super::lookup::{Row, Table};
-use super::{Addresses, Executable, Halt};
+use super::{Addresses, Executable, Halt, product};
 
 /// The most tiles that a stage stays at a slower level for, before it tries the fastest again.
 const LONGEST_DETOUR: u32 = 256;
@@ -29,6 +29,8 @@ pub(super) struct Worker {
     scratch: Buffer<f64>,
     /// For each nest.
     frames: Vec<Frames>,
+    /// For each kernel of matrix products.
+    product_frames: Vec<ProductFrames>,
     /// For each stage of each kernel.
     detours: Vec<Detour>,
     /// The arguments of the present call, kept here so that a run allocates nothing.
@@ -93,9 +95,17 @@ fn fill_with(bytes: &mut [u8], value: surestep_ir::Scalar) {
 }
 
 impl Worker {
-    pub(super) fn new(scratch: Buffer<f64>, nests: usize, stages: usize) -> Self {
-        let (frames, detours) = ((0..nests).map(|_| Frames::default()).collect(), vec![Detour::default(); stages]);
-        Self { scratch, frames, detours, pointers: vec![], scalars: vec![], tile: Shape::new(), outer: Shape::new() }
+    pub(super) fn new(scratch: Buffer<f64>, executable: &Executable) -> Self {
+        Self {
+            scratch,
+            frames: executable.kernels.iter().map(|_| Frames::default()).collect(),
+            product_frames: executable.products.0.iter().map(|_| ProductFrames::default()).collect(),
+            detours: vec![Detour::default(); executable.stages],
+            pointers: vec![],
+            scalars: vec![],
+            tile: Shape::new(),
+            outer: Shape::new(),
+        }
     }
 
     /// Runs tiles, until one halts or `has_halted` is set.
@@ -136,7 +146,10 @@ impl Worker {
                 match stage {
                     Stage::Compute(compute) => self.compute(job, compute, scratch),
                     Stage::Lookup(lookup) => self.look_up(job, lookup, scratch),
-                    Stage::Product(_) => unreachable!("no program has a product"),
+                    Stage::Product(product) => {
+                        self.multiply(job, product, scratch);
+                        Ok(())
+                    }
                     Stage::Read(transfer) => {
                         let source =
                             job.addresses.source(transfer.streamed.buffer).expect("a window is on a streamed array");
@@ -215,6 +228,24 @@ impl Worker {
             let outcome = unsafe { kernel.run_unguarded(level, block, frames) };
             if outcome != Outcome::Passed || !advance(&mut self.outer, &call.outer) {
                 return outcome;
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn multiply(&mut self, job: Job<'_>, product: &Product, scratch: *mut u8) {
+        let position = job.executable.products.position(product);
+        let (kernel, packing) = (&job.executable.products.0[position], job.addresses.of(product.packing, scratch));
+        self.outer.clear();
+        self.outer.resize(product.outer.len(), 0);
+        loop {
+            let block = product::block(product, |walk| {
+                job.addresses.of(walk.buffer, scratch).wrapping_offset(walk.offset(&self.tile, &self.outer))
+            });
+            // SAFETY: the module's argument covers every access, and the planner has checked the room to pack.
+            unsafe { kernel.run(&block, packing, &mut self.product_frames[position]) };
+            if !advance(&mut self.outer, &product.outer) {
+                return;
             }
         }
     }
