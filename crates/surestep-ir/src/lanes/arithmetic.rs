@@ -44,11 +44,18 @@ pub(super) fn add<E: Engine>(storage: Storage, a: Integer<E>, b: Integer<E>) -> 
 
 pub(super) fn subtract<E: Engine>(storage: Storage, a: Integer<E>, b: Integer<E>) -> Outcome<E> {
     let (range, sign) = (a.range.corners(b.range, |a, b| a - b), storage.sign());
+    let saturating = Primitive::SaturatingSubtract(sign);
     checked(Primitive::IntegerSubtract, storage, [a, b], range, |x, y, difference| {
         if a.range.only() == Some(0) {
             if sign == Sign::Signed { Fault::Negative(y & difference) } else { Fault::Nonzero(y) }
-        } else if can_saturate(x, Primitive::SaturatingSubtract(sign)) {
-            Fault::Nonzero(x.binary(Primitive::SaturatingSubtract(sign), y) ^ difference)
+        } else if can_saturate(x, saturating) {
+            Fault::Nonzero(if sign == Sign::Signed {
+                x.binary(saturating, y) ^ difference
+            } else {
+                y.binary(saturating, x)
+            })
+        } else if sign == Sign::Unsigned {
+            Fault::Set(x.integer_less(sign, y))
         } else if b.range.low >= 0 {
             Fault::Set(x.integer_less(sign, difference))
         } else {

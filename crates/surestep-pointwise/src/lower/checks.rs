@@ -10,6 +10,8 @@ use super::{Lanes, Value, Word};
 use crate::formula::TermId;
 
 pub(super) trait Checks<'r> {
+    /// Whether a fault of this term raises the alarm, wherever its value is used.
+    fn alarms_on_fault(&self, term: TermId) -> bool;
     /// Called in order for each needed term, once `values` holds it.
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]);
     /// The result of [`Function::IsTainted`](crate::Function::IsTainted) on a term that has been visited.

@@ -1,4 +1,5 @@
-//! Which values matter, and in which lanes: a rare argument on the unchosen side of a `where` needs no later pass.
+//! Which values matter, and in which lanes: on the unchosen side of a `where`, neither a rare argument nor an integer
+//! overflow needs a later pass.
 
 use super::recorder::Recorder;
 use super::{Lanes, Value};
@@ -53,7 +54,12 @@ impl<'r> Demand<'r> {
         self.home(term).is_some()
     }
 
-    /// Notes the lanes that the expansion of `term` left out. Call this in order.
+    /// Whether it is used on only one side of some `where`.
+    pub(super) fn is_guarded(&self, term: TermId) -> bool {
+        self.home(term) != Some(EVERYWHERE)
+    }
+
+    /// Notes the lanes in which `term` needs a later pass. Call this in order.
     pub(super) fn collect_rare_lanes(&mut self, term: TermId, first_operand: Value<'r>, mut lanes: Lanes<'r>) {
         if let Some(&side) = self.sides.get(&term) {
             let chosen = first_operand.truth();
@@ -63,7 +69,7 @@ impl<'r> Demand<'r> {
         self.scopes[home].rare_lanes = self.scopes[home].rare_lanes | lanes;
     }
 
-    /// The lanes where a value that matters was left out.
+    /// The lanes where a value that matters needs a later pass.
     pub(super) fn rare_lanes(&self) -> Lanes<'r> {
         self.scopes[EVERYWHERE].rare_lanes
     }

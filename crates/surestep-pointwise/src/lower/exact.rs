@@ -68,6 +68,10 @@ impl<'f, 'r> Exact<'f, 'r> {
 }
 
 impl<'r> Checks<'r> for Exact<'_, 'r> {
+    fn alarms_on_fault(&self, _: TermId) -> bool {
+        false
+    }
+
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]) {
         if let (Nonfinite::Refuse, Term::Apply(operation, operands)) = (self.formula.nonfinite, self.formula[term]) {
             self.hidden[term.index()] = self.inherited(term, operation, operands, values)

@@ -104,14 +104,23 @@ impl Formula {
     ) -> Result<Dataflow, TooLarge> {
         let mut demand = Demand::new(self, recorder);
         let mut values = vec![Lane::Truth(recorder.no_lanes()); self.terms().len()];
+        let mut leaves_rare_arguments = false;
         for (id, term) in self.numbered_terms() {
             if !demand.is_needed(id) {
                 continue;
             }
-            let Checked { value, fault } = self.expand(id, recorder, &checks, &values);
+            let Checked { value, mut fault } = self.expand(id, recorder, &checks, &values);
             values[id.index()] = value;
+            let mut rare_lanes = recorder.take_rare_lanes();
+            leaves_rare_arguments |= !recorder.is_clear(rare_lanes);
+            if demand.is_guarded(id)
+                && checks.alarms_on_fault(id)
+                && let Some(lanes) = fault.mask()
+            {
+                (rare_lanes, fault) = (rare_lanes | lanes, Fault::Never);
+            }
             if let Some(first) = term.operands().first() {
-                demand.collect_rare_lanes(id, values[first.index()], recorder.take_rare_lanes());
+                demand.collect_rare_lanes(id, values[first.index()], rare_lanes);
             }
             checks.visit(id, fault, &values);
             if recorder.len() > limit {
@@ -126,7 +135,6 @@ impl Formula {
             alarms.raise(!values[required.index()].truth());
         }
         alarms.raise(demand.rare_lanes());
-        let leaves_rare_arguments = !recorder.is_clear(demand.rare_lanes());
         let Alarms { watched, masks, uniform } = alarms;
         let uniform_alarm = (!recorder.is_clear(uniform)).then_some(uniform.value);
         let watched = watched.into_iter().map(|word| word.value).collect();

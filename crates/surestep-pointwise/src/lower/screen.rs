@@ -1,4 +1,4 @@
-//! The quickest checks. They ignore guards, and raise the alarm on any taint that could matter.
+//! The quickest checks. They ignore most guards, and raise the alarm on any taint that could matter.
 //!
 //! Floats that must be finite are summed in pairs, at half an operation each. The words that show an integer overflow
 //! are joined and tested once.
@@ -172,9 +172,13 @@ fn keeps_nan(operation: Operation, position: usize) -> bool {
 }
 
 impl<'r> Checks<'r> for Screen<'_, 'r> {
+    fn alarms_on_fault(&self, term: TermId) -> bool {
+        self.duties[term.index()].matters && self.formula.nonfinite == Nonfinite::Refuse
+    }
+
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]) {
         let duty = self.duties[term.index()];
-        if duty.matters && self.formula.nonfinite == Nonfinite::Refuse {
+        if self.alarms_on_fault(term) {
             self.gather(fault);
         }
         let Lane::Float(word) = values[term.index()] else { return };

@@ -2,11 +2,11 @@
 
 mod ports;
 mod translate;
+mod unroll;
 
 use std::sync::Arc;
 
 pub(crate) use ports::passed_as;
-use surestep_ir::typed::{LabelId, TypedProgram};
 
 use crate::formula::{Formula, Term, TermId};
 use crate::{AdmissionError, Nonfinite, Parameter, Part, Place, Port, Program, Rules, Signature};
@@ -25,10 +25,8 @@ pub struct Plan {
 struct Binding {
     program: Program,
     signature: Signature,
-    /// Holds the labels.
-    typed: TypedProgram,
     /// For each term.
-    labels: Vec<LabelId>,
+    places: Vec<Place>,
     /// Each written port, in the order of the formula's stores.
     published: Vec<Port>,
     /// The published values, and then the assignments that nothing reads.
@@ -68,7 +66,7 @@ impl Plan {
     /// the program never reads is allowed.
     ///
     /// Types are NumPy's, for arrays of one axis and for scalars that are Python numbers. A result is cast to its
-    /// output if that is of the same kind or a higher one. A complex input or output `z` is one complex parameter, or two
+    /// output if that is of the same kind or a higher one, and loops are written out. A complex input or output `z` is one complex parameter, or two
     /// real ones named `z.real` and `z.imag`.
     ///
     /// # Errors
@@ -147,7 +145,7 @@ impl Plan {
     }
 
     pub(crate) fn place(&self, term: TermId) -> Place {
-        self.binding.typed[self.binding.labels[term.index()]].place.clone()
+        self.binding.places[term.index()].clone()
     }
 
     pub(crate) fn published(&self) -> impl Iterator<Item = (Port, TermId)> {

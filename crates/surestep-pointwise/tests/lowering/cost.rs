@@ -56,6 +56,22 @@ fn an_invariant_divisor_is_a_multiplier() {
 }
 
 #[test]
+fn an_overflow_that_is_not_chosen_stays_in_the_first_pass() {
+    let distance = publish(Nonfinite::Refuse, |formula| {
+        let [a, b] = [0, 1].map(|array| load(formula, array, Storage::I8));
+        let is_greater = apply(formula, Op::Greater, &[a, b]);
+        let [above, below] = [[a, b], [b, a]].map(|operands| apply(formula, Op::Subtract, &operands));
+        apply(formula, Op::Where, &[is_greater, below, above])
+    });
+    let machine = Machine::new(distance, FEATURES[0]);
+    let run = |a: i8, b: i8| machine.run(Pass::Screen, &Element { loads: vec![a.into(), b.into()], scalars: vec![] });
+    assert_eq!(
+        [run(64, -64), run(-64, 64), run(65, -64)],
+        [Some(vec![i8::MIN.into()]), Some(vec![i8::MIN.into()]), None]
+    );
+}
+
+#[test]
 fn masked_scores_stay_in_the_first_pass() {
     let weights = |is_masked: bool| {
         let mut formula = publish(Nonfinite::Refuse, |formula| {

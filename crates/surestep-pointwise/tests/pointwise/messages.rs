@@ -11,10 +11,9 @@ use crate::evaluate;
 fn faults_in_text() {
     #[rustfmt::skip]
     let texts = [
-        "", "y = x^2", "y = sqr(x)", "y = (a + \n b", "a + b)", "y = 2x", "y = a b", "a\n+ b", "y = ", "f(x) = 1",
-        "a > 1 & b < 2", "a if b else c", "np.pie", "x.sum()", "λ = clip(x, 0)", "round(x, decimals=2)", "x[a]", "a $ b",
-        "a \u{2212} b", "(a, b)", "import numpy as np", "sin(,)", "sin(x=)", "y = a\n  - b",
-        "y = None", "y = 2*[1, 2]", "sin(())", "sin(x]", "y = [x)", "None = 1", "a, b", "(,)",
+        "", "y = sqr(x)", "y = (a + \n b", "a + b)", "y = 2x", "y = a b", "a\n+ b", "y = ", "f(x) = 1",
+        "a if b else c", "np.pie", "λ = hypot(x)", "a $ b", "a \u{2212} b", "import numpy as np", "sin(,)", "sin(x=)",
+        "y = a\n  - b", "sin(x]", "y = [x)", "None = 1", "(,)",
     ];
     assert_snapshot!(texts.map(|text| Program::parse(text).unwrap_err().to_string()).join("\n\n"));
 }
@@ -28,6 +27,10 @@ fn faults_in_admission() {
         ("total = x", x().output("totl"), Rules::default()),
         ("y = x", x().scalar("x"), Rules::default()),
         ("y = x & (x > 0)", x(), Rules::default()),
+        ("y = x^2", x(), Rules::default()),
+        ("y = x > 1 & x < 2", x(), Rules::default()),
+        ("y = None", x().output("y"), Rules::default()),
+        ("y = sin(None)", x(), Rules::default()),
         ("y = x - x[0]", x(), Rules::default()),
         ("y = x**2 + rsqrt(x)", x(), Profile::Exact.into()),
     ];

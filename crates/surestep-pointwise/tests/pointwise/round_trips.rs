@@ -32,7 +32,7 @@ proptest! {
 fn format_1_opens() {
     let stored = r#"{"version":1,"nodes":[{"input":"x"},{"bits":4611686018427387904},{"apply":["multiply",[0,1]]},
         {"assign":["y",2]},{"boolean":true},{"assign":["z",4]}]}"#;
-    assert_eq!(serde_json::from_str::<Program>(stored).unwrap(), Program::parse("y = x*2; z = True").unwrap());
+    assert_eq!(serde_json::from_str::<Program>(stored).unwrap(), Program::parse("y = x*2.0; z = True").unwrap());
 }
 
 #[test]

@@ -73,6 +73,18 @@ fn nothing_may_depend_on_the_length() {
 }
 
 #[test]
+fn loops_are_written_out() {
+    check("y = x*1\nfor i in range(1, 2001):\n    y += i", 5_i32, 5 + 1000 * 2001);
+    check(
+        "a, y = x, x\nfor i in range(9):\n    for j in range(9):\n        a, y = y, a + y",
+        1_u64,
+        99_194_853_094_755_497_u64,
+    );
+    let endless = admit("y = x*1\nfor i in range(10**12):\n    y += 1", Signature::new().input("x").output("y"));
+    assert!(matches!(endless, Err(AdmissionError::Expansion { .. })));
+}
+
+#[test]
 fn a_plan_that_cannot_fail_says_so() {
     let bytes = || Signature::new().with("x", Role::Input, Storage::U8).with("y", Role::Output, Storage::U8);
     assert!(!admit("y = x ^ (x >> 1)", bytes()).unwrap().can_refuse());

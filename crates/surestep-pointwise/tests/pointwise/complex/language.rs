@@ -24,7 +24,7 @@ fn faults() {
 
 #[test]
 fn text_and_serde_round_trip() {
-    let text = "y = (1 - 2j)*z**-3 + -0.0015j**2/complex(-0, inf) + real(conj(z + 1e300j))**2 + complex(0, -1)\n";
+    let text = "y = (1 - 2j)*z**-3 + -0.0015j**2/complex(-0.0, inf) + real(conj(z + 1e300j))**2 + complex(0, -1)\n";
     let program = parse(text);
     assert_eq!(program.to_string(), text);
     assert_eq!(parse("y = -np.conj(z).imag**2"), parse("y = -(imag(conj(z))**2)"));
@@ -41,7 +41,7 @@ fn the_builder_writes_the_same_and_keeps_its_lines() {
     let program = builder.finish().unwrap();
     assert_eq!(
         program.to_string(),
-        "y = where(z != 1, (2*-(x/z) - complex(1, 2))**5 + 1j*sqrt(complex(x, abs(z))), 1j)\n"
+        "y = where(z != 1.0, (2.0*-(x/z) - complex(1.0, 2.0))**5 + 1j*sqrt(complex(x, abs(z))), 1j)\n"
     );
 
     let outcome = run(&admit(&program, Rules::default()).unwrap(), Complex64::ZERO, Complex64::ONE);
