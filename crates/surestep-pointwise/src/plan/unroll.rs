@@ -11,7 +11,7 @@ use crate::{
 
 /// The shape that arrays are said to have. It is more than any memory holds, so a slice that takes all of such an array
 /// takes all of a real one.
-pub(super) const SHAPE: &[usize] = &[isize::MAX as usize / 32];
+pub(super) const SHAPE: &[usize] = &[1 << (usize::BITS * 3 / 4)];
 
 /// Gives the term for a part of the input at a position.
 type Inputs<'a> = dyn Fn(&mut Unroller, usize, Part, &Place) -> Result<TermId, AdmissionError> + 'a;

@@ -6,6 +6,9 @@ impl Graph {
     /// A simpler value that is equal, if there is one. Any constant of a commutative primitive comes second.
     pub(super) fn simplify(&mut self, primitive: Primitive, width: Width, operands: [ValueId; 3]) -> Option<ValueId> {
         use Primitive::*;
+        if let Some(folded) = self.fold_into_select(primitive, width, operands) {
+            return Some(folded);
+        }
         match primitive {
             Add | Subtract | Multiply | Divide | MultiplyAdd => self.simplify_float(primitive, width, operands),
             Widen(..) | Narrow(_) | ResizeMask(_) | NarrowFloat => self.simplify_resize(primitive, operands[0]),
@@ -25,6 +28,19 @@ impl Graph {
     fn negation_of(&self, value: ValueId) -> Option<ValueId> {
         let [x, flips, _] = self.operands_if(value, Primitive::Xor)?;
         (self.constant(flips)? == self.widths[value.index()].sign_bit()).then_some(x)
+    }
+
+    /// Work on a choice between two constants, done to each instead. So `where(c, 1, 0)` becomes a float for nothing.
+    fn fold_into_select(&mut self, primitive: Primitive, width: Width, operands: [ValueId; 3]) -> Option<ValueId> {
+        let [mask, set, clear] = self.operands_if(operands[0], Primitive::Select)?;
+        let others = &operands[1..primitive.arity()];
+        let is_constant = [set, clear].iter().chain(others).all(|&value| self.constant(value).is_some());
+        if !is_constant || primitive.gives_mask() || primitive.result_width(width) != width {
+            return None;
+        }
+        let mut side = |constant| self.apply(primitive, width, [constant, operands[1], operands[2]]);
+        let sides = [mask, side(set)?, side(clear)?];
+        self.apply(Primitive::Select, width, sides)
     }
 
     fn simplify_float(&mut self, primitive: Primitive, width: Width, [a, b, c]: [ValueId; 3]) -> Option<ValueId> {

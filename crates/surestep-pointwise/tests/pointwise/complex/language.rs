@@ -27,7 +27,7 @@ fn text_and_serde_round_trip() {
     let text = "y = (1 - 2j)*z**-3 + -0.0015j**2/complex(-0.0, inf) + real(conj(z + 1e300j))**2 + complex(0, -1)\n";
     let program = parse(text);
     assert_eq!(program.to_string(), text);
-    assert_eq!(parse("y = -np.conj(z).imag**2"), parse("y = -(imag(conj(z))**2)"));
+    assert_eq!(parse("y = -np.conj(z).imag**2"), parse("y = -(conj(z).imag**2)"));
     assert_eq!(serde_json::from_str::<Program>(&serde_json::to_string(&program).unwrap()).unwrap(), program);
 }
 
