@@ -21,6 +21,7 @@
 //! | Write a program | [`Program::parse`] or a [`Builder`]; [`Op`] lists the operations |
 //! | Admit it | [`Plan::admit`] for arrays, [`RegionPlan::admit`] for one block of state |
 //! | Use complex numbers | [`Complex`], [`Storage::Complex128`] |
+//! | Use other types than float64 | [`Signature::with`], [`Storage`] |
 //! | Choose what is refused | [`Nonfinite`], [`Profile`] |
 //! | Run it without a compiler | [`Plan::interpret`], [`Operation::evaluate`] |
 //! | Write a back end | [`primitive`] |

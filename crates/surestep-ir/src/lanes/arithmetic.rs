@@ -1,7 +1,7 @@
 //! Integer sums and products, and where they overflow.
 
 use super::range::Range;
-use super::{Checked, Fault, Integer, meet};
+use super::{Checked, Fault, Host, Integer, Magic, meet};
 use crate::Storage;
 use crate::primitive::word::{Engine, Word, power_of_two};
 use crate::primitive::{Primitive, Sign, Width};
@@ -82,35 +82,29 @@ pub(super) fn abs<E: Engine>(storage: Storage, a: Integer<E>) -> Outcome<E> {
     }
 }
 
-pub(super) fn multiply<E: Engine>(storage: Storage, a: Integer<E>, b: Integer<E>) -> Outcome<E> {
-    let range = a.range.corners(b.range, i128::saturating_mul);
+pub(super) fn multiply<E: Host>(storage: Storage, a: Integer<E>, b: Integer<E>) -> Outcome<E> {
+    let (range, sign) = (a.range.corners(b.range, i128::saturating_mul), storage.sign());
+    let by_bounds = |word: Word<E>, factor: Word<E>| {
+        let bound = |magic| word.engine.magic(magic, factor);
+        Some(outside(word, bound(Magic::LeastSafe(sign))?, bound(Magic::GreatestSafe(sign))?))
+    };
     checked(Primitive::IntegerMultiply, storage, [a, b], range, |x, y, product| {
-        match (a.range.only(), b.range.only()) {
-            (_, Some(factor)) => outside(x, safe_factors(storage, factor)),
-            (Some(factor), _) => outside(y, safe_factors(storage, factor)),
-            _ => product_fault(storage.sign(), x, y, product),
-        }
+        by_bounds(x, y).or_else(|| by_bounds(y, x)).unwrap_or_else(|| product_fault(sign, x, y, product))
     })
 }
 
 pub(super) fn square<E: Engine>(storage: Storage, a: Integer<E>) -> Outcome<E> {
     let range = Range { low: 0, high: a.range.magnitude().saturating_pow(2) };
     checked(Primitive::IntegerMultiply, storage, [a, a], range, |x, _, _| {
-        let root = storage.limits().1.isqrt();
-        outside(x, Range { low: -root, high: root }.intersection(Range::of(storage)))
+        let root = x.lift(storage.limits().1.isqrt() as u64);
+        outside(x, if storage.is_signed() { root.integer_negate() } else { x.lift(0) }, root)
     })
 }
 
-/// The integers whose product with a nonzero `factor` fits.
-fn safe_factors(storage: Storage, factor: i128) -> Range {
-    let limits = Range::of(storage);
-    limits.corners(Range::point(factor), |limit, factor| limit / factor).intersection(limits)
-}
-
-fn outside<E: Engine>(word: Word<E>, Range { low, high }: Range) -> Fault<E> {
+fn outside<E: Engine>(word: Word<E>, low: Word<E>, high: Word<E>) -> Fault<E> {
     // Moves `low` to the least signed value, so that one comparison tests both ends.
-    let shift = word.width.sign_bit().wrapping_sub(low as u64);
-    Fault::Set(word.lift((high as u64).wrapping_add(shift)).integer_less(Sign::Signed, word.integer_add(shift)))
+    let shift = word.lift(word.width.sign_bit()).integer_subtract(low);
+    Fault::Set(high.integer_add(shift).integer_less(Sign::Signed, word.integer_add(shift)))
 }
 
 fn product_fault<E: Engine>(sign: Sign, a: Word<E>, b: Word<E>, wrapped: Word<E>) -> Fault<E> {

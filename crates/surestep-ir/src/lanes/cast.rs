@@ -92,9 +92,9 @@ fn saturate<E: Engine>(to: Storage, float: Word<E>) -> Checked<Integer<E>, E> {
     let below = |bound: f64| if is_wide { bound.next_down() } else { (bound as f32).next_down().into() };
     // Both are floats, as each is zero or a power of two.
     let (least, limit) = (range.low as f64, (range.high + 1) as f64);
-    let fits = float.greater(below(least).min(least - 1.0)) & float.less(limit);
-
-    let clamped = float.lift(least).at_least(float).at_most(below(limit));
+    // The least float above `least - 1`. A NaN becomes this bound too.
+    let lowest = -below((1.0 - least).max(-below(least)));
+    let clamped = float.lift(lowest).at_least(float).at_most(below(limit));
     let mut word = truncate(clamped, range);
     if (below(limit) as i128) < range.high {
         word = float.greater_equal(limit).select(range.high as u64, word);
@@ -102,5 +102,5 @@ fn saturate<E: Engine>(to: Storage, float: Word<E>) -> Checked<Integer<E>, E> {
     if range.low < 0 {
         word = float.is_nan().select(0, word);
     }
-    Checked { value: Integer::new(word, range).cast(to), fault: Fault::Set(!fits) }
+    Checked { value: Integer::new(word, range).cast(to), fault: Fault::Set(!clamped.equal(float)) }
 }

@@ -4,36 +4,10 @@
 use super::arithmetic::Outcome;
 use super::cast::{EXACT_IN_FLOAT32, EXACT_IN_FLOAT64, to_float32, to_float64, truncate};
 use super::range::Range;
-use super::{Checked, Fault, Host, Integer, bits, meet};
+use super::{Checked, Fault, Host, Integer, Magic, bits, meet};
 use crate::primitive::word::{Engine, Word, power_of_two};
 use crate::primitive::{Primitive, Rounding, Sign, Width};
 use crate::{Op, Storage};
-
-/// The numbers that divide by an unsigned integer, from Granlund and Montgomery, "Division by Invariant Integers using
-/// Multiplication" (1994), figure 4.1. With `t` the high half of `n*multiplier`, the quotient is
-/// `(t + (n - t >> first_shift)) >> second_shift`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Magic {
-    /// The multiplier.
-    Multiplier,
-    /// The first shift, which is 1 unless the divisor is.
-    FirstShift,
-    /// The second shift.
-    SecondShift,
-}
-
-impl Magic {
-    /// Its value for a divisor of this width. Zero counts as 1.
-    pub fn of(self, width: Width, divisor: u64) -> u64 {
-        let divisor = u128::from(divisor.max(1));
-        let log = divisor.next_power_of_two().ilog2();
-        match self {
-            Self::Multiplier => ((((1 << log) - divisor) << width.bits()) / divisor) as u64 + 1,
-            Self::FirstShift => log.min(1).into(),
-            Self::SecondShift => log.saturating_sub(1).into(),
-        }
-    }
-}
 
 pub(super) fn floor_divide<E: Host>(storage: Storage, a: Integer<E>, b: Integer<E>) -> Outcome<E> {
     let mut outcome = unless_by_zero(storage, quotient(storage, a, b), b);

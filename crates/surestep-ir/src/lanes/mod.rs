@@ -11,13 +11,14 @@ mod divide;
 mod fault;
 mod float;
 mod integer;
+mod magic;
 mod power;
 mod range;
 mod truth;
 
-pub use divide::Magic;
 pub use fault::Fault;
 pub use integer::Integer;
+pub use magic::Magic;
 
 use self::range::Range;
 use crate::primitive::word::{Engine, Mask, Word};
@@ -30,8 +31,8 @@ pub trait Host: Engine {
     fn is_uniform(self, value: Self::Value) -> bool;
     /// An operation on floats as one step, if it takes that for these operands.
     fn call(self, op: Op, operands: [Word<Self>; 3]) -> Option<Word<Self>>;
-    /// One of the numbers that stand for a divisor, if it takes that for this one.
-    fn magic(self, magic: Magic, divisor: Word<Self>) -> Option<Word<Self>>;
+    /// A number that stands for an integer, if it takes that for this one.
+    fn magic(self, magic: Magic, integer: Word<Self>) -> Option<Word<Self>>;
 }
 
 /// A value in each lane.

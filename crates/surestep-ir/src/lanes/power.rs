@@ -3,13 +3,12 @@
 
 use super::arithmetic::{Outcome, multiply, square};
 use super::range::Range;
-use super::{Checked, Fault, Integer};
+use super::{Checked, Fault, Host, Integer};
 use crate::Storage;
 use crate::primitive::Sign;
-use crate::primitive::word::Engine;
 
 /// A negative exponent counts as the large one with the same bits.
-pub(super) fn power<E: Engine>(storage: Storage, base: Integer<E>, exponent: Integer<E>) -> Outcome<E> {
+pub(super) fn power<E: Host>(storage: Storage, base: Integer<E>, exponent: Integer<E>) -> Outcome<E> {
     let width = storage.lane();
     let exponent = exponent.cast(Storage::integer(Sign::Unsigned, width));
     let bits = i128::BITS - exponent.range.high.leading_zeros();
@@ -28,7 +27,7 @@ pub(super) fn power<E: Engine>(storage: Storage, base: Integer<E>, exponent: Int
 }
 
 /// Takes only the low `bits` of the exponent.
-fn by_squaring<E: Engine>(storage: Storage, base: Integer<E>, exponent: Integer<E>, bits: u32) -> Outcome<E> {
+fn by_squaring<E: Host>(storage: Storage, base: Integer<E>, exponent: Integer<E>, bits: u32) -> Outcome<E> {
     let one = base.lift(1);
     let mut result = Checked::faultless(one);
     for bit in (0..bits).rev() {

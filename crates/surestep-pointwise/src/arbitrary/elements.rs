@@ -25,7 +25,7 @@ pub fn edges(storage: Storage) -> Vec<Scalar> {
     let integers = powers.into_iter().flat_map(|power| [power - 1, power, power + 1, 1 - power, -power, -power - 1]);
     let mut edges: Vec<_> = integers.map(|integer| Scalar::from_integer(storage, integer)).collect();
     if storage.is_float() {
-        let numbers = SPECIAL.iter().chain(SPECIAL_WHEN_SHORT).chain(&[127.5, 128.5, 255.5, 2147483648.5]);
+        let numbers = SPECIAL.iter().chain(SPECIAL_WHEN_SHORT).chain(&[0.999, 127.5, 128.5, 255.5, 2147483648.5]);
         edges.extend(numbers.flat_map(|&number| [number, -number]).map(|number| Scalar::from_f64(storage, number)));
     }
     edges.sort_by_key(|edge| edge.bits);

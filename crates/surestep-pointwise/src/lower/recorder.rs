@@ -115,7 +115,7 @@ impl<'r> Host for &'r Recorder {
         is_on_host.then(|| self.word(Definition::Call(operation, operands), width))
     }
 
-    fn magic(self, magic: Magic, divisor: Word<'r>) -> Option<Word<'r>> {
-        self.is_on_host(divisor.value).then(|| self.word(Definition::Magic(magic, divisor.value), divisor.width))
+    fn magic(self, magic: Magic, integer: Word<'r>) -> Option<Word<'r>> {
+        self.is_on_host(integer.value).then(|| self.word(Definition::Magic(magic, integer.value), integer.width))
     }
 }

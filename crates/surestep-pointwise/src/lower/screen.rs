@@ -143,6 +143,11 @@ fn pass_duties_back(formula: &Formula, duties: &mut [Duty]) {
             }
             Function::Deliberate => continue,
             _ if !duty.matters || operation.sees_through_taint() => continue,
+            // No nonfinite value fits, so the cast's own fault finds it.
+            Function::Cast(to) if to.is_integer() => {
+                duties[operands[0].index()].matters = true;
+                continue;
+            }
             _ => {}
         }
         let is_seen = duty.must_be_seen || duty.is_carried || duty.is_lenient && operation.can_make_nonfinite();

@@ -45,7 +45,7 @@ impl Definition {
         match self {
             Self::Apply(primitive, operands) => &operands[..primitive.arity()],
             Self::Call(operation, operands) => &operands[..operation.arity()],
-            Self::Magic(_, divisor) => std::slice::from_ref(divisor),
+            Self::Magic(_, integer) => std::slice::from_ref(integer),
             _ => &[],
         }
     }
@@ -80,7 +80,7 @@ impl Definition {
             Self::Call(operation, operands) => {
                 operation.value_unguarded(operands.map(|id| Scalar { storage: operation.storage, bits: lane(id) })).bits
             }
-            Self::Magic(magic, divisor) => magic.of(width, lane(divisor)),
+            Self::Magic(magic, integer) => magic.of(width, lane(integer)),
         }
     }
 }
@@ -144,7 +144,7 @@ impl Dataflow {
                 Definition::Apply(_, operands) | Definition::Call(_, operands) => {
                     *operands = operands.map(|operand| moved[operand.index()]);
                 }
-                Definition::Magic(_, divisor) => *divisor = moved[divisor.index()],
+                Definition::Magic(_, integer) => *integer = moved[integer.index()],
                 _ => {}
             }
             self.definitions[len] = definition;

@@ -104,10 +104,10 @@ fn an_integer_operand_that_is_constant() {
 }
 
 #[test]
-fn a_divisor_that_is_a_scalar() {
+fn a_divisor_or_a_factor_that_is_a_scalar() {
     let on_host = Features { calls: true, ..FEATURES[1] };
     for storage in integers() {
-        for op in [Op::FloorDivide, Op::Remainder, Op::Fmod] {
+        for op in [Op::FloorDivide, Op::Remainder, Op::Fmod, Op::Multiply] {
             let build = |formula: &mut Formula| {
                 let operands = [load(formula, 0, storage), formula.push(Term::Scalar(1, storage))];
                 apply(formula, op, &operands)
