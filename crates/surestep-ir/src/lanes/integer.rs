@@ -14,14 +14,14 @@ use crate::{Op, Storage};
 pub struct Integer<E: Engine> {
     /// It is no wider than the integer's type, and is read with the sign of the range.
     pub(super) word: Word<E>,
-    /// It holds whatever the data is, even after an overflow.
+    /// It holds whatever the data is, even after an overflow. It is a single integer only if the word is constant.
     pub(super) range: Range,
 }
 
 impl<E: Engine> Integer<E> {
     pub(super) fn new(word: Word<E>, range: Range) -> Self {
-        match word.known() {
-            Some(bits) => Self::constant(word.engine, word.width.integer(range.sign(), bits)),
+        match word.known().map(|bits| word.width.integer(range.sign(), bits)).or(range.only()) {
+            Some(integer) => Self::constant(word.engine, integer),
             None => Self { word, range },
         }
     }

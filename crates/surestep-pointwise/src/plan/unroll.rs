@@ -33,6 +33,9 @@ impl Unroller {
 
     /// Gives the term for each value.
     pub(super) fn add(&mut self, typed: &TypedProgram, inputs: &Inputs<'_>) -> Result<Vec<TermId>, AdmissionError> {
+        if let Some(measure) = typed.first_measure {
+            return Err(not_elementwise(&typed[measure]));
+        }
         let mut terms: Vec<TermId> = Vec::with_capacity(typed.values().len());
         let mut results = HashMap::default();
         for (id, value) in typed.numbered_values() {
@@ -40,7 +43,7 @@ impl Unroller {
             let term = match value.kind {
                 _ if !value.shape.is_empty() && *value.shape != *SHAPE => return Err(not_elementwise(label)),
                 Kind::Input(position, part) => inputs(self, position, part, &label.place)?,
-                Kind::Constant(bits) => {
+                Kind::Constant(bits) | Kind::Parameter(bits) => {
                     self.push(Term::Constant(Scalar { storage: value.storage, bits }), &label.place)
                 }
                 Kind::Apply(operation, operands) => {

@@ -48,7 +48,7 @@ fn on_arrays(operation: Operation) -> impl Fn(&mut Formula) -> TermId {
     }
 }
 
-fn integers() -> impl Iterator<Item = Storage> {
+pub(crate) fn integers() -> impl Iterator<Item = Storage> {
     REAL.iter().copied().filter(|storage| storage.is_integer())
 }
 

@@ -65,6 +65,7 @@ fn nothing_may_depend_on_the_length() {
     let texts = [
         "y = x/len(x)", "y = x[::-1]", "y = x[:2]", "y = x - mean(x)", "y = x + arange(x.size)", "y = x*(x.size > 5)",
         "y = x*(x.size % 2)", "y = x*1\nfor i in range(x.size % 3):\n    y *= 2", "y = x**(x.size % 3)", "y = x*sqrt(x.size)",
+        "y = mean(ones_like(x))*x", "y = x*len(zeros_like(x))", "y = x*(1*x).shape[0]", "y = var(x) + x", "y = x*np.size(x)",
     ];
     for text in texts {
         let outcome = admit(text, Signature::new().input("x").output("y"));
