@@ -135,7 +135,7 @@ impl Array {
         *self.is_known_finite.get_mut() = is_known;
     }
 
-    /// Whether it is in row-major order and holds no NaN or infinity. It reads the elements, unless that is known.
+    /// Whether it holds no NaN or infinity, which takes a scan unless that is known. False if it is not row-major.
     pub(crate) fn is_finite(&self) -> bool {
         let Some(range) = self.layout.as_range() else { return false };
         let is_finite = self.is_known_finite.load(Relaxed) || all_finite(self.read().range(range));

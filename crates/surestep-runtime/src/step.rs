@@ -211,13 +211,22 @@ impl Step {
         self.follow(state, &mut List::new())?;
         let Some(patching) = &mut self.patching else { return Ok(false) };
         // Only one of the two plans holds memory at a time.
-        if patching.suits(state) {
-            self.prepared.release();
-            if with_default_mode(|| patching.run(&self.runtime, state))? {
-                return Ok(true);
-            }
+        if !patching.suits(state) {
+            patching.prepared.release();
+            return Ok(false);
         }
-        patching.prepared.release();
-        Ok(false)
+        self.prepared.release();
+        match with_default_mode(|| patching.run(&self.runtime, state)) {
+            Ok(()) => return Ok(true),
+            Err(Failure::Other(error)) => return Err(error),
+            Err(Failure::Element) => patching.prepared.release(),
+        }
+        // Diagnosis needs no room for a copy of the array. It finds nothing if a later patch hides the one that failed.
+        let mut inputs = List::new();
+        self.follow(state, &mut inputs)?;
+        match with_default_mode(|| self.prepared.diagnose(&self.runtime, &inputs)) {
+            StepError::Irreproducible => Ok(false),
+            error => Err(error),
+        }
     }
 }

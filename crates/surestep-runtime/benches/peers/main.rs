@@ -31,6 +31,7 @@ const ROWS: &[(&str, fn())] = &[
     ("gray-scott", solvers::gray_scott),
     ("compile-sweeps", solvers::compile_sweeps),
     ("jacobi", solvers::jacobi),
+    ("long-refusal", solvers::refuse_long_loop),
     ("statistics", statistics::run),
     ("look-up", sparse::look_up),
     ("assign", sparse::assign),

@@ -145,6 +145,21 @@ pub(crate) fn compile_sweeps() {
     println!("1,000 sweeps of a stencil compile in {:.2} ms", time(one_thread()));
 }
 
+/// A cell goes bad halfway through a long loop, and its taint spreads to all.
+pub(crate) fn refuse_long_loop() {
+    let program = parse(&format!("for k in range(100000):\n    {SWEEP} + 0*log(x[1:-1, 1:-1] - k)")).unwrap();
+    let time = |least: f64| {
+        let (mut state, mut x) = (State::new(), matrix(32, 32) + 1e6);
+        x[[20, 9]] = least;
+        state.set("x", x);
+        state.set("u", matrix(32, 32));
+        let (mut step, start) = (one_thread().compile(&program, &state, &["u"]).unwrap(), Instant::now());
+        assert_eq!(step.run(&mut state).is_ok(), least > 1e5);
+        start.elapsed().as_secs_f64()
+    };
+    println!("100,000 sweeps of 32 x 32 pass in {:.2} s, or are refused and traced in {:.2} s", time(1e6), time(5e4));
+}
+
 pub(crate) fn jacobi() {
     for side in [1024, 2800] {
         let time = |text: &str| {

@@ -50,8 +50,6 @@ pub(super) fn patches_of(binding: &Binding, output: usize) -> Option<Vec<Patch>>
     let is_own_part = |(&value, part): (&ValueId, Part)| matches!(program[value].kind, Kind::Input(own, own_part) if (own, own_part) == (position, part));
     let is_same_array = input.key.name == port.key.name
         && input.form.storage == port.form.storage
-        && input.form.layout.as_range().is_some()
-        && !input.form.is_streamed
         && values.iter().zip(Part::BOTH).all(is_own_part);
     let patched = patches.iter().map(|patch| count(&program[patch.parts[0]].shape)).fold(0, usize::saturating_add);
     let is_sparse = (1..=MOST_PATCHES).contains(&patches.len()) && patched <= port.form.layout.len() / SPARSENESS;

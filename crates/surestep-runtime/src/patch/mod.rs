@@ -4,7 +4,7 @@
 //! writes only `2*x[2]` aside, as a *patch*, which is copied into `x` once the step has passed.
 //!
 //! The verdict is that of the whole plan. Each element of the new `x` comes from the old one, which must be known to be
-//! finite, or from a patch, which is checked. If a patch fails the whole plan decides, since a later one may hide it.
+//! finite, or from a patch, which is checked. If a patch fails the whole program decides, since a later one may hide it.
 
 mod apply;
 mod find;
@@ -65,26 +65,22 @@ impl Patching {
         Ok(Some(Box::new(Self { prepared: Prepared::new(runtime, binding)?, whole_outputs, targets })))
     }
 
-    /// Whether `state` owns each target, and nothing in one would fail the step.
+    /// Whether `state` owns each target in row-major order, and nothing in one would fail the step.
     pub(crate) fn suits(&mut self, state: &State<'_>) -> bool {
         let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
         self.targets.iter_mut().all(|target| match state.find(&mut target.key) {
-            Some(Value::Array(array)) => !is_checked || array.is_finite(),
+            Some(Value::Array(array)) => array.layout.as_range().is_some() && (!is_checked || array.is_finite()),
             _ => false,
         })
     }
 
-    /// Runs the step on a state that [suits](Self::suits) it, and publishes. `Ok(false)` leaves it to the whole plan.
-    pub(crate) fn run(&mut self, runtime: &Runtime, state: &mut State<'_>) -> Result<bool, StepError> {
+    /// Runs the step on a state that [suits](Self::suits) it, and publishes.
+    pub(crate) fn run(&mut self, runtime: &Runtime, state: &mut State<'_>) -> Result<(), Failure> {
         let mut inputs = List::new();
-        if !self.prepared.find_inputs(state, &mut inputs) {
-            return Ok(false);
-        }
-        match self.prepared.run(runtime, &inputs, &[]) {
-            Ok(()) => drop(inputs),
-            Err(Failure::Element) => return Ok(false),
-            Err(Failure::Other(error)) => return Err(error),
-        }
+        let has_forms = self.prepared.find_inputs(state, &mut inputs);
+        assert!(has_forms, "both plans are for the same inputs");
+        self.prepared.run(runtime, &inputs, &[])?;
+        drop(inputs);
         self.prepared.publish(self.whole_outputs, state);
         let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
         let mut rest = &self.prepared.aside[self.whole_outputs..];
@@ -97,12 +93,14 @@ impl Patching {
             }
             array.set_known_finite(is_checked);
         }
-        Ok(true)
+        Ok(())
     }
 }
 
 fn add_output(binding: &mut Binding, key: &Key, parts: &[ValueId], storage: Storage) {
     let form = Form::in_memory(Layout::row_major(&binding.program[parts[0]].shape), storage);
-    binding.outputs.push(Port { key: key.clone(), form });
+    // Admission needs a name for each buffer.
+    let key = Key::new(&format!("{}, patch {}", key.name, binding.outputs.len()));
+    binding.outputs.push(Port { key, form });
     binding.planned_outputs.push(plan::Output::checked(parts, storage));
 }

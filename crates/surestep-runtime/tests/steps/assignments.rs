@@ -54,11 +54,14 @@ fn a_small_assignment_is_made_in_place_with_the_bits_of_a_whole_copy() {
         "x[::-50, 5] += x[0, :6]; x[249] = x[299] + 1; x[0, 0] = -1; s = sum(x[249])",
         "v = x[10:12]; v *= a; s = sum(v)",
         "x[i] += x[:3]; s = sum(x)",
-        "x[i, i] = a; x[:, i] = x[:, :3] + 1; s = 0",
+        "x[3] += 1; x[i, i] = a; s = 0",
+        "x[:, i] = x[:, :3] + 1; s = 0",
     ] {
         let (mut state, mut copied) = (large(), large());
         let (mut step, first) = (compile(&Runtime::new(), text, &state, &["x", "s"]), address(&state));
-        assert!(step.explain(&state).unwrap().output_bytes < 8000, "{text}");
+        let explained = step.explain(&state).unwrap();
+        assert!(explained.output_bytes < 8000, "{text}");
+        assert!(explained.arena_bytes < 20_000 || text.ends_with("sum(x)"), "`{text}`: {explained}");
         for _ in 0..3 {
             let mut next = large();
             step.run_into(&copied, &mut next).unwrap();

@@ -20,7 +20,7 @@ fn example() -> State<'static> {
 
 fn evaluate(text: &str) -> Result<Vec<f64>, StepError> {
     let mut state = example();
-    compile(&Runtime::new(), text, &state, &["y"]).run(&mut state)?;
+    compile(&Runtime::new(), &format!("{text}\ny = 1.0*y"), &state, &["y"]).run(&mut state)?;
     Ok(state.numbers("y").unwrap().to_vec())
 }
 
@@ -37,7 +37,7 @@ fn cases_that_have_caught_other_tools() {
         ("y = sum(x, axis=None) + sum(max(x, axis=()), axis=(0, 1))", &[30.0]),
         ("y = transpose(expand_dims(flip(x, (0, 1)), 0), (2, 0, 1))", &[5.0, 2.0, 4.0, 1.0, 3.0, 0.0]),
         ("y = sum(expand_dims(empty, 1), axis=[0, 2])", &[0.0]),
-        ("y = copysign(1, sum(-0*x, axis=0)) + copysign(1, mean(-0*x))", &[2.0; 3]),
+        ("y = copysign(1, sum(-0.0*x, axis=0)) + copysign(1, mean(-0.0*x))", &[2.0; 3]),
         ("y = 1*(max(x > 3, axis=0) & ~min(x > 1, axis=0))", &[0.0, 1.0, 0.0]),
         ("y = sum(empty + 1, axis=1)", &[]),
         ("r = sum(1/x, axis=1); y = where(isfinite(r), 1, 2)", &[2.0, 1.0]),
@@ -67,8 +67,11 @@ fn subscripts_mean_what_they_do_in_numpy() {
         let fault = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]);
         assert!(matches!(fault, Err(StepError::Subscript { shape, .. }) if shape == [2, 3]), "{text}");
     }
-    for text in ["x[x > 0]", "x[::0]", "x[..., ...]", "x[]", "x[0.5]", "x[1", "x[-]", "x[0] = 1"] {
+    for text in ["x[]", "x[1", "x[-]"] {
         assert!(parse(text).unwrap_err().to_string().starts_with("expected "), "{text}");
+    }
+    for text in ["y = x[x > 0]", "y = x[::0]", "y = x[..., ...]", "y = x[0.5]", "y = x[x]"] {
+        assert!(Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).is_err(), "{text}");
     }
 }
 
@@ -82,6 +85,14 @@ fn axes_that_do_not_suit_are_named() {
     ] {
         let message = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();
         assert!(message.starts_with(fault), "{message}");
+    }
+}
+
+#[test]
+fn what_is_not_supported_says_so_and_offers_no_other_function() {
+    for (text, other) in [("y = median(x)", "`mean`"), ("y = sort(x)", "`sqrt`")] {
+        let message = parse(text).unwrap_err().to_string();
+        assert!(message.contains("is not supported") && !message.contains(other), "{message}");
     }
 }
 

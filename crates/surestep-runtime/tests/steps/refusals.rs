@@ -100,7 +100,7 @@ fn a_long_loop_names_the_cell_and_the_round() {
         "x",
         filled(&[4, 5], |element| {
             if element == 7.0 {
-                90_000.5
+                1800.5
             } else if element == 18.0 {
                 50.5
             } else {
@@ -108,18 +108,18 @@ fn a_long_loop_names_the_cell_and_the_round() {
             }
         }),
     );
-    let found = refusal("y = x\nfor _ in range(100000):\n    y = y - 1 + 0*sqrt(y)", state);
-    assert_eq!((found.index, found.origin_index, found.rounds), (vec![1, 2], vec![1, 2], vec![90_001]));
+    let found = refusal("y = x\nfor _ in range(2000):\n    y = y - 1 + 0*sqrt(y)", state);
+    assert_eq!((found.index, found.origin_index, found.rounds), (vec![1, 2], vec![1, 2], vec![1801]));
 
     // The taint spreads from one cell to all. The NaN in the corner is never read, and never published.
     let text = "u = ones((12, 12)); u[0, 0] = nan
-for k in range(100000):
-    u[1:-1, 1:-1] = 0.25*(u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]) + 0*log(x[1:-1, 1:-1]*100000 - k)
+for k in range(2000):
+    u[1:-1, 1:-1] = 0.25*(u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]) + 0*log(x[1:-1, 1:-1]*2000 - k)
 y = u[1:-1, 1:-1]";
     let found = refusal(text, spoiled([12, 12], [9, 8], 0.5));
-    assert_eq!((found.index, found.origin_index, found.rounds), (vec![0, 0], vec![9, 8], vec![50_000]));
+    assert_eq!((found.index, found.origin_index, found.rounds), (vec![0, 0], vec![9, 8], vec![1000]));
 
-    let text = "y = x\nfor _ in range(100000):\n    y = 0.5*(roll(y, 1, axis=0) + roll(y, 1, axis=1))";
+    let text = "y = x\nfor _ in range(2000):\n    y = 0.5*(roll(y, 1, axis=0) + roll(y, 1, axis=1))";
     let found = refusal(text, spoiled([12, 12], [9, 8], f64::NAN));
     assert_eq!((found.origin, found.origin_index, found.rounds), (Origin::Input("x".into()), vec![9, 8], vec![]));
 }

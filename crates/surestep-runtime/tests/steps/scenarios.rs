@@ -55,7 +55,7 @@ fn nine_streams_through_one_store() {
     }
     for hit in [false, true] {
         // The last pass judges the foreign result, and copies it to the output.
-        let expected = ("add multiply exp>1, w>1, w w>1".to_owned(), Some("a foreign operation reads a result"), hit);
+        let expected = ("add multiply exp>1, w>1, w>1".to_owned(), Some("a foreign operation reads a result"), hit);
         assert_eq!(usual(&|step| step.assign("y", w.call([f(step)]))), expected);
     }
     assert_eq!(
