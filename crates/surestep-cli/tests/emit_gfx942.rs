@@ -25,6 +25,13 @@ fn the_file_gives_the_launch_geometry_and_names_every_argument() {
 }
 
 #[test]
+fn float32_is_computed_as_such_and_an_integer_array_is_refused() {
+    let file = assembly("sqrt(x)/a", &["--type", "float32", "--scalar", "a"]);
+    assert!(file.contains("v_sqrt_f32") && file.contains("v_div_fixup_f32") && file.contains("global_store_dword "));
+    assert!(complaint("x*0.5", &["--type", "x=int32"], 1).contains("`x` is int32"));
+}
+
+#[test]
 fn the_procedure_and_the_seed_decide_the_order() {
     let under = |procedure, seed| assembly("exp(x)/y", &["--procedure", procedure, "--seed", seed]);
     assert_eq!(under("priority", "1"), assembly("exp(x)/y", &[]));

@@ -88,7 +88,7 @@ fn outputs_keep_their_types_and_may_replace_inputs() {
 
 #[test]
 fn numbers_alone_give_a_number() {
-    assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8.0\n");
+    assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8\n");
     assert_eq!(Folder::new().output("run -e z*w z=(1-2j) w=1e1j"), "result = (20.0+10.0j)\n");
 }
 
@@ -176,5 +176,9 @@ fn emit_writes_every_host_target() {
         let assembly = folder.output(&format!("emit -e y=x/a --scalar a --target {target}"));
         assert!(assembly.contains(division) && assembly.contains("scalar \"a\""), "{assembly}");
     }
+    let assembly = folder.output("emit -e y=x/a+b --scalar a --type float32 --type b=uint8 --target avx2");
+    assert!(assembly.contains("vdivps ymm") && assembly.contains("vpmovzxbd"), "{assembly}");
+    assert!(folder.output("emit -e y=x --type y=float32 --target avx2").contains("vcvtpd2ps"));
+    folder.surestep("emit -e y=x --type z=int8 --target neon").code(2);
     folder.surestep("emit -e y=x --scalar z --target neon").code(2);
 }

@@ -4,29 +4,32 @@ use crate::Folder;
 
 #[test]
 fn every_type_is_read_in_either_byte_order() {
-    let cases: [(&str, &[u8], &str); 14] = [
-        ("f8", &(-2.5_f64).to_le_bytes(), "-2.5"),
-        ("f4", &0.1_f32.to_le_bytes(), "0.10000000149011612"),
-        ("f2", &[0x00, 0xc1], "-2.5"),
-        ("V2", &[0x20, 0xc0], "-2.5"),
-        ("b1", &[2], "1.0"),
-        ("i1", &[0x80], "-128.0"),
-        ("i2", &(-300_i16).to_le_bytes(), "-300.0"),
-        ("i4", &i32::MIN.to_le_bytes(), "-2147483648.0"),
-        ("i8", &(-1_i64 << 40).to_le_bytes(), "-1099511627776.0"),
-        ("u1", &[255], "255.0"),
-        ("u2", &65_000_u16.to_le_bytes(), "65000.0"),
-        ("u4", &(u32::MAX - 1).to_le_bytes(), "4294967294.0"),
-        ("u8", &(1_u64 << 63).to_le_bytes(), "9.223372036854776e18"),
-        ("c16", &[1.5_f64.to_le_bytes(), (-2_f64).to_le_bytes()].concat(), "(1.5-2.0j)"),
+    let cases: [(&str, &[u8], &str); 15] = [
+        ("f8", &(-2.5_f64).to_le_bytes(), "[-2.5]\nfloat64"),
+        ("f4", &0.1_f32.to_le_bytes(), "[0.1]\nfloat32"),
+        ("f2", &[0x00, 0xc1], "[-2.5]\nfloat16"),
+        ("V2", &[0x20, 0xc0], "[-2.5]\nbfloat16"),
+        ("b1", &[2], "[True]\nbool, shape [1], 1 true"),
+        ("i1", &[0x80], "[-128]\nint8, shape [1], from -128 to -128"),
+        ("i2", &(-300_i16).to_le_bytes(), "[-300]\nint16"),
+        ("i4", &i32::MIN.to_le_bytes(), "[-2147483648]\nint32"),
+        ("i8", &(i64::MIN + 1).to_le_bytes(), "[-9223372036854775807]\nint64"),
+        ("u1", &[255], "[255]\nuint8"),
+        ("u2", &65_000_u16.to_le_bytes(), "[65000]\nuint16"),
+        ("u4", &(u32::MAX - 1).to_le_bytes(), "[4294967294]\nuint32"),
+        ("u8", &(u64::MAX - 1).to_le_bytes(), "[18446744073709551614]\nuint64"),
+        ("c8", &[0.1_f32.to_le_bytes(), 2_f32.to_le_bytes()].concat(), "[(0.1+2.0j)]\ncomplex64"),
+        ("c16", &[1.5_f64.to_le_bytes(), (-2_f64).to_le_bytes()].concat(), "[(1.5-2.0j)]\ncomplex128"),
     ];
     let folder = Folder::new();
     for (kind, little, expected) in cases {
-        let big: Vec<_> = little.chunks(8).flat_map(|part| part.iter().rev()).copied().collect();
-        folder.npy("one.npy", &format!("<{kind}"), false, "", little);
+        let big: Vec<_> =
+            little.chunks(if kind == "c8" { 4 } else { 8 }).flat_map(|part| part.iter().rev()).copied().collect();
+        folder.npy("one.npy", &format!("<{kind}"), false, "1,", little);
         folder.npy("many.npy", &format!(">{kind}"), false, "200000,", &big.repeat(200_000));
-        let text = "y=where(all(many==one),one*1,0) one=one.npy many=many.npy --memory 1000000";
-        assert_eq!(folder.output(&format!("run -e {text}")), format!("y = {expected}\n"), "{kind}");
+        let text = "y=where(all(many==one),one,False) one=one.npy many=many.npy --memory 1000000";
+        let summary = folder.output(&format!("run -e {text}"));
+        assert!(summary.starts_with(&format!("y = {expected}")), "{kind}: {summary}");
     }
 }
 
@@ -77,6 +80,21 @@ fn narrowed_and_complex_outputs_read_back() {
 }
 
 #[test]
+fn integers_are_exact_and_checked() {
+    let folder = Folder::new();
+    folder.npy("t.npy", "<i8", false, "1,", &1_700_000_000_123_456_789_i64.to_le_bytes());
+    folder.output("run -e y=t//n t=t.npy n=1000 --out y=y.npy");
+    assert_eq!(folder.load("y.npy"), (vec![1], vec![1_700_000_000_123_456_i64]));
+    assert_eq!(folder.output("run -e n+1 n=9007199254740993"), "result = 9007199254740994\n");
+    folder.npy("b.npy", "|u1", false, "2,", &[1, 200]);
+    folder.fails(1, "y=b+b b=b.npy", "uint8");
+    folder.output("run -e y=b+b b=b.npy --out y=y.npy --nonfinite allow");
+    assert_eq!(folder.load("y.npy"), (vec![2], vec![2_u8, 144]));
+    folder.fails(1, "y=b[b] b=b.npy --nonfinite allow", "index 200 is out of range");
+    folder.fails(2, "y=n n=9223372036854775808", "does not fit int64");
+}
+
+#[test]
 fn a_small_memory_limit_changes_no_byte() {
     let folder = Folder::new();
     let data: Vec<_> = (0..700 * 900).flat_map(|index| f64::from(index).sin().to_le_bytes()).collect();
@@ -98,7 +116,7 @@ fn other_files_are_refused_by_name() {
         ("<f8", "4294967296, 4294967296, 2", "overflow"),
         ("<f8", &format!("{}{}", "(".repeat(80), ")".repeat(80)), "the length of an axis where it has \"(((("),
         ("<f8", "-1,", "the length of an axis where it has \"-1,"),
-        ("<c8", "1,", "other than complex128"),
+        ("<c32", "1,", "extended precision"),
         ("<f16", "1,", "extended precision"),
         ("l", "1,", "depends on the machine"),
         ("<x9", "1,", "unknown type (\"<x9\")"),
@@ -129,6 +147,4 @@ fn other_files_are_refused_by_name() {
         folder.write("bad.npy", bytes);
         folder.fails(2, "y=x x=bad.npy", cause);
     }
-    folder.npy("bad.npy", "<u8", false, "2,", [0, u64::MAX].map(u64::to_le_bytes).as_flattened());
-    folder.fails(1, "y=x x=bad.npy --nonfinite allow", "element 1: 18446744073709551615");
 }
