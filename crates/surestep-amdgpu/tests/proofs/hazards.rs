@@ -45,11 +45,15 @@ fn llvm_adds_nothing_when_more_is_in_flight_than_the_counter_holds() {
 /// Each wait and each nop of one kernel is weakened in turn, which also shows that none is needless.
 #[test]
 fn llvm_notices_each_wait_or_nop_that_is_removed_or_weakened() {
-    if !llvm::is_installed() {
-        return;
+    if llvm::is_installed() {
+        let workload = Workload::from_text("out = maximum(x/y, sqrt(z))");
+        assert_each_weakening_is_noticed(&workload.plan());
+        assert_each_weakening_is_noticed(&workload.in_float32().plan());
     }
-    let plan = Workload::from_text("out = maximum(x/y, sqrt(z))").plan();
-    let kernel = Kernel::compile(&plan, Options { procedure: Procedure::Sequential, ..Options::default() }).unwrap();
+}
+
+fn assert_each_weakening_is_noticed(plan: &Plan) {
+    let kernel = Kernel::compile(plan, Options { procedure: Procedure::Sequential, ..Options::default() }).unwrap();
     let kernel = Assembly::parse(kernel.assembly());
     let (waits, nops) = (kernel.positions_of("s_waitcnt"), kernel.positions_of("s_nop"));
     let mut mutants: Vec<_> = waits.iter().chain(&nops).map(|&position| (position, kernel.without(position))).collect();

@@ -61,13 +61,15 @@ fn too_many_live_conditions_are_refused() {
 
 #[test]
 fn other_storages_are_refused_by_name() {
-    let others = Storage::ALL.iter().filter(|s| !matches!(s, Storage::F64 | Storage::Bool | Storage::Complex128));
+    let others = Storage::ALL.iter().filter(|s| !matches!(s, Storage::F64 | Storage::F32 | Storage::Bool));
     for &storage in others {
         let signature = Signature::new().with("x", Role::Input, storage).output("y");
-        let plan = Plan::admit(&Program::parse("y = x").unwrap(), signature, Rules::default()).unwrap();
+        let plan = Plan::admit(&Program::parse("y = real(x)").unwrap(), signature, Rules::default()).unwrap();
         let error = Kernel::compile(&plan, Options::default()).unwrap_err();
         assert_eq!(error, CompileError::Storage { name: "x".into(), storage });
     }
+    let error = Kernel::compile(&Workload::from_text("out = float16(x)*3").plan(), Options::default()).unwrap_err();
+    assert_eq!(error, CompileError::Arithmetic(Storage::F16));
 }
 
 #[test]

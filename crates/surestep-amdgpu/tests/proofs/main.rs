@@ -16,17 +16,19 @@ use proptest::test_runner::TestRunner;
 use support::launch::{self, Launch};
 use support::workloads::{self, Workload};
 use surestep_amdgpu::{Kernel, Options};
-use surestep_pointwise::Plan;
 use surestep_pointwise::arbitrary::{self, Case, Column};
+use surestep_pointwise::{Plan, Storage};
 use surestep_scheduler::{Cost, Procedure, Weights};
+
+const TYPES: &[Storage] = &[Storage::F64, Storage::F64, Storage::F32, Storage::F32, Storage::Bool];
 
 fn compile(plan: &Plan) -> Kernel {
     Kernel::compile(plan, Options::default()).unwrap()
 }
 
-/// Every workload under every procedure, with a name for messages.
+/// Every workload in both widths under every procedure, with a name for messages.
 fn workload_kernels() -> impl Iterator<Item = (String, Workload, Kernel)> {
-    workloads::all().into_iter().flat_map(|workload| {
+    workloads::in_both_widths().into_iter().flat_map(|workload| {
         Procedure::all(7).map(|procedure| {
             let kernel = Kernel::compile(&workload.plan(), Options { procedure, ..Options::default() }).unwrap();
             (format!("{} under {procedure}", workload.name), workload.clone(), kernel)
@@ -48,7 +50,7 @@ fn options() -> impl Strategy<Value = Options> {
 /// Seeded random cases and their kernels, for checks that are too slow to shrink.
 fn random_kernels(count: u32) -> Vec<(Case, Kernel)> {
     let mut runner = TestRunner::new(arbitrary::seeded(count));
-    let strategy = (arbitrary::cases(30, 1..=70), options());
+    let strategy = (arbitrary::typed_cases(TYPES, 30, 1..=70), options());
     let samples = (0..runner.config().cases).map(|_| strategy.new_tree(&mut runner).unwrap().current());
     samples.map(|(case, options)| (case.clone(), Kernel::compile(&case.plan, options).unwrap())).collect()
 }
@@ -63,10 +65,12 @@ fn assert_matches_interpreter(name: &str, launch: &Launch<'_>, case: &Case) {
     };
     let row = |columns: &[Column], index: usize| -> Vec<_> {
         let element = |column: &Column| match column {
-            Column::Scalar(value) => Column::Scalar(*value),
+            Column::Scalar(_) | Column::Integer(_) => column.clone(),
             Column::F64(values) => Column::Scalar(values[index]),
             Column::Bool(values) => Column::Bool(vec![values[index]]),
-            Column::Stored(storage, _) => unreachable!("no kernel takes {storage}"),
+            Column::Stored(storage, bytes) => {
+                Column::Stored(*storage, bytes[index * storage.width()..][..storage.width()].into())
+            }
         };
         columns.iter().map(element).collect()
     };

@@ -26,7 +26,9 @@ fn llvm_s_kernels_for_the_workloads_match_the_interpreter() {
 #[test]
 fn llvm_s_division_and_square_root_round_correctly() {
     if llvm::is_installed() {
-        assert_runs_llvm("LLVM", &[hard_operands("out1 = x/y; out2 = sqrt(x)")], 1);
+        for case in hard_operands("out1 = x/y; out2 = sqrt(x)") {
+            assert_runs_llvm("LLVM", &[case], 1);
+        }
     }
 }
 

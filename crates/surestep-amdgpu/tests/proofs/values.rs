@@ -14,22 +14,32 @@ pub(crate) fn spoiled(workload: &Workload, len: usize) -> impl Iterator<Item = C
         .chain([case])
 }
 
-/// `x` and `y` from the whole range, with many results near overflow, among the subnormals, and near a tie.
-pub(crate) fn hard_operands(text: &str) -> Case {
+/// In each width, `x` and `y` from the whole range, with many results near overflow, among the subnormals, and near a
+/// tie.
+pub(crate) fn hard_operands(text: &str) -> [Case; 2] {
+    let workload = Workload::from_text(text);
+    let long = [0.0, 5e-324, 2e-310, f64::MIN_POSITIVE, 1e-231, 0.1, 1.0, 2.0, 3.0, 1e22, 4.5e307, f64::MAX];
+    let short = [0.0, 1e-45, 2e-40, f32::MIN_POSITIVE, 1.3e-29, 0.1, 1.0, 2.0, 3.0, 1e12, 8.6e37, f32::MAX];
+    [with_hard_operands(&workload, long), with_hard_operands(&workload.in_float32(), short.map(f64::from))]
+}
+
+fn with_hard_operands(workload: &Workload, edges: [f64; 12]) -> Case {
+    let (width, [_, least, _, least_normal, .., greatest]) = (workload.storage().lane(), edges);
+    let beside = |edge: f64, step| width.float(width.float_bits(edge).wrapping_add_signed(step) & width.ones());
     let edges =
-        [0.0, 5e-324, 2e-310, f64::MIN_POSITIVE, 1e-231, 0.1, 1.0, 2.0, 3.0, 1e22, 4.5e307, f64::MAX, f64::INFINITY];
-    let edges = edges.into_iter().flat_map(|edge| [edge, -edge, edge.next_up(), edge.next_down()]).chain([f64::NAN]);
+        edges.into_iter().chain([f64::INFINITY]).flat_map(|edge| [edge, -edge, beside(edge, 1), beside(edge, -1)]);
     let mut pairs: Vec<_> = edges.clone().flat_map(|x| edges.clone().map(move |y| (x, y))).collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..1500 {
-        let [x, y] = [(); 2].map(|()| f64::from_bits(random.u64(..)));
+        let [x, y] = [(); 2].map(|()| width.float(random.u64(..=width.ones())));
         let (divisor, odd) = (1.0 + random.f64(), f64::from(random.u16(..) | 1));
-        let near_tie = (divisor * odd * f64::MIN_POSITIVE, divisor * 2f64.powi(53));
-        pairs.extend([(x, y), (y * f64::from_bits(random.u64(..1 << 54)), y), (y * 1e308, y), near_tie]);
+        let near_tie = (divisor * odd * least_normal, divisor * 2.0 * (least_normal / least));
+        pairs.extend([(x, y), (y * (4.0 * random.f64() * least_normal), y), (y * (0.6 * greatest), y), near_tie]);
     }
-    let mut case = Workload::from_text(text).case(pairs.len());
-    let (x, y) = pairs.into_iter().unzip();
-    (case.columns[0], case.columns[1]) = (Column::F64(x), Column::F64(y));
+    let mut case = workload.case(pairs.len());
+    let (x, y): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    (case.columns[0], case.columns[1]) =
+        (workloads::column(workload.storage(), x), workloads::column(workload.storage(), y));
     Case { plan: case.plan.with_nonfinite(Nonfinite::Allow), ..case }
 }
 
@@ -47,8 +57,9 @@ fn every_workload_matches_under_every_procedure() {
 
 #[test]
 fn division_and_square_root_round_correctly_over_the_whole_range() {
-    let case = hard_operands("out1 = x/y; out2 = sqrt(x); out3 = -abs(x)/-y; out4 = sqrt(-abs(y)); out5 = 1/x");
-    assert_matches_interpreter("division", &Launch::of(&compile(&case.plan), &case), &case);
+    for case in hard_operands("out1 = x/y; out2 = sqrt(x); out3 = -abs(x)/-y; out4 = sqrt(-abs(y)); out5 = 1/x") {
+        assert_matches_interpreter("division", &Launch::of(&compile(&case.plan), &case), &case);
+    }
 }
 
 #[test]
@@ -90,9 +101,9 @@ fn one_rare_or_bad_element_is_found_in_any_stream_and_wavefront() {
 #[test]
 fn counts_above_2_to_the_32_work() {
     let workload = Workload::from_text("out1 = x + 1; out2 = x > 1");
-    for (max_elements_per_lane, first_group) in
-        [(1, (1 << 24) - 1), (3, (5 << 23) - 1), (4, 1 << 29), (1, u32::MAX - 1)]
-    {
+    let places = [(1, (1 << 24) - 1), (3, (5 << 23) - 1), (4, 1 << 29), (1, u32::MAX - 1)];
+    let workloads = [workload.clone(), workload.in_float32()];
+    for (workload, (max_elements_per_lane, first_group)) in workloads.iter().flat_map(|it| places.map(|at| (it, at))) {
         let kernel =
             Kernel::compile(&workload.plan(), Options { max_elements_per_lane, ..Options::default() }).unwrap();
         let group_elements = kernel.elements_per_lane() * WORKGROUP_SIZE;
@@ -122,7 +133,7 @@ proptest! {
 
     #[test]
     fn random_programs_match(
-        case in prop_oneof![4 => arbitrary::cases(60, 1..=8), 1 => arbitrary::cases(20, 250..=1100)],
+        case in prop_oneof![4 => arbitrary::typed_cases(TYPES, 60, 1..=8), 1 => arbitrary::typed_cases(TYPES, 20, 250..=1100)],
         options in options(),
     ) {
         let kernel = Kernel::compile(&case.plan, options)?;

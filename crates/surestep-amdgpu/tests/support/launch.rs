@@ -107,6 +107,7 @@ impl<'a> Launch<'a> {
 fn to_bytes(column: &Column) -> Vec<u8> {
     match column {
         Column::Scalar(value) => value.to_le_bytes().into(),
+        Column::Integer(_) => unreachable!("no kernel takes an integer"),
         Column::F64(values) => values.iter().flat_map(|value| value.to_le_bytes()).collect(),
         Column::Bool(values) => values.iter().map(|&value| value.into()).collect(),
         Column::Stored(_, bytes) => bytes.clone(),

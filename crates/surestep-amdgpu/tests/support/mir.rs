@@ -51,18 +51,29 @@ fn form(line: &Line) -> (usize, &'static str, &'static [&'static str]) {
     const MODE: &str = "implicit $mode";
     const EXEC: &str = "implicit $exec";
     const FLOAT: &[&str] = &["0", "0", MODE, EXEC];
+    const FMAS: &[&str] = &["0", "0", MODE, "implicit $vcc", EXEC];
     const WRITES_SCC: &str = "implicit-def $scc";
     const READS_SCC: &str = "implicit $scc";
     match line.operation() {
         "v_add_f64" | "v_mul_f64" => (1, "dd", FLOAT),
+        "v_add_f32" | "v_mul_f32" | "v_ldexp_f32" => (1, "mm", FLOAT),
         "v_fma_f64" | "v_div_fixup_f64" => (1, "ddd", FLOAT),
+        "v_fma_f32" | "v_div_fixup_f32" => (1, "mmm", FLOAT),
         "v_div_scale_f64" => (2, "ddd", FLOAT),
-        "v_div_fmas_f64" => (1, "ddd", &["0", "0", MODE, "implicit $vcc", EXEC]),
+        "v_div_scale_f32" => (2, "mmm", FLOAT),
+        "v_div_fmas_f64" => (1, "ddd", FMAS),
+        "v_div_fmas_f32" => (1, "mmm", FMAS),
         "v_ldexp_f64" => (1, "dm", FLOAT),
-        "v_rndne_f64" | "v_floor_f64" | "v_ceil_f64" | "v_trunc_f64" | "v_cvt_i32_f64" => (1, "d", FLOAT),
-        "v_rcp_f64" | "v_rsq_f64" => (1, "p", &[MODE, EXEC]),
+        "v_rndne_f64" | "v_floor_f64" | "v_ceil_f64" | "v_trunc_f64" => (1, "d", FLOAT),
+        "v_rndne_f32" | "v_floor_f32" | "v_ceil_f32" | "v_trunc_f32" => (1, "m", FLOAT),
+        "v_cvt_i32_f64" | "v_cvt_f32_f64" => (1, "d", FLOAT),
+        "v_cvt_i32_f32" | "v_cvt_f64_f32" => (1, "m", FLOAT),
+        "v_cvt_f32_i32" => (1, "p", FLOAT),
+        "v_rcp_f64" | "v_rsq_f64" | "v_rcp_f32" | "v_sqrt_f32" => (1, "p", &[MODE, EXEC]),
         "v_cmp_class_f64" => (1, "dp", &[EXEC]),
+        "v_cmp_class_f32" => (1, "mp", &[EXEC]),
         "v_cmp_lt_f64" | "v_cmp_le_f64" | "v_cmp_eq_f64" => (1, "dd", &["0", MODE, EXEC]),
+        "v_cmp_lt_f32" | "v_cmp_le_f32" | "v_cmp_eq_f32" => (1, "mm", &["0", MODE, EXEC]),
         "v_cndmask_b32" => (1, "mmp", &[EXEC]),
         name if name.starts_with("v_") => (1, "ppp", &[EXEC]),
         name if name.starts_with("global_load") => (1, "pp", &["0", "0", EXEC]),
@@ -93,10 +104,11 @@ fn instruction(kernel: &Assembly, line: &Line) -> String {
     };
     let (result_count, kinds, tail) = form(line);
     let (results, sources) = line.operands.split_at(result_count);
-    let is_wide = line.mnemonic.contains("64");
+    let is_wide = line.operation().contains("64");
     let plain = |operand: &Operand, is_wide: bool| match *operand {
         Operand::Registers(registers) => register(registers),
         Operand::Integer(value) => if is_wide { value } else { (value as i32).into() }.to_string(),
+        Operand::Float(value) if !is_wide => ((value as f32).to_bits() as i32).to_string(),
         Operand::Float(value) => (value.to_bits() as i64).to_string(),
         Operand::Name(ref label) => format!("%bb.{}", kernel.labels[label]),
     };

@@ -4,6 +4,7 @@ pub(crate) mod assembly;
 pub(crate) mod launch;
 pub(crate) mod llvm;
 pub(crate) mod llvm_ir;
+mod llvm_primitives;
 pub(crate) mod mir;
 pub(crate) mod simulator;
 pub(crate) mod workloads;

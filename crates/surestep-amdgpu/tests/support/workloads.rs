@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use surestep_pointwise::arbitrary::{Case, Column};
-use surestep_pointwise::{Plan, Program, Role, Rules, Signature, Storage, Type};
+use surestep_pointwise::{Part, Plan, Program, Role, Rules, Scalar, Signature, Storage};
 
 #[derive(Clone, Deserialize)]
 pub(crate) struct Workload {
@@ -14,10 +14,17 @@ pub(crate) struct Workload {
     pub(crate) inputs: BTreeMap<String, [f64; 2]>,
     pub(crate) scalars: BTreeMap<String, f64>,
     pub(crate) outputs: Vec<String>,
+    /// Otherwise its arrays are float64.
+    #[serde(skip)]
+    pub(crate) is_float32: bool,
 }
 
 pub(crate) fn all() -> Vec<Workload> {
     serde_json::from_str(include_str!("../../../../xtask/python/workloads.json")).unwrap()
+}
+
+pub(crate) fn in_both_widths() -> Vec<Workload> {
+    all().into_iter().flat_map(|workload| [workload.clone(), workload.in_float32()]).collect()
 }
 
 pub(crate) fn named(name: &str) -> Workload {
@@ -38,17 +45,27 @@ impl Workload {
             inputs: arrays.into_iter().map(|name| (name, [0.5, 2.0])).collect(),
             scalars: scalars.into_iter().zip(1..).map(|(name, index)| (name, 1.0 + 0.1 / f64::from(index))).collect(),
             outputs: outputs.collect(),
+            is_float32: false,
         }
     }
 
+    pub(crate) fn in_float32(self) -> Self {
+        Self { name: format!("{} in float32", self.name), is_float32: true, ..self }
+    }
+
+    pub(crate) fn storage(&self) -> Storage {
+        if self.is_float32 { Storage::F32 } else { Storage::F64 }
+    }
+
+    /// An output is stored as bool if it can be, and otherwise as the inputs are.
     pub(crate) fn plan(&self) -> Plan {
         let program = Program::parse(&self.program).unwrap();
-        let given = self.inputs.keys().fold(Signature::new(), |signature, name| signature.input(name));
+        let given = self.inputs.keys().fold(Signature::new(), |all, name| all.with(name, Role::Input, self.storage()));
         let given = self.scalars.keys().fold(given, |signature, name| signature.scalar(name));
-        let types = Plan::admit(&program, given.clone(), Rules::default()).unwrap();
-        let signature = self.outputs.iter().fold(given, |signature, name| {
-            let is_boolean = types.type_of_name(name) == Some(Type::Boolean);
-            signature.with(name, Role::Output, if is_boolean { Storage::Bool } else { Storage::F64 })
+        let signature = self.outputs.iter().fold(given.clone(), |signature, name| {
+            let as_bool =
+                Plan::admit(&program, given.clone().with(name, Role::Output, Storage::Bool), Rules::default());
+            signature.with(name, Role::Output, if as_bool.is_ok() { Storage::Bool } else { self.storage() })
         });
         Plan::admit(&program, signature, Rules::default()).unwrap()
     }
@@ -57,20 +74,35 @@ impl Workload {
         let (plan, mut random) = (self.plan(), fastrand::Rng::with_seed(len as u64));
         let columns = plan.parameters().iter().map(|parameter| match (parameter.role, parameter.storage) {
             (Role::Scalar, _) => Column::Scalar(self.scalars[&parameter.name]),
-            (Role::Input, _) => {
+            (Role::Input, storage) => {
                 let [low, high] = self.inputs[&parameter.name];
-                Column::F64((0..len).map(|_| low + (high - low) * random.f64()).collect())
+                column(storage, (0..len).map(|_| low + (high - low) * random.f64()))
             }
             (_, Storage::Bool) => Column::Bool(vec![false; len]),
-            _ => Column::F64(vec![0.0; len]),
+            (_, storage) => column(storage, vec![0.0; len]),
         });
         Case { columns: columns.collect(), plan }
     }
 }
 
+/// An array of float64 or float32.
+pub(crate) fn column(storage: Storage, values: impl IntoIterator<Item = f64>) -> Column {
+    match storage {
+        Storage::F64 => Column::F64(values.into_iter().collect()),
+        _ => Column::Stored(storage, values.into_iter().flat_map(|value| (value as f32).to_le_bytes()).collect()),
+    }
+}
+
 /// Sets one element of the first array.
 pub(crate) fn with_element(mut case: Case, element: usize, value: f64) -> Case {
-    let Column::F64(values) = &mut case.columns[0] else { panic!("the first parameter is not an array") };
-    values[element] = value;
+    match &mut case.columns[0] {
+        Column::F64(values) => values[element] = value,
+        Column::Stored(Storage::F32, bytes) => {
+            // A subnormal stays one.
+            let value = if value.is_subnormal() { f32::from_bits(1).into() } else { value };
+            Scalar::from_f64(Storage::F32, value).write(&mut bytes[4 * element..][..4], Part::Real);
+        }
+        _ => panic!("the first parameter is not an array of floats"),
+    }
     case
 }

@@ -4,6 +4,7 @@
 //! of a register that a load in flight will write. It does not model wait states: LLVM judges those.
 
 mod division;
+mod float;
 mod memory;
 mod scalar;
 mod vector;
@@ -52,6 +53,8 @@ impl<'a> Wavefront<'a> {
         wave: u32,
     ) -> Self {
         assert_eq!(assembly.field("float_denorm_mode_16_64"), 3, "subnormals would be flushed");
+        assert_eq!(assembly.field("float_denorm_mode_32"), 3, "subnormals would be flushed");
+        assert_eq!(assembly.field("float_round_mode_32"), 0, "only rounding to nearest is modelled");
         assert_eq!(assembly.field("float_round_mode_16_64"), 0, "only rounding to nearest is modelled");
         let initial: [(&str, &[u32]); 7] = [
             ("user_sgpr_dispatch_ptr", &[GARBAGE; 2]),

@@ -1,24 +1,27 @@
 //! The vector unit.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
-use std::num::FpCategory;
 
 use super::Type::{self, B32, B64, Bit, F64};
-use super::{Line, VCC, Wavefront, division};
+use super::float::{self, Format};
+use super::{Line, VCC, Wavefront};
 
 impl Wavefront<'_> {
     pub(super) fn vector_arithmetic(&mut self, line: &Line) -> Option<()> {
         let name = line.operation().strip_prefix("v_")?;
+        let float = Format::split(name);
         match name {
-            "div_scale_f64" => self.for_lanes(line, 2, &[F64; 3], |sources, _| {
-                let (scaled, flag) = division::scale(sources.map(f64::from_bits));
-                (scaled.to_bits(), flag)
-            }),
-            "div_fmas_f64" => {
+            _ if let Some(("div_scale", format)) = float => {
+                self.for_lanes(line, 2, &[format.source(); 3], |bits, _| {
+                    let (scaled, flag) = format.scale(bits.map(|bits| format.decode(bits)));
+                    (format.encode(scaled), flag)
+                })
+            }
+            _ if let Some(("div_fmas", format)) = float => {
                 let vcc = self.pair(VCC);
-                let fmas =
-                    |sources: [u64; 3], lane| division::fmas(sources.map(f64::from_bits), vcc >> lane & 1 == 1_u64);
-                self.for_lanes(line, 1, &[F64; 3], |sources, lane| (fmas(sources, lane).to_bits(), false));
+                self.for_lanes(line, 1, &[format.source(); 3], |bits, lane| {
+                    (format.encode(format.fmas(bits.map(|bits| format.decode(bits)), vcc >> lane & 1 == 1)), false)
+                });
             }
             "add_co_u32" => self.carrying(line, &[B32; 2], |[a, b, _]| a + b),
             "addc_co_u32" => self.carrying(line, &[B32, B32, Bit], |[a, b, carry]| a + b + carry),
@@ -37,9 +40,12 @@ impl Wavefront<'_> {
                 self.write(&line.operands[0], lane as usize, bits);
             }
             _ if let Some(comparison) = name.strip_prefix("cmp_") => self.compare(line, comparison)?,
-            _ if let Some((arity, compute)) = floating(name) => {
-                let types = &[F64; 3][..arity];
-                self.for_lanes(line, 1, types, |sources, _| (compute(sources.map(f64::from_bits)).to_bits(), false));
+            _ if let Some((name, format)) = float
+                && let Some((arity, compute)) = float::arithmetic(name) =>
+            {
+                self.for_lanes(line, 1, &[format.source(); 3][..arity], |bits, _| {
+                    (format.encode(compute(format, bits.map(|bits| format.decode(bits)))), false)
+                });
             }
             _ => {
                 let (types, compute) = on_bits(name)?;
@@ -83,19 +89,14 @@ impl Wavefront<'_> {
 
     fn compare(&mut self, line: &Line, comparison: &str) -> Option<()> {
         let (relation, suffix) = comparison.split_once('_')?;
-        let holds = |a, b| match (relation, suffix) {
-            ("class", "f64") => Some(b >> class(f64::from_bits(a)) & 1 == 1),
-            (_, "f64") => relation_holds(relation, f64::from_bits(a).partial_cmp(&f64::from_bits(b))),
+        let format = Format::split(comparison).map(|(_, format)| format);
+        let holds = |a, b| match format {
+            Some(format) if relation == "class" => Some(b >> format.class(a) & 1 == 1),
+            Some(format) => relation_holds(relation, format.decode(a).partial_cmp(&format.decode(b))),
             _ => integers_compare(relation, suffix, a, b),
         };
         holds(0, 0)?;
-        let kind = if suffix == "f64" {
-            F64
-        } else if suffix.ends_with("64") {
-            B64
-        } else {
-            B32
-        };
+        let kind = format.map_or(if suffix.ends_with("64") { B64 } else { B32 }, Format::source);
         let types = [kind, if relation == "class" { B32 } else { kind }];
         self.for_lanes(line, 1, &types, |[a, b, _], _| (0, holds(a, b) == Some(true)));
         Some(())
@@ -128,39 +129,9 @@ pub(super) fn integers_compare(relation: &str, suffix: &str, a: u64, b: u64) -> 
     relation_holds(relation, Some(order))
 }
 
-/// Signalling and quiet NaN, and then from minus to plus infinity.
-fn class(x: f64) -> u64 {
-    let from_zero = match x.classify() {
-        FpCategory::Nan => return x.to_bits() >> 51 & 1,
-        FpCategory::Zero => 0,
-        FpCategory::Subnormal => 1,
-        FpCategory::Normal => 2,
-        FpCategory::Infinite => 3,
-    };
-    if x.is_sign_negative() { 5 - from_zero } else { 6 + from_zero }
-}
+type Compute = fn([u64; 3]) -> u64;
 
-type Compute<T> = fn([T; 3]) -> T;
-
-fn floating(name: &str) -> Option<(usize, Compute<f64>)> {
-    Some(match name {
-        "add_f64" => (2, |[a, b, _]| a + b),
-        "mul_f64" => (2, |[a, b, _]| a * b),
-        "fma_f64" | "fmac_f64" => (3, |[a, b, c]| a.mul_add(b, c)),
-        "min_f64" => (2, |[a, b, _]| a.min(b)),
-        "max_f64" => (2, |[a, b, _]| a.max(b)),
-        "rndne_f64" => (1, |[a, ..]| a.round_ties_even()),
-        "floor_f64" => (1, |[a, ..]| a.floor()),
-        "ceil_f64" => (1, |[a, ..]| a.ceil()),
-        "trunc_f64" => (1, |[a, ..]| a.trunc()),
-        "rcp_f64" => (1, |[a, ..]| division::roughly(1.0 / a)),
-        "rsq_f64" => (1, |[a, ..]| division::roughly(1.0 / a.sqrt())),
-        "div_fixup_f64" => (3, division::fixup),
-        _ => return None,
-    })
-}
-
-fn on_bits(name: &str) -> Option<(&'static [Type], Compute<u64>)> {
+fn on_bits(name: &str) -> Option<(&'static [Type], Compute)> {
     Some(match name {
         "mov_b32" => (&[B32], |[a, ..]| a),
         "mov_b64" => (&[B64], |[a, ..]| a),
@@ -177,6 +148,10 @@ fn on_bits(name: &str) -> Option<(&'static [Type], Compute<u64>)> {
         "lshrrev_b32" => (&[B32; 2], |[count, a, _]| a >> (count % 32)),
         "lshlrev_b64" => (&[B32, B64], |[count, a, _]| a << (count % 64)),
         "lshrrev_b64" => (&[B32, B64], |[count, a, _]| a >> (count % 64)),
+        "ashrrev_i32" => (&[B32; 2], |[count, a, _]| (a as i32 >> (count % 32)) as u64),
+        "ashrrev_i64" => (&[B32, B64], |[count, a, _]| (a as i64 >> (count % 64)) as u64),
+        "mul_lo_u32" => (&[B32; 2], |[a, b, _]| a * b),
+        "mul_hi_u32" => (&[B32; 2], |[a, b, _]| (a * b) >> 32),
         "lshl_add_u64" => (&[B64, B32, B64], |[a, count, b]| (a << (count % 8)).wrapping_add(b)),
         "lshl_add_u32" => (&[B32; 3], |[a, count, b]| (a << (count % 32)) + b),
         "lshl_or_b32" => (&[B32; 3], |[a, count, b]| a << (count % 32) | b),
@@ -186,6 +161,13 @@ fn on_bits(name: &str) -> Option<(&'static [Type], Compute<u64>)> {
         "cndmask_b32" => (&[B32, B32, Bit], |[clear, set, bit]| if bit == 1 { set } else { clear }),
         "cvt_i32_f64" => (&[F64], |[a, ..]| f64::from_bits(a) as i32 as u64),
         "cvt_f64_u32" => (&[B32], |[a, ..]| (a as f64).to_bits()),
+        "cvt_i32_f32" => (&[B32], |[a, ..]| f32::from_bits(a as u32) as i32 as u64),
+        "cvt_f32_i32" => (&[B32], |[a, ..]| (a as i32 as f32).to_bits().into()),
+        "cvt_f64_f32" => (&[B32], |[a, ..]| Format::F32.decode(a).to_bits()),
+        "cvt_f32_f64" => (&[F64], |[a, ..]| Format::F32.encode(f64::from_bits(a))),
+        "ldexp_f32" => {
+            (&[B32; 2], |[a, power, _]| libm::scalbnf(f32::from_bits(a as u32), power as i32).to_bits().into())
+        }
         "ldexp_f64" => (&[F64, B32], |[a, power, _]| libm::scalbn(f64::from_bits(a), power as i32).to_bits()),
         _ => return None,
     })
