@@ -73,7 +73,9 @@ def compare_widths(chosen: list[Workload], options: argparse.Namespace) -> None:
         print(f"| {size:,} elements | float64 | float32 | Speed-up |\n| --- | --- | --- | --- |")
         ratios = []
         for workload in chosen:
-            widths = [workload, replace(workload, input_type="float32")]
+            # NumPy's root of a constant is a float64, which would widen all that it meets.
+            weak = replace(workload, program=workload.program.replace("sqrt(2", "math.sqrt(2"))
+            widths = [weak, replace(weak, input_type="float32")]
             wide, narrow = (time_surestep(command, each, each.random_inputs(size))["step_ns"] / size for each in widths)
             ratios.append(wide / narrow)
             print(f"| `{workload.name}` | {wide:.2f} | {narrow:.2f} | {wide / narrow:.2f}x |", flush=True)

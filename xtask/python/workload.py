@@ -90,7 +90,7 @@ class Workload:
 
 
 def names_in(module: ModuleType, erf: Callable[..., Any]) -> dict[str, Any]:
-    return {name: getattr(module, name) for name in FUNCTIONS} | {"erf": erf, "pi": math.pi}
+    return {name: getattr(module, name) for name in FUNCTIONS} | {"erf": erf, "pi": math.pi, "math": math}
 
 
 def load(path: Path) -> list[Workload]:
