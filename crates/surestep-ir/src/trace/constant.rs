@@ -23,6 +23,8 @@ pub struct Constant {
     /// Its value.
     pub value: Literal,
     origin: Origin,
+    /// It is an `int` of more than 128 bits, of which `value` is only the nearest float.
+    is_rounded: bool,
 }
 
 /// How a constant came about. Only the first two choose the shorter methods for `x**y`, whose bits differ.
@@ -96,29 +98,40 @@ impl fmt::Display for Literal {
 
 impl Constant {
     pub(super) fn written(value: Literal) -> Self {
-        Self { value, origin: Origin::Written }
+        Self { value, origin: Origin::Written, is_rounded: false }
     }
 
     pub(super) fn varying(value: Literal) -> Self {
-        Self { value, origin: Origin::Varying }
+        Self { value, origin: Origin::Varying, is_rounded: false }
     }
 
     pub(super) fn named(self) -> Self {
-        self.derived(self.value)
+        Self { is_rounded: self.is_rounded, ..self.derived(self.value) }
     }
 
     /// A value that is computed from this one.
     pub(super) fn derived(self, value: Literal) -> Self {
-        Self { value, origin: self.origin.max(Origin::Computed) }
+        Self { value, origin: self.origin.max(Origin::Computed), is_rounded: false }
     }
 
     /// The same literal as a `float`, unless it is complex.
     pub(super) fn as_float(self) -> Self {
-        Self { value: self.value.real().map_or(self.value, Literal::Float), ..self }
+        Self { value: self.value.real().map_or(self.value, Literal::Float), is_rounded: false, ..self }
     }
 
     pub(super) fn varies(self) -> bool {
         self.origin == Origin::Varying
+    }
+
+    fn is_int(self) -> bool {
+        self.is_rounded || self.value.integer().is_some()
+    }
+
+    /// Whether Python's answer depends on digits that an `int` of more than 128 bits has lost.
+    pub(super) fn needs_lost_digits(op: Op, operands: &[Self]) -> bool {
+        operands.iter().any(|operand| operand.is_rounded)
+            && operands.iter().all(|operand| operand.is_int())
+            && !matches!(op, Op::Negate | Op::Multiply | Op::Divide | Op::Power)
     }
 
     pub(super) fn is_literal(self) -> bool {
@@ -147,7 +160,10 @@ impl Constant {
             (Op::Divide, Origin::Written) => Origin::Fraction,
             (_, origin) => origin.max(Origin::Computed),
         };
-        Some(Self { value, origin })
+        let is_whole = matches!(op, Op::Negate | Op::Add | Op::Subtract | Op::Multiply | Op::Power)
+            && operands.iter().all(|operand| operand.is_int());
+        let is_rounded = is_whole && matches!(value, Literal::Float(number) if number.abs() >= i128::MAX as f64);
+        Some(Self { value, origin, is_rounded: is_rounded && profile != Profile::Exact })
     }
 }
 
@@ -167,6 +183,8 @@ fn fold_integers(op: Op, a: i128, b: i128) -> Option<Literal> {
     let integer = match op {
         Op::Negate => a.checked_neg(),
         Op::Abs => a.checked_abs(),
+        Op::Real => Some(a),
+        Op::Imag => Some(0),
         Op::Not => Some(!a),
         Op::Add => a.checked_add(b),
         Op::Subtract => a.checked_sub(b),

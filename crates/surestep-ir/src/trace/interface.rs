@@ -152,8 +152,9 @@ impl Tracer {
         };
         for part in [Some(tensor.re), tensor.im].into_iter().flatten() {
             // Only its taint is judged, so a deliberate infinity must not show.
-            let may_be_infinite = part.storage.is_float() && self.graph.borrow().has_deliberate_infinity;
-            let value = if may_be_infinite { part.zero_like() } else { part };
+            // In the body of a loop, one may yet come from an earlier round.
+            let may_be_infinite = self.graph.borrow().has_deliberate_infinity || !self.pins.borrow().starts.is_empty();
+            let value = if may_be_infinite && part.storage.is_float() { part.zero_like() } else { part };
             self.graph.borrow_mut().program.unread.push(Unread { name: name.clone(), value: value.id });
         }
         Ok(())

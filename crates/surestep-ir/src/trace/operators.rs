@@ -122,6 +122,9 @@ impl Tracer {
     /// `op` on Python numbers.
     pub(super) fn python_operator<'t>(&'t self, op: Op, operands: &[Operand<'t>]) -> Result<Operand<'t>> {
         let constants: Option<SmallVec<[_; 3]>> = operands.iter().map(|operand| operand.constant()).collect();
+        if constants.as_ref().is_some_and(|constants| Constant::needs_lost_digits(op, constants)) {
+            return Err(self.unsupported("on whole numbers of more than 128 bits"));
+        }
         if let Some(folded) = constants.and_then(|constants| Constant::fold(op, &constants, self.profile)) {
             self.check_profile(super::power::suited(op, operands))?;
             return Ok(Operand::Constant(folded));

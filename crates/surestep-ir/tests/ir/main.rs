@@ -6,6 +6,7 @@ mod malformed;
 mod old_versions;
 mod round_trips;
 mod statements;
+mod tracing;
 
 use surestep_ir::{AdmissionError, Elaborated, Given, Interface, Program, Rules, Storage, Wanted};
 
