@@ -120,7 +120,7 @@ impl Draft {
             return Err(ProgramErrorKind::TooManyArguments);
         }
         let is_free = node.operands().is_empty() || matches!(node, Node::Tuple(_) | Node::List(_) | Node::Slice(_));
-        self.operations += usize::from(!is_free);
+        self.operations += if let Node::Bind(targets, _) = &node { targets.len() } else { usize::from(!is_free) };
         if self.operations > MAX_OPERATIONS || self.body.nodes.len() == MAX_NODES {
             return Err(ProgramErrorKind::TooManyOperations);
         }

@@ -36,8 +36,11 @@ impl LoopName {
 }
 
 impl Liveness {
-    /// `live` says for each slot whether it is published.
-    pub(super) fn new(program: &Program, mut live: Vec<bool>) -> Self {
+    pub(super) fn new(program: &Program, published: impl Iterator<Item = SlotId>) -> Self {
+        let mut live = vec![false; program.slots().len()];
+        for slot in published {
+            live[slot.index()] = true;
+        }
         let (uses, mut starts) = (program.use_counts(), loop_starts(program));
         let (mut unread, mut loops, mut open) = (HashSet::default(), HashMap::default(), vec![]);
         for (id, node) in program.numbered_nodes().rev() {

@@ -14,12 +14,14 @@ impl Run<'_> {
         let nodes = start.index() + 1..body.end.index();
         // The tracer may try a round with other values than the present ones, so all that the body can reach goes
         // through it. What is not needed stays out, so that the loop does not carry it.
+        self.count_work(body.names.len() + body.captured.len(), start)?;
         let before = self.take_shared(body);
         let mut shared = before.clone();
         for (name, object) in body.names.iter().zip(&mut shared) {
             object.take_if(|_| !name.is_live_before_round);
         }
         tracer.repeat(values, &mut shared, &mut |round, shared| {
+            self.count_work(shared.len(), start)?;
             self.put_shared(body, shared.iter().cloned());
             self.set(counter, round, start);
             self.block(nodes.clone())?;

@@ -11,10 +11,12 @@ use surestep_float::with_default_mode;
 pub use self::interface::{Elaborated, Given, Interface, Outcome, Wanted};
 use self::liveness::Liveness;
 use self::run::Run;
-use crate::trace::{Object, Traced, Tracer};
+use crate::trace::{Object, Trace, Traced, Tracer};
+use crate::typed::ValueId;
 use crate::{AdmissionError, Program, Rules, SlotId, Storage};
 
 type Result<T> = std::result::Result<T, AdmissionError>;
+type Parts = SmallVec<[ValueId; 2]>;
 
 impl Program {
     /// The program for inputs of certain types and shapes, in the form that planners and back ends take.
@@ -37,82 +39,74 @@ impl Program {
         let sources = self.sources(interface.inputs)?;
         let wanted = interface.outputs.iter().map(|output| self.output_slot(output.name));
         let wanted = wanted.collect::<Result<Vec<_>>>()?;
-        with_default_mode(|| self.trace(interface, &sources, &wanted, rules))
+        let added = if interface.adds_changed { self.other_slots(&wanted) } else { vec![] };
+        let liveness = Liveness::new(self, wanted.iter().chain(&added).copied());
+        with_default_mode(|| {
+            let tracer = Tracer::new(rules.profile);
+            let mut run = Run::new(self, &tracer, &liveness);
+            let first_parts = run.bind_inputs(interface.inputs, &sources)?;
+            run.block(0..self.nodes().len())?;
+
+            let outcome = |slot: SlotId, storage| run.outcome(slot, storage, &first_parts[slot.index()]);
+            let mut outputs = Vec::with_capacity(wanted.len());
+            for (&slot, output) in wanted.iter().zip(interface.outputs) {
+                outputs.push(outcome(slot, output.storage)?);
+            }
+            for slot in added {
+                if let Some(Object::Constant(_) | Object::Array(_)) = run.names[slot.index()] {
+                    outputs.extend(Some(outcome(slot, None)?).filter(|outcome| outcome.is_changed));
+                }
+            }
+            let Trace { program, pinned } = tracer.finish();
+            Ok(Elaborated { program, outputs, pinned })
+        })
     }
 
-    fn trace(
-        &self,
-        interface: &Interface<'_>,
-        sources: &[Option<usize>],
-        wanted: &[SlotId],
-        rules: Rules,
-    ) -> Result<Elaborated> {
-        let mut is_wanted = vec![false; self.slots().len()];
-        wanted.iter().for_each(|slot| is_wanted[slot.index()] = true);
-        let may_be_added = |slot: &crate::Slot| interface.adds_changed && (slot.is_assigned() || slot.is_input());
-        let published = self.slots().iter().zip(&is_wanted).map(|(slot, &is_wanted)| is_wanted || may_be_added(slot));
-        let liveness = Liveness::new(self, published.collect());
+    /// The names that could change, but for those that are `wanted` anyway.
+    fn other_slots(&self, wanted: &[SlotId]) -> Vec<SlotId> {
+        let mut is_other: Vec<_> = self.slots().iter().map(|slot| slot.is_assigned() || slot.is_input()).collect();
+        for slot in wanted {
+            is_other[slot.index()] = false;
+        }
+        (0..is_other.len() as u32).map(SlotId).filter(|slot| is_other[slot.index()]).collect()
+    }
+}
 
-        let tracer = Tracer::new(rules.profile);
-        let mut run = Run::new(self, &tracer, &liveness);
-        let mut first_contents = vec![None; self.slots().len()];
-        for (slot, source) in self.slot_ids().zip(sources) {
-            let (Some(position), Some(first_read)) = (*source, self.slots()[slot.index()].input) else { continue };
-            let Given { storage, shape, is_weak, value, .. } = interface.inputs[position];
-            tracer.at(self.place(first_read));
-            let input = tracer.input(position, self.name(slot), storage, shape, is_weak)?;
+impl Run<'_> {
+    /// Gives each input its value. For each slot, it gives the parts of that value, if any.
+    fn bind_inputs(&mut self, inputs: &[Given<'_>], sources: &[Option<usize>]) -> Result<Vec<Parts>> {
+        let (program, tracer) = (self.program, self.tracer);
+        let mut first_parts = vec![Parts::new(); sources.len()];
+        for (index, (slot, &source)) in program.slots().iter().zip(sources).enumerate() {
+            let (Some(position), Some(first_read)) = (source, slot.input) else { continue };
+            let Given { storage, shape, is_weak, value, .. } = inputs[position];
+            tracer.at(program.place(first_read));
+            let input = tracer.input(position, slot.name(), storage, shape, is_weak)?;
             if let Some(value) = value {
                 tracer.offer(position, value);
             }
-            first_contents[slot.index()] = Some(parts(&tracer.result(&input, None)?));
-            run.set(slot, input, first_read);
+            first_parts[index] = parts(&tracer.result(&input, None)?);
+            self.set(SlotId(index as u32), input, first_read);
         }
-        run.block(0..self.nodes().len())?;
-
-        let outcome = |slot: SlotId, storage: Option<Storage>| {
-            let (object, place) = run.last_value(slot)?;
-            tracer.at(place.clone());
-            let mut traced = tracer.result(object, None)?;
-            let is_changed =
-                self.slots()[slot.index()].is_assigned() || first_contents[slot.index()] != Some(parts(&traced));
-            if let Some(storage) = storage.filter(|&storage| storage != traced.storage) {
-                interface::check_storable(self.name(slot), traced.storage, storage)?;
-                traced = tracer.result(object, Some(storage))?;
-            }
-            let is_weak = traced.is_weak && storage.is_none();
-            Ok(Outcome {
-                slot,
-                parts: parts(&traced),
-                storage: traced.storage,
-                shape: traced.shape,
-                is_weak,
-                is_changed,
-                place,
-            })
-        };
-        let asked = wanted.iter().zip(interface.outputs).map(|(&slot, output)| outcome(slot, output.storage));
-        let mut outputs = asked.collect::<Result<Vec<_>>>()?;
-        for slot in self.slot_ids().filter(|slot| !is_wanted[slot.index()] && may_be_added(&self.slots()[slot.index()]))
-        {
-            if run.last_value(slot).is_ok_and(|(object, _)| is_numeric(object)) {
-                outputs.extend(Some(outcome(slot, None)?).filter(|outcome| outcome.is_changed));
-            }
-        }
-        drop(run);
-        let trace = tracer.finish();
-        Ok(Elaborated { program: trace.program, outputs, pinned: trace.pinned })
+        Ok(first_parts)
     }
 
-    fn slot_ids(&self) -> impl Iterator<Item = SlotId> + use<> {
-        (0..self.slots().len() as u32).map(SlotId)
+    /// What a name holds now, converted to `storage` if there is one.
+    fn outcome(&self, slot: SlotId, storage: Option<Storage>, first_parts: &Parts) -> Result<Outcome> {
+        let (object, place) = self.last_value(slot)?;
+        self.tracer.at(place.clone());
+        let mut traced = self.tracer.result(object, None)?;
+        let is_changed = self.program.slots()[slot.index()].is_assigned() || *first_parts != parts(&traced);
+        let is_weak = traced.is_weak && storage.is_none();
+        if let Some(storage) = storage.filter(|&storage| storage != traced.storage) {
+            interface::check_storable(self.program.name(slot), traced.storage, storage)?;
+            traced = self.tracer.result(object, Some(storage))?;
+        }
+        let parts = parts(&traced);
+        Ok(Outcome { slot, parts, storage: traced.storage, shape: traced.shape, is_weak, is_changed, place })
     }
 }
 
-fn parts(traced: &Traced) -> SmallVec<[crate::typed::ValueId; 2]> {
+fn parts(traced: &Traced) -> Parts {
     [traced.real].into_iter().chain(traced.imaginary).collect()
-}
-
-/// Whether it is a number or an array, and not a tuple, a type or the like.
-fn is_numeric(object: &Object) -> bool {
-    matches!(object, Object::Constant(_) | Object::Array(_))
 }

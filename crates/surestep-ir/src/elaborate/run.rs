@@ -6,14 +6,19 @@ use smallvec::SmallVec;
 
 use super::Result;
 use super::liveness::Liveness;
+use crate::draft::MAX_NODES;
 use crate::node::{Call, Literal, Node, NodeId, Target};
-use crate::trace::{Object, Tracer};
-use crate::{AdmissionError, Complex64, Place, Program, SlotId};
+use crate::trace::{CellId, Object, Tracer};
+use crate::{AdmissionError, Complex64, Place, Program, ProgramErrorKind, SlotId};
+
+/// The most nodes and names that are visited, in all rounds of the loops that are unrolled. The tracer's own limit does
+/// not count what makes no value, such as `a = b`.
+const MAX_WORK: usize = 4 * MAX_NODES;
 
 type Objects = SmallVec<[Object; 3]>;
 
 pub(super) struct Run<'a> {
-    program: &'a Program,
+    pub(super) program: &'a Program,
     pub(super) tracer: &'a Tracer,
     pub(super) liveness: &'a Liveness,
     /// For each node, its latest value.
@@ -23,7 +28,8 @@ pub(super) struct Run<'a> {
     /// For each slot, the node that gave it that value.
     origins: Vec<NodeId>,
     /// For the elements of each array that has had a name, that name, or `None` if they have had several.
-    owners: foldhash::HashMap<crate::trace::CellId, Option<SlotId>>,
+    owners: foldhash::HashMap<CellId, Option<SlotId>>,
+    work: usize,
 }
 
 impl<'a> Run<'a> {
@@ -31,13 +37,14 @@ impl<'a> Run<'a> {
         let (nodes, slots) = (program.nodes().len(), program.slots().len());
         let (values, names) = (vec![Object::None; nodes], vec![None; slots]);
         let (origins, owners) = (vec![NodeId::default(); slots], Default::default());
-        Self { program, tracer, liveness, values, names, origins, owners }
+        Self { program, tracer, liveness, values, names, origins, owners, work: 0 }
     }
 
     pub(super) fn block(&mut self, nodes: Range<usize>) -> Result<()> {
         let mut id = NodeId(nodes.start as u32);
         while id.index() < nodes.end {
             let node = self.program.node(id);
+            self.count_work(if let Node::Bind(targets, _) = node { targets.len() } else { 1 }, id)?;
             if !node.operands().is_empty() || matches!(node, Node::Function(_)) {
                 self.tracer.at(self.program.place(id));
             }
@@ -48,6 +55,15 @@ impl<'a> Run<'a> {
                 _ => self.values[id.index()] = self.expression(id, operands)?,
             }
             id.0 += 1;
+        }
+        Ok(())
+    }
+
+    pub(super) fn count_work(&mut self, work: usize, node: NodeId) -> Result<()> {
+        self.work += work;
+        if self.work > MAX_WORK {
+            let place = self.program.place(node);
+            return Err(AdmissionError::Expansion { kind: ProgramErrorKind::TooManyOperations, place });
         }
         Ok(())
     }

@@ -73,7 +73,7 @@ fn a_value_is_named_if_a_statement_could_change_it() {
 fn a_value_cannot_leave_its_loop_but_by_a_name() {
     let builder = Builder::new();
     let mut x = builder.read("x");
-    builder.repeat(3, || x = x + 1);
+    builder.repeat(3, || x = x.sqrt());
     builder.assign("y", x);
     assert_eq!(builder.finish().unwrap_err().kind, ProgramErrorKind::OutsideLoop);
 }

@@ -82,6 +82,10 @@ fn bounds_of(tracer: &Tracer, slice: &Object) -> Result<Bounds> {
 
 /// The coordinates along one axis. A step such as `5j` is the number of points, with both ends among them.
 fn line(tracer: &Tracer, bounds: Bounds, storage: Storage) -> Result<Real<'_>> {
+    // Unlike `arange`, a grid of NumPy's has no axis that runs the wrong way.
+    if bounds.floats(tracer).is_ok_and(|[start, stop, step]| (stop - start) / step <= -1.0) {
+        return Err(tracer.expected("slices whose steps lead towards their ends"));
+    }
     if storage == Storage::I64 {
         return bounds.arange(tracer, storage);
     }

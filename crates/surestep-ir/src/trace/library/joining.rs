@@ -109,7 +109,7 @@ fn stack(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     if pieces.iter().any(|piece| piece.shape() != shape) {
         return Err(tracer.expected("arrays of one shape"));
     }
-    let axis = axis_or_first(tracer, arguments.get("axis"), &[&[pieces.len()], &shape[..]].concat())?;
+    let axis = axis_or_first(tracer, arguments.given("axis"), &[&[pieces.len()], &shape[..]].concat())?;
     shape.insert(axis, 1);
     for piece in &mut pieces {
         *piece = piece.reshape(&shape);
@@ -142,7 +142,7 @@ fn split(tracer: &Tracer, arguments: &Arguments<'_>, must_be_equal: bool) -> Res
     const WHAT: &str = "a number of sections above zero, or a list of positions";
     let array = tracer.as_array(&arguments[0])?;
     let shape = tracer.shape_of(&array);
-    let axis = axis_or_first(tracer, arguments.get("axis"), &shape)?;
+    let axis = axis_or_first(tracer, arguments.given("axis"), &shape)?;
     let cuts = if let Object::Sequence(_) = arguments[1] {
         tracer.integers(&arguments[1], WHAT)?
     } else {
