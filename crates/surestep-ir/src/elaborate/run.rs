@@ -97,8 +97,9 @@ impl<'a> Run<'a> {
             Node::Input(slot) | Node::Read(slot) => self.read(*slot, id),
             Node::Literal(literal) => Ok(object_of(literal)),
             Node::Positive(_) => match &operands[0] {
-                Object::Array(array) if !array.is_scalar() => tracer.call("copy", &operands, &[]),
-                other => Ok(other.clone()),
+                Object::Constant(_) => Ok(operands[0].clone()),
+                Object::Array(array) if array.is_weak() => Ok(operands[0].clone()),
+                _ => tracer.call("positive", &operands, &[]),
             },
             Node::Operator(op, _) => tracer.operator(*op, &operands),
             Node::Function(call) => {

@@ -60,6 +60,7 @@ fn spellings_of_one_program() {
         ("y = np.lib.stride_tricks.sliding_window_view(x, 2)", "y = sliding_window_view(x, 2)"),
         ("y = x.astype(float) + pad(x, 1, \"edge\")", "y = x.astype(float64) + pad(x, 1, 'edge')"),
         ("z.imag = 1", "z.imag[...] = 1"),
+        ("y = -a @ b * c @ d; y @= e", "y = matmul(matmul(-a, b)*c, d); matmul(y, e, out=y)"),
         ("pi *= 2", "pi = np.pi; pi *= 2"),
     ] {
         assert_eq!(parse(text).to_string(), parse(plain).to_string(), "{text}");

@@ -59,6 +59,12 @@ fn grid(tracer: &Tracer, arguments: &Arguments<'_>, is_sparse: bool) -> Result<O
     }
     check_rank(tracer, slices.len())?;
     let all = slices.iter().map(|slice| bounds_of(tracer, slice)).collect::<Result<Vec<_>>>()?;
+    // NumPy makes such an axis empty in a sparse grid, and refuses it in a full one.
+    let runs_away =
+        |bounds: &Bounds| bounds.floats(tracer).is_ok_and(|[start, stop, step]| (stop - start) / step <= -1.0);
+    if !is_sparse && all.iter().any(runs_away) {
+        return Err(tracer.expected("slices whose steps lead towards their ends"));
+    }
     let storage = if all.iter().all(|bounds| bounds.storage() == Storage::I64) { Storage::I64 } else { Storage::F64 };
     let lines = all.into_iter().map(|bounds| line(tracer, bounds, storage)).collect::<Result<Vec<_>>>()?;
     let shape: Shape = lines.iter().map(|line| line.shape()[0]).collect();
@@ -82,10 +88,6 @@ fn bounds_of(tracer: &Tracer, slice: &Object) -> Result<Bounds> {
 
 /// The coordinates along one axis. A step such as `5j` is the number of points, with both ends among them.
 fn line(tracer: &Tracer, bounds: Bounds, storage: Storage) -> Result<Real<'_>> {
-    // Unlike `arange`, a grid of NumPy's has no axis that runs the wrong way.
-    if bounds.floats(tracer).is_ok_and(|[start, stop, step]| (stop - start) / step <= -1.0) {
-        return Err(tracer.expected("slices whose steps lead towards their ends"));
-    }
     if storage == Storage::I64 {
         return bounds.arange(tracer, storage);
     }

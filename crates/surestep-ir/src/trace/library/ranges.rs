@@ -133,7 +133,7 @@ fn linspace(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     let distance = stop - start;
     let positions = tracer.count(count).with_trailing_axes(distance.rank());
     let (indices, divisor) = (positions.cast(storage), tracer.parameter((intervals as f64).into()).cast(storage));
-    let step = if intervals == 0 { distance.lift(f64::NAN) } else { distance / divisor };
+    let step = distance / divisor;
     let [first, last] = ends.map(|end| end.constant().and_then(|end| end.value.real()));
     let mut numbers = if intervals == 0 {
         indices * distance
@@ -153,5 +153,8 @@ fn linspace(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
         numbers = numbers.apply(Op::Floor, &[]);
     }
     let numbers = tracer.array(Tensor::from(numbers).cast(wanted));
-    if tracer.flag(arguments.get("retstep"))? { tracer.tuple([numbers, tracer.object(step)]) } else { Ok(numbers) }
+    if !tracer.flag(arguments.get("retstep"))? {
+        return Ok(numbers);
+    }
+    tracer.tuple([numbers, if intervals == 0 { f64::NAN.into() } else { tracer.object(step) }])
 }

@@ -137,7 +137,8 @@ pub(super) fn contract<'t>(
     let mut so_far: Option<Named<'t>> = None;
     for (position, operand) in operands.iter().enumerate() {
         // A product widens 16-bit floats itself.
-        let tensor = if working(operand.tensor.storage()) == storage { operand.tensor } else { operand.tensor.cast(storage) };
+        let tensor =
+            if working(operand.tensor.storage()) == storage { operand.tensor } else { operand.tensor.cast(storage) };
         let is_used = |name: &Name| is_wanted_after(position, name) || so_far.as_ref().is_some_and(|it| it.has(name));
         let lone_axes: Shape = (0..operand.names.len()).filter(|&axis| !is_used(&operand.names[axis])).collect();
         let tensor = if lone_axes.is_empty() { tensor } else { tensor.map(|part| matrices::sum(part, &lone_axes)) };

@@ -1,11 +1,11 @@
 //! `einsum`, and its subscripts.
 
 use super::contraction::{Extents, Name, Named, Names, contract, product_type};
+use crate::MAX_RANK;
 use crate::trace::alias::Step;
 use crate::trace::library::Arguments;
 use crate::trace::promotion::promote;
 use crate::trace::{Fault, Object, Result, Tracer};
-use crate::MAX_RANK;
 
 /// NumPy takes no more.
 const MOST_OPERANDS: usize = 63;

@@ -54,7 +54,8 @@ fn product<'t>(a: Real<'t>, b: Real<'t>) -> Real<'t> {
 /// The runs of a long product become a new first axis of the batch, which is then summed.
 fn in_runs<'t>(a: Real<'t>, b: Real<'t>, depth: usize) -> Real<'t> {
     let last = a.rank() - 1;
-    let totals = |start, count, len| product(runs(a, last, start, [count, len]), runs(b, last - 1, start, [count, len]));
+    let totals =
+        |start, count, len| product(runs(a, last, start, [count, len]), runs(b, last - 1, start, [count, len]));
     let (whole, rest) = (depth / PRODUCT_RUN, depth % PRODUCT_RUN);
     let mut pieces = vec![totals(0, whole, PRODUCT_RUN)];
     if rest > 0 {

@@ -39,10 +39,17 @@ fn batch(axes: usize) -> std::ops::Range<Name> {
 }
 
 /// [`contract`], where axes that are summed together do not broadcast.
-fn product<'t>(tracer: &'t Tracer, operands: [Named<'t>; 2], output: &[Name], dtype: Option<Storage>) -> Result<Object> {
+fn product<'t>(
+    tracer: &'t Tracer,
+    operands: [Named<'t>; 2],
+    output: &[Name],
+    dtype: Option<Storage>,
+) -> Result<Object> {
     let [a, b] = &operands;
     for (name, extent) in a.names.iter().zip(a.tensor.shape()).filter(|(name, _)| !output.contains(name)) {
-        if let Some((_, other)) = b.names.iter().zip(b.tensor.shape()).find(|&(own, other)| own == name && other != extent) {
+        if let Some((_, other)) =
+            b.names.iter().zip(b.tensor.shape()).find(|&(own, other)| own == name && other != extent)
+        {
             return Err(mismatch(tracer, &operands, extent, other));
         }
     }
@@ -124,7 +131,8 @@ fn tensordot(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
         }
         axes => {
             let shared = usize::try_from(axes.map_or(Ok(2), |axes| tracer.integer(axes, AXES))?).ok();
-            let shared = shared.filter(|&shared| shared <= a.rank().min(b.rank())).ok_or_else(|| tracer.expected(AXES))?;
+            let shared =
+                shared.filter(|&shared| shared <= a.rank().min(b.rank())).ok_or_else(|| tracer.expected(AXES))?;
             [(a.rank() - shared..a.rank()).collect(), (0..shared).collect()]
         }
     };
