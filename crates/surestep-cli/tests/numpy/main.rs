@@ -57,6 +57,11 @@ fn every_spelling_of_the_array_operations() {
 }
 
 #[test]
+fn making_and_joining_with_random_options() {
+    check("making.py");
+}
+
+#[test]
 fn programs_as_people_write_them() {
     check("programs.py");
 }

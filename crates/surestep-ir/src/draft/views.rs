@@ -7,7 +7,8 @@ use crate::place::Site;
 use crate::{Axes, Index, MAX_RANK, ProgramErrorKind, View};
 
 /// The functions and methods whose result can share the elements of their first argument.
-const VIEWS: &[&str] = &["transpose", "flip", "expand_dims", "reshape", "ravel", "squeeze", "swapaxes", "moveaxis"];
+const VIEWS: &[&str] =
+    &["transpose", "flip", "fliplr", "flipud", "expand_dims", "reshape", "ravel", "squeeze", "swapaxes", "moveaxis"];
 
 /// The operand of which `node` is written as a view. A store into the node is then a store into that.
 pub(super) fn viewed(node: &Node) -> Option<NodeId> {

@@ -21,6 +21,7 @@ pub(super) const ENTRIES: &[Entry] = &[
         like(tracer, arguments, &arguments[1])
     })
     .exact(),
+    Entry::new("fill", &["a", "value"], 2, fill).method().exact(),
     Entry::new("eye", DIAGONAL, 1, |tracer, arguments| diagonal(tracer, arguments, |offsets, k| offsets.equal(k)))
         .exact(),
     Entry::new("tri", DIAGONAL, 1, |tracer, arguments| diagonal(tracer, arguments, |offsets, k| offsets.less_equal(k)))
@@ -71,6 +72,13 @@ fn like(tracer: &Tracer, arguments: &Arguments<'_>, value: &Object) -> Result<Ob
     let storage = tracer.element_type(arguments)?.unwrap_or(model.storage());
     let shape = arguments.get("shape").map_or(Ok(model.shape()), |shape| tracer.extents(shape))?;
     filled(tracer, &shape, value, Some(storage))
+}
+
+fn fill(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
+    if !tracer.operand(&arguments[1])?.shape().is_empty() {
+        return Err(tracer.expected("a single number"));
+    }
+    tracer.set_item(&arguments[0], &Object::Ellipsis, &arguments[1]).map(|()| Object::None)
 }
 
 /// Which elements of a matrix to keep, by the diagonal of each and the one that `k` names.

@@ -17,6 +17,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::new("stack", &["arrays", "axis", "*", "dtype"], 1, stack).exact(),
     Entry::new("hstack", &["tup", "*", "dtype"], 1, hstack).exact(),
     Entry::new("vstack", &["tup", "*", "dtype"], 1, vstack).exact(),
+    Entry::new("dstack", &["tup"], 1, dstack).exact(),
     Entry::new("column_stack", &["tup"], 1, column_stack).exact(),
     Entry::new("split", SPLIT, 2, |tracer, arguments| split(tracer, arguments, true)).exact(),
     Entry::new("array_split", SPLIT, 2, |tracer, arguments| split(tracer, arguments, false)).exact(),
@@ -129,6 +130,13 @@ fn hstack(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
 fn vstack(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
     let pieces = pieces(tracer, &arguments[0], |piece| piece.with_rank(2))?;
     Ok(tracer.array(tracer.concatenated(&pieces, 0, tracer.element_type(arguments)?)?))
+}
+
+fn dstack(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
+    let pieces = pieces(tracer, &arguments[0], |piece| {
+        if piece.rank() < 3 { piece.with_rank(2).map(|part| part.with_trailing_axes(1)) } else { piece }
+    })?;
+    Ok(tracer.array(tracer.concatenated(&pieces, 2, None)?))
 }
 
 fn column_stack(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {

@@ -9,6 +9,8 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::new("squeeze", &["a", "axis"], 1, squeeze).method().exact(),
     Entry::new("swapaxes", &["a", "axis1", "axis2"], 3, swapaxes).method().exact(),
     Entry::new("moveaxis", &["a", "source", "destination"], 3, moveaxis).exact(),
+    Entry::new("flipud", &["m"], 1, |tracer, arguments| tracer.view(&View::Flip(Some(vec![0])), &arguments[0])).exact(),
+    Entry::new("fliplr", &["m"], 1, |tracer, arguments| tracer.view(&View::Flip(Some(vec![1])), &arguments[0])).exact(),
     Entry::new("broadcast_to", &["array", "shape"], 2, broadcast_to).exact(),
     Entry::new("sliding_window_view", &["x", "window_shape", "axis"], 2, sliding_window_view).exact(),
 ];
