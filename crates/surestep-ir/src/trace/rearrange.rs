@@ -2,8 +2,8 @@
 
 use super::Tracer;
 use super::real::Real;
-use crate::typed::{Kind, Repeats};
-use crate::{Coordinate, Fold, IndexMap, Reduction, Shape, Storage};
+use crate::typed::{Kind, Repeats, Unread};
+use crate::{Coordinate, Fold, IndexMap, Reduction, Shape, Storage, broadcast};
 
 /// The extents of the axes that are not listed.
 pub(crate) fn other_extents(shape: &[usize], axes: &[usize]) -> Shape {
@@ -43,6 +43,21 @@ impl<'t> Real<'t> {
 
     pub(crate) fn broadcast_to(self, shape: &[usize]) -> Self {
         self.view(&IndexMap::broadcast(&self.shape(), shape.len()), shape)
+    }
+
+    /// What it is a broadcast of, if it is one with any elements, and otherwise itself.
+    fn before_broadcast(self) -> Self {
+        let (program, shape) = (&self.tracer.graph.borrow().program, self.shape());
+        match program[self.id].kind {
+            Kind::View(ref map, id)
+                if !shape.contains(&0)
+                    && broadcast(&program[id].shape, &shape).as_ref() == Some(&shape)
+                    && *map == IndexMap::broadcast(&program[id].shape, shape.len()) =>
+            {
+                Self { id, ..self }
+            }
+            _ => self,
+        }
     }
 
     /// Its elements in row-major order. Where only axes of extent 1 come or go, that is a view.
@@ -107,6 +122,11 @@ impl<'t> Real<'t> {
 
     /// A [`Kind::Scatter`] of `values`, which have the shape that [`gather`](Self::gather) would give.
     pub(crate) fn scatter(self, repeats: Repeats, axes: &[usize], indices: &[Self], values: Self) -> Self {
+        // Any element might have been meant, so no element can carry the taint of an index.
+        for index in indices {
+            let unread = Unread { name: Unread::INDEX.into(), value: index.before_broadcast().id };
+            self.tracer.graph.borrow_mut().program.unread.push(unread);
+        }
         let operands = [self, values].iter().chain(indices).map(|operand| operand.id).collect();
         self.tracer.add(Kind::Scatter(repeats, axes.into(), operands), self.storage, self.shape())
     }

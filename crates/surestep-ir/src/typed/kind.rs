@@ -60,7 +60,8 @@ pub enum Kind {
     /// anything reads that element.
     Gather(Shape, Box<[ValueId]>),
     /// The opposite. The operands are the base, the values and then the indices. The values have the shape that a
-    /// gather would, and go into the base in row-major order. A tainted index taints every element.
+    /// gather would, and go into the base in row-major order. It ignores the taint of its indices, which the
+    /// program lists as [unread](super::Unread::INDEX) instead.
     Scatter(Repeats, Shape, Box<[ValueId]>),
     /// A call of a foreign function on float64, with the shape of each result. Only a [`Result`](Self::Result) can use
     /// it, and its own type and shape mean nothing.

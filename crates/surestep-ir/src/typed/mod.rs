@@ -71,13 +71,18 @@ pub struct Requirement {
     pub fault: Arc<str>,
 }
 
-/// An assignment that nothing reads. The default policy refuses the step if it is tainted.
+/// An assignment that nothing reads, or the index of a store. The default policy refuses the step if it is tainted.
 #[derive(Clone, Debug)]
 pub struct Unread {
-    /// The name that is assigned.
+    /// The name that is assigned, or [`Unread::INDEX`].
     pub name: Arc<str>,
     /// Its value, or one part of that. It is never a deliberate infinity.
     pub value: ValueId,
+}
+
+impl Unread {
+    /// The name of the indices of a [`Kind::Scatter`]. No program can assign it.
+    pub const INDEX: &str = "the index of a store";
 }
 
 /// Values, each after those that it uses.

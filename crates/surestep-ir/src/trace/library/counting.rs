@@ -43,7 +43,8 @@ impl<'t> Sample<'t> {
         let mut weights = self.weights.unwrap_or_else(one).cast(storage);
         let mut positions = positions;
         if let Some(keeps) = keeps {
-            weights = weights.map(|part| keeps.choose(part, 0.0));
+            // The positions have the taint of `keeps` already.
+            weights = weights.map(|part| keeps.untainted().choose(part, 0.0));
             positions = keeps.choose(positions, 0.0);
         }
         let zeros = tracer.constant(Scalar::zero(storage.part())).broadcast_to(&[bins]);
