@@ -12,7 +12,7 @@ use crate::execute::List;
 type Shapes = dyn Fn(&[&[usize]]) -> Option<Vec<Vec<usize>>> + Send + Sync;
 type Body = dyn Fn(&[View<'_>], &mut [ViewMut<'_>]) -> Result<(), ForeignError> + Send + Sync;
 
-/// A function of yours, such as a matrix product, whose buffers a step plans and whose results it checks.
+/// A function of yours, such as a sort or a linear solver, whose buffers a step plans and whose results it checks.
 ///
 /// If it fails or panics, the step publishes nothing. It should depend on its operands alone, since
 /// explaining a refusal calls it again. It may be given NaN for an element that is tainted. Its operands are `f64`s in

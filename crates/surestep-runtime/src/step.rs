@@ -90,7 +90,9 @@ impl Step {
     ///
     /// An assignment to a small part of a large [`Array`](crate::Array), such as `x[3] = 0` or `x[rows] += g`, costs only
     /// that part: it is computed aside, and copied in once the step has passed. The rest of the array still counts for
-    /// the verdict, so it is read once after each time that you have borrowed it mutably.
+    /// the verdict, so it is read once after each time that you have borrowed it mutably. The cost is that of a
+    /// copy for `add.at`, for more than 64 stores or an eighth of the array, for stores in a long loop, and where the step
+    /// reads the array again after a store through an array of indices.
     ///
     /// # Errors
     /// [`StepError::Refused`] for a tainted value, [`StepError::Index`], [`StepError::Requirement`],

@@ -70,7 +70,9 @@ impl Store {
     /// The kernel for matrix products of these types.
     pub(crate) fn product_kernel(&self, operands: [Storage; 2], isa: Isa) -> Result<Arc<ProductKernel>, CompileError> {
         self.with_contents(|Contents { products, .. }| {
-            if let Some((_, kernel)) = products.iter().find(|(own, kernel)| (*own, kernel.operands()) == (isa, operands)) {
+            if let Some((_, kernel)) =
+                products.iter().find(|(own, kernel)| (*own, kernel.operands()) == (isa, operands))
+            {
                 return Ok(kernel.clone());
             }
             let kernel = Arc::new(ProductKernel::new(operands, isa)?);

@@ -9,6 +9,7 @@
 
 mod checks;
 mod draft;
+mod elements;
 mod indexed;
 mod loops;
 mod probe;
@@ -23,7 +24,7 @@ use surestep_plan::{Budget, Request};
 use surestep_pointwise::Refusal;
 
 use self::draft::Draft;
-use self::probe::Kept;
+use self::elements::Kept;
 use crate::binding::Binding;
 use crate::value::Elements;
 use crate::{Runtime, StepError};

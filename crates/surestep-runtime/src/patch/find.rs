@@ -9,9 +9,9 @@ use crate::binding::Binding;
 /// A smaller array is copied in about the time that a second plan takes to run.
 const LEAST_ELEMENTS: usize = 1 << 12;
 /// Patches are written twice, the second time by one thread. So they may cover one element in this many.
-const SPARSENESS: usize = 8;
+pub(super) const SPARSENESS: usize = 8;
 /// Each patch is an output of its own.
-const MOST_PATCHES: usize = 64;
+pub(super) const MOST_PATCHES: usize = 64;
 
 /// Where the elements of a patch go.
 #[derive(Clone, Debug, PartialEq)]

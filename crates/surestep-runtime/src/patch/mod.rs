@@ -8,6 +8,7 @@
 
 mod apply;
 mod find;
+mod reads;
 
 use surestep_ir::typed::ValueId;
 use surestep_ir::{Layout, Nonfinite, Storage};
@@ -61,6 +62,11 @@ impl Patching {
                 sites.push(patch.site);
             }
             targets.push(Target { key: key.clone(), sites });
+        }
+        let (program, ids) = reads::rewritten(&binding.program);
+        binding.program = program;
+        for part in binding.planned_outputs.iter_mut().flat_map(|output| &mut output.parts) {
+            *part = ids[part.index()];
         }
         Ok(Some(Box::new(Self { prepared: Prepared::new(runtime, binding)?, whole_outputs, targets })))
     }

@@ -54,7 +54,7 @@ fn a_small_assignment_is_made_in_place_with_the_bits_of_a_whole_copy() {
         "x[::-50, 5] += x[0, :6]; x[249] = x[299] + 1; x[0, 0] = -1; s = sum(x[249])",
         "v = x[10:12]; v *= a; s = sum(v)",
         "x[i] += x[:3]; s = sum(x)",
-        "x[3] += 1; x[i, i] = a; s = 0",
+        "x[0] = x[1]; x[:, -1] = x[:, -2]; x[3] += 1; x[i, i] = a; s = 0",
         "x[:, i] = x[:, :3] + 1; s = 0",
     ] {
         let (mut state, mut copied) = (large(), large());

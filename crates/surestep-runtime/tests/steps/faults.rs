@@ -68,7 +68,7 @@ fn subscripts_mean_what_they_do_in_numpy() {
         assert!(matches!(fault, Err(StepError::Subscript { shape, .. }) if shape == [2, 3]), "{text}");
     }
     for text in ["x[]", "x[1", "x[-]"] {
-        assert!(parse(text).unwrap_err().to_string().starts_with("expected "), "{text}");
+        assert_eq!(parse(text).unwrap_err().place.line_and_column().map(|place| place.0), Some(1), "{text}");
     }
     for text in ["y = x[x > 0]", "y = x[::0]", "y = x[..., ...]", "y = x[0.5]", "y = x[x]"] {
         assert!(Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).is_err(), "{text}");

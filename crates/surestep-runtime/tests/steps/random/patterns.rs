@@ -11,6 +11,7 @@ pub(super) const EXPRESSIONS: &[(usize, &[&str])] = &[
     (4, JOINS),
     (3, GATHERS),
     (2, MADE),
+    (2, PRODUCTS),
 ];
 
 #[rustfmt::skip]
@@ -85,6 +86,12 @@ const MADE: &[&str] = &[
     "add.outer({x}[{pre}:2], array([1, 2, 3]))",
 ];
 
+#[rustfmt::skip]
+const PRODUCTS: &[&str] = &[
+    "{x} @ {y}", "{x} @ {like}.T", "{x}.T @ {like}", "{x}[:{small}] @ {like}.T", "{x} @ swapaxes({like}, -1, -2)[..., :7]",
+    "dot({x}.ravel(), {like}.ravel())", "tensordot({x}, {like}[..., :3], axes=(0, 0))", "einsum('...i,...i', {x}, {like})",
+];
+
 /// Each changes `{x}`, and mostly keeps its shape and type.
 #[rustfmt::skip]
 pub(super) const STORES: &[&str] = &[
@@ -104,4 +111,12 @@ pub(super) const ROUNDS: &[&str] = &[
     "{x} = {x} + k", "{x} = {x}*1e15", "{x} = where({x} > k, {x} - 1, {x})", "{x}[{pre}k % {extent}] += 1", "{x} = {x} + {like}[{pre}k, None]",
     "{x}[{pre}1:-1] = 0.25*({x}[{pre}2:] + {x}[{pre}:-2])", "t = flip({x}); {x} = (t + {like})/2", "unread = 1/({x} + k - 35)",
     "{x} = 0.5*({x} + roll({x}, 1, axis={axis}))", "{x} = {x} + sqrt(36 - k + 0*{x})", "{x} = {x} + {x}[{pre}[k], ...]",
+];
+
+/// Stores that are small beside an array of two axes, and that read what others have stored.
+#[rustfmt::skip]
+pub(super) const PATCHES: &[&str] = &[
+    "a[{pre}{at}] = a[{pre}{at}]", "a[{pre}{small}] {op}= a[{pre}{small}]", "a[{small}, ::{small}] += b[0, ::-1][0]",
+    "a[:9:{small}, :9] = a[{small}:, {small}:][:9, 8::-1][::-1][:1]", "a[8::-2, 1:9:{small}] {op}= s", "a[{small}] = a[12::-{small}, 4].sum()",
+    "a[:8, :8] = a[:16:2, :16:2].T", "a[{pre}i % 5] = {literal}", "a[i % 7, j % 7] += 1", "a[0, 0] = trace(a)", "a[{subscript}][:1, :3] = s",
 ];

@@ -1,8 +1,8 @@
 //! Writes random program text. A statement stays if the program still elaborates, which also tells each name's shape.
 
 use fastrand::Rng;
-use surestep_ir::Storage;
 use surestep_ir::typed::{Kind, TypedProgram};
+use surestep_ir::{Storage, count};
 
 use super::case::elaborate;
 use super::inputs::Input;
@@ -36,9 +36,21 @@ struct Subject {
     len: usize,
 }
 
+/// Shows the text, if elaborating it panics.
+struct PrintOnPanic(String);
+
+impl Drop for PrintOnPanic {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("while elaborating:\n{}", self.0);
+        }
+    }
+}
+
 fn work(program: &TypedProgram) -> usize {
     let own = |value: &surestep_ir::typed::Value| match &value.kind {
         Kind::Loop(repeated, _) => repeated.count.saturating_mul(work(&repeated.body)),
+        Kind::Product([left, _]) => count(&program[*left].shape).saturating_mul(value.shape[value.shape.len() - 1]),
         _ => value.shape.iter().map(|&extent| extent.max(1)).fold(1, usize::saturating_mul),
     };
     program.values().iter().map(own).fold(0, usize::saturating_add)
@@ -99,7 +111,7 @@ impl<'a> Writer<'a> {
 
     fn add(&mut self, lines: Vec<String>, changed: &str) -> bool {
         let all = [&self.lines[..], &lines].concat();
-        let guard = super::PrintOnPanic(all.join("\n"));
+        let guard = PrintOnPanic(all.join("\n"));
         let Some((program, elaborated)) = elaborate(&all, self.inputs, None) else { return false };
         drop(guard);
         if work(&elaborated.program) > MOST_WORK {

@@ -1,10 +1,12 @@
 //! What a name can hold.
 
+mod convert;
+
 use std::{fmt, io, slice};
 
 use surestep_cpu::{DomainId, ElementType, logical_bytes};
 use surestep_float::isolate_callback;
-use surestep_ir::{Complex32, Complex64, Element, Layout, Part, Scalar, Slice, SliceMut, Storage};
+use surestep_ir::{Complex64, Element, Layout, Part, Scalar, Slice, SliceMut, Storage};
 
 use crate::{Array, Order, Source, StepError, View};
 
@@ -224,64 +226,5 @@ impl fmt::Debug for Borrowed<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { layout, storage, .. } = self;
         formatter.debug_struct("Borrowed").field("shape", &layout.shape).field("storage", storage).finish()
-    }
-}
-
-macro_rules! wrappers {
-    ($($variant:ident $source:ty),*) => {$(
-        impl From<$source> for Value<'_> {
-            fn from(value: $source) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
-}
-
-wrappers!(Number f64, Number f32, Boolean bool, Complex Complex64, Array Array);
-wrappers!(Integer i8, Integer i16, Integer i32, Integer i64, Integer u8, Integer u16, Integer u32);
-
-impl From<Complex32> for Value<'_> {
-    fn from(Complex32 { re, im }: Complex32) -> Self {
-        Self::Complex(Complex64::new(re.into(), im.into()))
-    }
-}
-
-/// One above `i64::MAX` becomes a uint64 array without axes.
-impl From<u64> for Value<'_> {
-    fn from(value: u64) -> Self {
-        i64::try_from(value).map_or_else(|_| Array::adopted(vec![value], Layout::default()).into(), Self::Integer)
-    }
-}
-
-impl From<usize> for Value<'_> {
-    fn from(value: usize) -> Self {
-        (value as u64).into()
-    }
-}
-
-impl From<isize> for Value<'_> {
-    fn from(value: isize) -> Self {
-        Self::Integer(value as i64)
-    }
-}
-
-impl<'a, T: Element> From<View<'a, T>> for Value<'a> {
-    fn from(View { elements, layout }: View<'a, T>) -> Self {
-        Self::borrowed(layout, T::STORAGE, Lender::Slice(Slice::new(elements)))
-    }
-}
-
-/// With one axis.
-impl<'a, T: Element> From<&'a [T]> for Value<'a> {
-    fn from(elements: &'a [T]) -> Self {
-        View::from(elements).into()
-    }
-}
-
-/// With one axis.
-impl<T: Element> From<Vec<T>> for Value<'_> {
-    fn from(elements: Vec<T>) -> Self {
-        let layout = Layout::row_major(&[elements.len()]);
-        Array::adopted(elements, layout).into()
     }
 }
