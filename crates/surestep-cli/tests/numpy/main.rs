@@ -72,6 +72,11 @@ fn random_programs_with_nans() {
 }
 
 #[test]
+fn random_loops_over_names_that_alias() {
+    check("aliasing.py");
+}
+
+#[test]
 fn files_pass_to_and_from_numpy() {
     check("file_formats.py");
 }
