@@ -36,7 +36,7 @@ impl Builder {
             let (any_infinite, is_infinite) = (combine(self, &are_infinite), self.apply(Op::IsInf, &[&result]));
             self.apply(Op::Greater, &[&is_infinite, &any_infinite])
         } else {
-            let largest = operands.iter().map(|operand| self.largest_magnitude(operand, DEEPEST_BOUND)).max();
+            let largest = operands.iter().map(|operand| self.largest_magnitude(operand)).max();
             let total = largest.and_then(|largest| match reduction {
                 Reduction::Sum => largest.checked_mul(terms as i128),
                 _ => largest.checked_pow(terms.try_into().unwrap_or(u32::MAX)),
@@ -69,11 +69,15 @@ impl Builder {
     }
 
     /// A bound on the magnitude of integers, from what they are made of.
-    fn largest_magnitude(&self, tensor: &Tensor, depth: usize) -> i128 {
+    pub(super) fn largest_magnitude(&self, tensor: &Tensor) -> i128 {
+        self.magnitude_within(tensor, DEEPEST_BOUND)
+    }
+
+    fn magnitude_within(&self, tensor: &Tensor, depth: usize) -> i128 {
         let value = self.value(tensor);
         let of_type = |storage: Storage| storage.limits().1.max(-storage.limits().0);
         let of_operand = |operand: &super::Operand| {
-            self.largest_magnitude(&Tensor { operand: operand.clone(), ..tensor.clone() }, depth - 1)
+            self.magnitude_within(&Tensor { operand: operand.clone(), ..tensor.clone() }, depth - 1)
         };
         match &value.kind {
             &Kind::Constant(bits) | &Kind::Parameter(bits) => {

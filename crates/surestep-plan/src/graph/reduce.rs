@@ -101,6 +101,15 @@ impl Builder {
             return self.fold(fold, tensor, axis);
         }
         let (values, flags) = (self.untainted(tensor), self.apply(Function::IsTainted, &[tensor]));
+        let least = self.storage(tensor).limits().0;
+        if fold == Fold::Minimum && !self.must_be_exact && self.largest_magnitude(tensor) < -least {
+            // No element is the least of its type, so that can stand for taint.
+            let mark = self.constant(Scalar::from_integer(self.storage(tensor), least));
+            let marked = self.apply(Op::Where, &[&flags, &mark, &values]);
+            let result = self.fold(fold, &marked, axis);
+            let flag = self.apply(Op::Equal, &[&result, &mark]);
+            return self.apply(Function::WithTaint, &[&result, &flag]);
+        }
         let (result, flag) = (self.fold(fold, &values, axis), self.reduce(Reduction::Any, &[axis], &flags));
         self.apply(Function::WithTaint, &[&result, &flag])
     }
