@@ -91,11 +91,11 @@ impl Assembly {
         let mut all = Vec::new();
         let paces = nest::Paces::of(source, isa.vector_bytes().ok_or(CompileError::NoAssembly)?);
         for pace in paces.all() {
-            for is_streaming in [false, true] {
-                if is_streaming && !paces.can_stream(pace) {
+            for storing in nest::Storing::ALL {
+                if !paces.can_store(pace, storing) {
                     continue;
                 }
-                let variant = nest::Variant { pass, pace, is_streaming };
+                let variant = nest::Variant { pass, pace, storing };
                 let comments =
                     vec![format!("surestep(constants, frame, 0, columns) for {isa}, with the rows in the frame.")];
                 all.push(Self { comments, isa, generated: generate(Source::Nest(source, variant), isa, true)?.1 });

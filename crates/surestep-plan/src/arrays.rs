@@ -5,10 +5,13 @@ use std::ops::Range;
 use surestep_ir::{IndexMap, Layout, Part, Shape, Storage};
 
 use crate::BufferId;
-use crate::cost::is_short_row;
+use crate::cost::{VECTOR_BYTES, is_short_row};
 use crate::fuse::Placement;
 use crate::graph::{Graph, Value};
 use crate::region::{self, Region};
+
+/// In vectors.
+const SHORTEST_PADDED_ROW: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Role {
@@ -73,9 +76,19 @@ impl Array {
 
     /// Gives a tile's array its layout, for tiles of these lengths.
     pub(crate) fn fit_to(&mut self, tile: &[usize]) {
-        if let Role::Tile(region) = &self.role {
-            self.layout = Layout::dense(&region::shape(region, tile), self.order.iter().copied());
+        let Role::Tile(region) = &self.role else { return };
+        let (shape, line) = (region::shape(region, tile), VECTOR_BYTES / self.storage.width());
+        let (mut padded, mut offset) = (shape.clone(), 0);
+        // With a halo, rows are padded so that each element is aligned as it would be in any other tile's array.
+        if let Some(&axis) = self.order.last()
+            && region[axis].step == 1
+            && region[axis].halo() > 0
+            && shape[axis] >= SHORTEST_PADDED_ROW * line
+        {
+            padded[axis] = shape[axis].next_multiple_of(line);
+            offset = region[axis].low.rem_euclid(line as isize) as usize;
         }
+        self.layout = Layout { shape, offset, ..Layout::dense(&padded, self.order.iter().copied()) };
     }
 }
 

@@ -12,7 +12,7 @@ use surestep_pointwise::primitive::{Features, Pass};
 
 pub use self::frames::Frames;
 use crate::assembly::{self, Source};
-use crate::codegen::nest::{Arguments, Pace, Paces, Variant};
+use crate::codegen::nest::{Arguments, Pace, Paces, Storing, Variant};
 use crate::routine::Routine;
 use crate::{CompileError, Isa};
 
@@ -20,7 +20,7 @@ use crate::{CompileError, Isa};
 const SHORTEST_UNALIGNED_STREAMING: usize = 192;
 /// The same for elements of less than four bytes, where the ends go through the cache.
 const SHORTEST_UNALIGNED_NARROW_STREAMING: usize = 4096;
-const VARIANTS: usize = Pace::COUNT * 2 * Level::COUNT;
+const VARIANTS: usize = Pace::COUNT * Storing::ALL.len() * Level::COUNT;
 
 /// Where one stream of a [`Block`] lies.
 #[derive(Clone, Copy, Debug)]
@@ -115,10 +115,10 @@ impl NestKernel {
     /// # Errors
     /// If the system gives no executable memory, or the nest is too large.
     pub fn compile_for(&self, block: Block<'_>) -> Result<(), CompileError> {
-        let Some((pace, is_streaming)) = self.variant_for(block) else { return Ok(()) };
-        let cell = &self.routines[slot(Level::default(), pace, is_streaming)];
+        let Some((pace, storing)) = self.variant_for(block) else { return Ok(()) };
+        let cell = &self.routines[slot(Level::default(), pace, storing)];
         if cell.get().is_none() {
-            let routine = self.compile(Variant { pass: Pass::Screen, pace, is_streaming })?;
+            let routine = self.compile(Variant { pass: Pass::Screen, pace, storing })?;
             get_or_init(cell, || Some(routine));
         }
         Ok(())
@@ -150,9 +150,9 @@ impl NestKernel {
         if block.rows == 0 {
             return Outcome::Passed;
         }
-        let compiled = self.variant_for(block).and_then(|(pace, is_streaming)| {
-            let slot = slot(level, pace, is_streaming);
-            let compile = || self.compile(Variant { pass: self.pass(level), pace, is_streaming }).ok();
+        let compiled = self.variant_for(block).and_then(|(pace, storing)| {
+            let slot = slot(level, pace, storing);
+            let compile = || self.compile(Variant { pass: self.pass(level), pace, storing }).ok();
             Some((slot, pace, get_or_init(&self.routines[slot], compile).as_deref()?))
         });
         let Some((slot, pace, routine)) = compiled else {
@@ -199,12 +199,29 @@ impl NestKernel {
         passes[usize::from(level.0).min(passes.len() - 1)]
     }
 
-    /// The pace, and whether to stream. `None` for the interpreter.
+    /// `None` for the interpreter.
     #[inline]
-    fn variant_for(&self, block: Block<'_>) -> Option<(Pace, bool)> {
+    fn variant_for(&self, block: Block<'_>) -> Option<(Pace, Storing)> {
         let paces = self.paces.as_ref().filter(|_| block.columns > 0)?;
         let pace = paces.for_block(block.rows, block.columns);
-        Some((pace, paces.can_stream(pace) && self.is_aligned_to_stream(block, paces, pace)))
+        let storing = if paces.can_store(pace, Storing::Streaming) && self.is_aligned_to_stream(block, paces, pace) {
+            Storing::Streaming
+        } else if paces.can_store(pace, Storing::Aligning) && self.gains_by_aligning(block, paces, pace) {
+            Storing::Aligning
+        } else {
+            Storing::Plain
+        };
+        Some((pace, storing))
+    }
+
+    #[inline]
+    fn gains_by_aligning(&self, block: Block<'_>, paces: &Paces, pace: Pace) -> bool {
+        let stream = self.nest.stores[0].0.stream.index();
+        let (first, width) = (block.streams[stream], self.nest.streams[stream].storage.width());
+        let unit_bytes = paces.unit_columns(pace) * width;
+        // Where rows differ in alignment, so do their numbers of iterations, and the loads are no better off.
+        let are_alike = block.rows == 1 || (first.row_stride as usize).is_multiple_of(unit_bytes);
+        are_alike && first.address.addr().is_multiple_of(width) && !first.address.addr().is_multiple_of(unit_bytes)
     }
 
     fn is_aligned_to_stream(&self, block: Block<'_>, paces: &Paces, pace: Pace) -> bool {
@@ -229,6 +246,6 @@ impl NestKernel {
 }
 
 #[inline]
-fn slot(level: Level, pace: Pace, is_streaming: bool) -> usize {
-    (usize::from(level.0) * Pace::COUNT + pace.index()) * 2 + usize::from(is_streaming)
+fn slot(level: Level, pace: Pace, storing: Storing) -> usize {
+    (usize::from(level.0) * Pace::COUNT + pace.index()) * Storing::ALL.len() + storing as usize
 }

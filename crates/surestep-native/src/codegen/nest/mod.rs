@@ -22,7 +22,7 @@ use surestep_pointwise::primitive::{Dataflow, Pass};
 pub(crate) use self::edge::EdgeTable;
 use self::folds::Folds;
 use self::loads::Loads;
-pub(crate) use self::pace::{Pace, Paces};
+pub(crate) use self::pace::{Pace, Paces, Storing};
 use self::stores::Stores;
 use self::streams::Streams;
 use super::iteration::{self, Iteration, TASKS_TO_HIDE_PREFETCH};
@@ -50,9 +50,7 @@ enum Edge {
 pub(crate) struct Variant {
     pub(crate) pass: Pass,
     pub(crate) pace: Pace,
-    /// The [streamed](Paces::streamed) stores go around the cache. If the nest [aligns itself](Paces::aligns_itself),
-    /// they must all be equally far from a unit's alignment in each row, and otherwise be aligned.
-    pub(crate) is_streaming: bool,
+    pub(crate) storing: Storing,
 }
 
 /// Where the caller's words are in the frame. The scalars come first.
@@ -76,7 +74,7 @@ impl Arguments {
 pub(crate) fn generate<T: Target>(
     nest: &Nest,
     dataflow: &Dataflow,
-    Variant { pace, is_streaming, .. }: Variant,
+    Variant { pace, storing, .. }: Variant,
     with_listing: bool,
 ) -> Result<Loop, CompileError> {
     let (arguments, paces) = (Arguments::of(nest), Paces::of(nest, T::BYTES));
@@ -93,12 +91,12 @@ pub(crate) fn generate<T: Target>(
     let streams = Streams::new(&mut body, nest, arguments, (pace == Pace::Square).then_some(columns));
     let hoists = !matches!(pace, Pace::Short(_) | Pace::Square);
     let loads = Loads::new(&mut body, streams, dataflow, if hoists { most_reserved / 2 } else { 0 });
-    let stores = Stores::new(streams, if is_streaming { &paces.streamed } else { &[] }, columns);
+    let stores = Stores::new(streams, if storing == Storing::Streaming { &paces.streamed } else { &[] }, columns);
 
     let iteration = |tiling| Iteration::new::<T>(dataflow, &work, tiling, body.reserved.len());
     let (unit, main) = (iteration(unit), main.map(iteration));
     let is_busy = work.tasks.len() >= TASKS_TO_HIDE_PREFETCH * nest.streams.len();
-    let aligns_rows = is_streaming && paces.aligns_itself;
+    let aligns_rows = storing != Storing::Plain && paces.aligns_itself;
     let mut builder = Builder { body, dataflow, streams, loads, stores, folds, pace, aligns_rows, is_busy };
 
     let next_row = builder.body.label();
@@ -148,7 +146,7 @@ struct Builder<'a, T: Target> {
     stores: Stores<'a>,
     folds: Folds,
     pace: Pace,
-    /// It is streaming, and the nest aligns itself.
+    /// A row starts with an edge, and goes on from the first column at which its stores are aligned.
     aligns_rows: bool,
     /// There is enough arithmetic to hide asking for data that is in the cache.
     is_busy: bool,
@@ -211,7 +209,7 @@ impl<T: Target> Builder<'_, T> {
         let load = &mut |body: &mut Body<T>, array, _, vector| loads.load(body, tiling, array as usize, vector);
         let values = iteration.emit(body, &dataflow.stores, &prefetches, load);
         match edge {
-            Some(edge) if self.aligns_rows && stores.can_stream_elements() => {
+            Some(edge) if self.aligns_rows && stores.is_streaming() && stores.can_stream_elements() => {
                 stores.stream_edge(body, tiling, &values, edge)
             }
             _ => stores.store(body, tiling, &values, edge.is_none()),

@@ -40,6 +40,22 @@ impl Pace {
     }
 }
 
+/// How a nest's function stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storing {
+    /// From the first column on, however that is aligned.
+    Plain,
+    /// The nest [aligns itself](Paces::aligns_itself), so that no store but an edge straddles two cache lines.
+    Aligning,
+    /// The [streamed](Paces::streamed) stores go around the cache. If the nest aligns itself, they must all be equally
+    /// far from a unit's alignment in each row, and otherwise be aligned.
+    Streaming,
+}
+
+impl Storing {
+    pub(crate) const ALL: [Self; 3] = [Self::Plain, Self::Aligning, Self::Streaming];
+}
+
 /// What the paces come to for one nest on one instruction set.
 #[derive(Clone, Debug)]
 pub(crate) struct Paces {
@@ -49,7 +65,7 @@ pub(crate) struct Paces {
     takes_squares: bool,
     /// The positions of the streams whose stores can go around the cache.
     pub(crate) streamed: Vec<usize>,
-    /// Whether a streaming row starts with an edge, and goes on from the first aligned column.
+    /// Whether a row can start with an edge, and go on from the first aligned column.
     pub(crate) aligns_itself: bool,
 }
 
@@ -73,8 +89,8 @@ impl Paces {
         }
         streamed.sort_unstable();
         streamed.dedup();
-        let aligns_itself = streamed.first().is_some_and(|&first| {
-            let like_the_first = Stream { step: Step::Fixed(1), ..nest.streams[first] };
+        let aligns_itself = nest.stores.first().is_some_and(|&(first, _)| {
+            let like_the_first = Stream { step: Step::Fixed(1), ..nest.streams[first.stream.index()] };
             nest.stores.iter().all(|&(Access { stream, offset }, effect)| {
                 effect == Effect::Store && offset == 0 && nest.streams[stream.index()] == like_the_first
             })
@@ -121,10 +137,12 @@ impl Paces {
         if pace == Pace::Square { self.lanes.min(TRANSPOSED_ROWS) } else { 1 }
     }
 
-    /// Whether there is a function at this pace whose [`streamed`](Self::streamed) stores go around the cache.
+    /// Whether there is a function at this pace that stores so.
     #[inline]
-    pub(crate) fn can_stream(&self, pace: Pace) -> bool {
+    pub(crate) fn can_store(&self, pace: Pace, storing: Storing) -> bool {
         match pace {
+            _ if storing == Storing::Plain => true,
+            _ if storing == Storing::Aligning => self.aligns_itself && matches!(pace, Pace::Some | Pace::Many),
             _ if self.streamed.is_empty() => false,
             Pace::Short(_) => false,
             // Otherwise each of its many rows would have a line that is only partly written.

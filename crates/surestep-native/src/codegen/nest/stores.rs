@@ -76,24 +76,28 @@ impl<'a> Stores<'a> {
         }
     }
 
-    /// The bytes to which the first streamed store is aligned.
-    fn alignment(&self) -> u32 {
-        (self.unit_columns * self.streams.width(self.streamed[0]).bytes()) as u32
+    fn first_stream(&self) -> usize {
+        self.streams.nest.stores[self.order[0]].0.stream.index()
     }
 
-    /// Goes to the first column at which the streamed stores are aligned.
+    /// The bytes to which the first store is aligned.
+    fn alignment(&self) -> u32 {
+        (self.unit_columns * self.streams.width(self.first_stream()).bytes()) as u32
+    }
+
+    /// Goes to the first column at which the first store is aligned.
     pub(super) fn seek_aligned<T: Target>(&self, body: &mut Body<T>) {
-        body.control([Control::SeekAligned(self.streams.array(self.streamed[0]), self.alignment())]);
+        body.control([Control::SeekAligned(self.streams.array(self.first_stream()), self.alignment())]);
     }
 
     pub(super) fn can_stream_elements(&self) -> bool {
-        self.streams.width(self.streamed[0]) >= Width::Bits32
+        self.streams.width(self.first_stream()) >= Width::Bits32
     }
 
     /// Streams the columns of a unit that lie before its first aligned one, or from its last aligned one on. A plain store
     /// there would wait for a line that the neighbouring streaming stores have only half filled.
     pub(super) fn stream_edge<T: Target>(&self, body: &mut Body<T>, tiling: Tiling, values: &[Vectors], edge: Edge) {
-        let (streams, first, done) = (self.streams, self.streamed[0], body.label());
+        let (streams, first, done) = (self.streams, self.first_stream(), body.label());
         let (columns, width) = (self.unit_columns, streams.width(first));
         let lanes = tiling.lanes(width);
         for count in 0..columns - 1 {
