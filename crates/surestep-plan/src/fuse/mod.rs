@@ -70,6 +70,8 @@ struct Fuser<'a> {
     readers: Vec<Readers>,
     /// For the extents of a group's axes, the one with those that runs first.
     first_groups: foldhash::HashMap<Shape, GroupId>,
+    /// The same for groups that store in place. Only checks are added to those, since they may have just one thread.
+    first_stores: foldhash::HashMap<Shape, GroupId>,
     /// For each value whose memory is changed in place, the group that does that.
     overwriters: foldhash::HashMap<ValueId, GroupId>,
 }
@@ -81,8 +83,8 @@ impl Fusion {
             (vec![Placement::Nowhere; len], graph.bodies.iter().map(|body| Self::new(body, preference)));
         let fusion = Self { preference, groups: vec![], stages: vec![], placements, bodies: bodies.collect() };
         let (estimates, readers) = (estimate::all(graph), vec![Readers::default(); len]);
-        let (first_groups, overwriters) = Default::default();
-        let mut fuser = Fuser { graph, fusion, estimates, readers, first_groups, overwriters };
+        let (first_groups, first_stores, overwriters) = Default::default();
+        let mut fuser = Fuser { graph, fusion, estimates, readers, first_groups, first_stores, overwriters };
         for id in in_order_of_depth(graph).into_iter().rev() {
             match &graph[id].kind {
                 Kind::Apply(..) | Kind::Join(_) | Kind::Fold { .. } | Kind::Product { .. } | Kind::Gather(_) => {
@@ -167,6 +169,7 @@ impl Fuser<'_> {
             (group.cuts.uncut, group.is_ordered) = (((1 << group.extents.len()) - 1) & !1, true);
         }
         let group = self.add_group(group);
+        self.first_stores.insert(value.space().into(), group);
         let stage = self.add_stage(&Loop::of(self.graph, id, 0), group, None, "it stores into an array");
         self.overwriters.extend(value.kind.base().map(|base| (base, group)));
         self.produce(id, stage);

@@ -68,7 +68,9 @@ impl Fuser<'_> {
             cuts
         };
         let region: Region = (0..own.space.len()).map(Span::tiled).collect();
-        let existing = self.first_groups.get(own.space).copied().filter(|&id| {
+        let is_check = matches!(self.graph[own.id].kind, Kind::Publish { output: None, .. });
+        let first = self.first_groups.get(own.space).max(self.first_stores.get(own.space).filter(|_| is_check));
+        let existing = first.copied().filter(|&id| {
             let group = &self.fusion.groups[id.index()];
             let cuts = with_fold(group.cuts);
             Some(id) > reader && (cuts == group.cuts || self.has_small_tiles(group, cuts, own, &region, 0))

@@ -116,11 +116,6 @@ impl Builder {
             let add = |builder: &mut Self, own: &[Tensor]| builder.scatter_plain(repeats, &own[0], &own[1], indices);
             result = self.with_overflow_taint(result, Reduction::Sum, &[base.clone(), values.clone()], terms, add);
         }
-        for index in indices.indices {
-            if let Some(flag) = self.is_any_tainted(index) {
-                result = self.apply(Function::WithTaint, &[&result, &flag]);
-            }
-        }
         result
     }
 

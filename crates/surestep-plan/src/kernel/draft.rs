@@ -6,6 +6,8 @@ use super::{Context, summary};
 use crate::arrays::{Arrays, Role};
 use crate::formula::Body;
 use crate::fuse::{self, Group};
+use crate::graph::Kind;
+use crate::id::ValueId;
 use crate::loops::{Nests, Source};
 use crate::tile::Tiler;
 use crate::window::{Patch, Patches};
@@ -29,7 +31,13 @@ impl<'a> Draft<'a> {
     /// `cells` counts those of the schedule.
     pub(super) fn new(context: &mut Context<'a>, group: &'a Group, time: usize, cells: &mut usize) -> Self {
         let fusion = context.fusion;
-        let stages: Vec<_> = group.stages.iter().rev().map(|stage| &fusion.stages[stage.index()]).collect();
+        let mut stages: Vec<_> = group.stages.iter().rev().map(|stage| &fusion.stages[stage.index()]).collect();
+        if group.is_ordered {
+            // A scatter is slow enough to hide its loads from memory, and a mere check is not.
+            let is_check =
+                |&(id, _): &(ValueId, _)| matches!(context.graph[id].kind, Kind::Publish { output: None, .. });
+            stages.sort_by_key(|stage| stage.products.iter().all(is_check));
+        }
         let (mut sources, mut patches, mut patch_of) = (Vec::new(), Patches::default(), Vec::new());
         for (position, stage) in stages.iter().enumerate() {
             let first_array = context.arrays.all.len();

@@ -1,10 +1,10 @@
 //! Gathers and scatters. They move one element or one run of elements at a time, and check each index as they go.
 
-use std::{ptr, slice};
+use std::slice;
 
 use surestep_float::isolate_callback;
+use surestep_ir::Storage;
 use surestep_ir::typed::Repeats;
-use surestep_ir::{Fold, Function, Op, Operation, Part, Scalar, Storage};
 use surestep_plan::{Home, Lookup};
 
 use super::Halt;
@@ -41,11 +41,6 @@ impl Row<'_> {
                 Table::Source(source, home) => return self.read(source, home),
             };
             match (self.lookup.repeats, storage) {
-                (None, _) if self.is_one_run() => {
-                    let bytes = self.len() * storage.width();
-                    ptr::copy_nonoverlapping(table.offset(self.place(0)?), self.elements, bytes);
-                    Ok(())
-                }
                 (None, _) => match storage.width() {
                     1 => self.for_each(table, |element: *mut u8, own| element.write(own.read())),
                     2 => self.for_each(table, |element: *mut [u8; 2], own| element.write(own.read())),
@@ -62,7 +57,10 @@ impl Row<'_> {
                 (Some(Repeats::Add), Storage::F32) => self.combine(table, |old: f32, new| old + new),
                 (Some(Repeats::Add), Storage::I64 | Storage::U64) => self.combine(table, u64::wrapping_add),
                 (Some(Repeats::Add), Storage::I32 | Storage::U32) => self.combine(table, u32::wrapping_add),
-                (Some(Repeats::Add), _) => self.for_each(table, |new: *mut u8, old| add(storage, old, new)),
+                (Some(Repeats::Add), Storage::I16 | Storage::U16) => self.combine(table, u16::wrapping_add),
+                (Some(Repeats::Add), Storage::I8 | Storage::U8) => self.combine(table, u8::wrapping_add),
+                (Some(Repeats::Add), Storage::Bool) => self.combine(table, |old: u8, new| old | new),
+                (Some(Repeats::Add), _) => unreachable!("other types are added in a wider one, or part by part"),
             }
         }
     }
@@ -95,9 +93,31 @@ impl Row<'_> {
     /// Calls `visit` with each element, and with its place in the table.
     #[inline(always)]
     unsafe fn for_each<T>(self, table: *mut u8, visit: impl Fn(*mut T, *mut T)) -> Result<(), Halt> {
-        let ([index_stride, element_stride, table_stride], lookup) = (self.strides(), self.lookup);
+        let (strides, width) = (self.strides(), size_of::<T>() as isize);
+        // SAFETY: passed on from the caller. Constant strides make the usual loops much shorter.
+        unsafe {
+            if self.is_one_run() {
+                let (elements, run) = (self.elements.cast::<T>(), table.wrapping_offset(self.place(0)?).cast::<T>());
+                (0..self.len()).for_each(|position| visit(elements.add(position), run.add(position)));
+                Ok(())
+            } else if strides == [8, width, 0] && self.lookup.stride == width {
+                self.for_each_by([8, width, 0], width, table, visit)
+            } else {
+                self.for_each_by(strides, self.lookup.stride, table, visit)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn for_each_by<T>(
+        self,
+        [index_stride, element_stride, table_stride]: [isize; 3],
+        stride: isize,
+        table: *mut u8,
+        visit: impl Fn(*mut T, *mut T),
+    ) -> Result<(), Halt> {
         let (mut index, mut element, mut first) = (self.indices, self.elements, table.wrapping_offset(self.offset));
-        let (extent, stride) = (lookup.extent, lookup.stride);
+        let (lookup, extent) = (self.lookup, self.lookup.extent);
         for _ in 0..self.len() {
             // SAFETY: it is one of the row's indices.
             let given = unsafe { index.cast::<i64>().read_unaligned() };
@@ -139,7 +159,7 @@ impl Row<'_> {
 }
 
 /// An index as one from 0 up to the extent.
-#[inline]
+#[cold]
 fn resolve(index: i64, lookup: &Lookup) -> Result<isize, Halt> {
     let from_start = if index < 0 { index + lookup.extent as i64 } else { index };
     match (0..lookup.extent as i64).contains(&from_start) {
@@ -147,17 +167,4 @@ fn resolve(index: i64, lookup: &Lookup) -> Result<isize, Halt> {
         false if lookup.is_checked => Err(Halt::Failed),
         false => Ok(0),
     }
-}
-
-/// Adds one element of any type to another. Truth values add by *or*.
-///
-/// # Safety
-/// Both are valid for such an element.
-unsafe fn add(storage: Storage, sum: *mut u8, term: *const u8) {
-    // SAFETY: as the caller promises.
-    let (sum, term) =
-        unsafe { (slice::from_raw_parts_mut(sum, storage.width()), slice::from_raw_parts(term, storage.width())) };
-    let function = if storage == Storage::Bool { Op::Or.into() } else { Function::Combine(Fold::Add) };
-    let [a, b] = [&*sum, term].map(|bytes| Scalar::read(storage, bytes, Part::Real));
-    Operation::new(function, storage).value([a, b, a]).write(sum, Part::Real);
 }
