@@ -36,7 +36,7 @@ fn gray_scott_text() -> String {
 /// The concentrations `u` and `v`, or their slopes.
 type Fields = [Vec<f64>; 2];
 
-/// The same step as plain loops, with one pass for each stage and nothing allocated.
+/// The same step as plain loops that the compiler vectorizes, with one pass for each stage and nothing allocated.
 struct GrayScott {
     side: usize,
     state: Fields,
@@ -44,62 +44,73 @@ struct GrayScott {
     slopes: Fields,
     /// Where a stage takes its slopes, and where the next will.
     trials: [Fields; 2],
-    row: Fields,
 }
 
-/// The slopes along one row.
-fn row_slopes([u, v]: &Fields, side: usize, row: usize, [du, dv]: &mut Fields) {
-    let rows = [(row + side - 1) % side, row, (row + 1) % side];
-    let ([u_up, u, u_down], [v_up, v, v_down]) =
-        (rows.map(|at| &u[at * side..][..side]), rows.map(|at| &v[at * side..][..side]));
-    let (du, dv) = (&mut du[..side], &mut dv[..side]);
-    let mut cell = |left: usize, at: usize, right: usize| {
-        let reaction = u[at] * v[at] * v[at];
-        du[at] =
-            DIFFUSION[0] * (u_up[at] + u_down[at] + u[left] + u[right] - 4.0 * u[at]) - reaction + FEED * (1.0 - u[at]);
-        dv[at] = DIFFUSION[1] * (v_up[at] + v_down[at] + v[left] + v[right] - 4.0 * v[at]) + reaction
-            - (FEED + KILL) * v[at];
+/// For some cells of one field: themselves, and their neighbours above, below, to the left and to the right.
+type Neighbours<'a> = [&'a [f64]; 5];
+
+/// One stage for a run of cells. Each slice that it writes is an argument of its own, so none is taken to overlap another.
+#[inline(never)]
+fn advance<const STAGE: usize>(
+    trial: [Neighbours<'_>; 2],
+    state: [&[f64]; 2],
+    u_sum: &mut [f64],
+    v_sum: &mut [f64],
+    u_next: &mut [f64],
+    v_next: &mut [f64],
+) {
+    let len = u_sum.len();
+    let (v_sum, u_next, v_next) = (&mut v_sum[..len], &mut u_next[..len], &mut v_next[..len]);
+    let [[u, u_up, u_down, u_left, u_right], [v, v_up, v_down, v_left, v_right]] = trial;
+    let (u, u_up, u_down, u_left, u_right) = (&u[..len], &u_up[..len], &u_down[..len], &u_left[..len], &u_right[..len]);
+    let (v, v_up, v_down, v_left, v_right) = (&v[..len], &v_up[..len], &v_down[..len], &v_left[..len], &v_right[..len]);
+    let (u_start, v_start) = (&state[0][..len], &state[1][..len]);
+    let update = |start: f64, slope: f64, sum: &mut f64, next: &mut f64| match STAGE {
+        0 => (*sum, *next) = (slope, start + DT / 2.0 * slope),
+        1 => (*sum, *next) = (*sum + 2.0 * slope, start + DT / 2.0 * slope),
+        2 => (*sum, *next) = (*sum + 2.0 * slope, start + DT * slope),
+        _ => *next = start + DT / 6.0 * (*sum + slope),
     };
-    cell(side - 1, 0, 1);
-    for at in 1..side - 1 {
-        cell(at - 1, at, at + 1);
+    for at in 0..len {
+        let reaction = u[at] * v[at] * v[at];
+        let u_laplacian = u_up[at] + u_down[at] + u_left[at] + u_right[at] - 4.0 * u[at];
+        let v_laplacian = v_up[at] + v_down[at] + v_left[at] + v_right[at] - 4.0 * v[at];
+        let du = DIFFUSION[0] * u_laplacian - reaction + FEED * (1.0 - u[at]);
+        let dv = DIFFUSION[1] * v_laplacian + reaction - (FEED + KILL) * v[at];
+        update(u_start[at], du, &mut u_sum[at], &mut u_next[at]);
+        update(v_start[at], dv, &mut v_sum[at], &mut v_next[at]);
     }
-    cell(side - 2, side - 1, 0);
+}
+
+fn stage<const STAGE: usize>(side: usize, state: &Fields, trial: &Fields, slopes: &mut Fields, next: &mut Fields) {
+    let ([u_sum, v_sum], [u_next, v_next]) = (slopes, next);
+    for row in 0..side {
+        let [up, own, down] = [if row == 0 { side } else { row } - 1, row, if row + 1 == side { 0 } else { row + 1 }];
+        // The first column, the middle ones and the last, each with the columns to its left and right.
+        for (first, len, left, right) in [(0, 1, side - 1, 1), (1, side - 2, 0, 2), (side - 1, 1, side - 2, 0)] {
+            let at = own * side + first;
+            let starts = [at, up * side + first, down * side + first, own * side + left, own * side + right];
+            let trial = [starts.map(|start| &trial[0][start..]), starts.map(|start| &trial[1][start..])];
+            let (state, u_sum) = ([&state[0][at..], &state[1][at..]], &mut u_sum[at..at + len]);
+            advance::<STAGE>(trial, state, u_sum, &mut v_sum[at..], &mut u_next[at..], &mut v_next[at..]);
+        }
+    }
 }
 
 impl GrayScott {
     fn new(side: usize) -> Self {
         let wave = |scale: f64| (0..side * side).map(|cell| scale * (1.5 + (cell as f64).sin())).collect();
         let state = [wave(0.4), wave(0.1)];
-        Self {
-            side,
-            slopes: state.clone(),
-            trials: [state.clone(), state.clone()],
-            row: [vec![0.0; side], vec![0.0; side]],
-            state,
-        }
+        Self { side, slopes: state.clone(), trials: [state.clone(), state.clone()], state }
     }
 
+    /// Leaves the next state in the last of the `trials`.
     fn step(&mut self) {
-        let Self { side, state, slopes, trials: [trial, next], row } = self;
-        for (stage, advance) in [DT / 2.0, DT / 2.0, DT, DT / 6.0].into_iter().enumerate() {
-            for at in 0..*side {
-                row_slopes(if stage == 0 { state } else { trial }, *side, at, row);
-                for field in 0..2 {
-                    let cells = at * *side..(at + 1) * *side;
-                    let own = state[field][cells.clone()].iter_mut().zip(&mut slopes[field][cells.clone()]);
-                    let all = own.zip(&row[field]).zip(&mut next[field][cells]);
-                    match stage {
-                        0 => all.for_each(|(((x, sum), slope), next)| (*sum, *next) = (*slope, *x + advance * slope)),
-                        3 => all.for_each(|(((x, sum), slope), _)| *x += advance * (*sum + slope)),
-                        _ => all.for_each(|(((x, sum), slope), next)| {
-                            (*sum, *next) = (*sum + 2.0 * slope, *x + advance * slope)
-                        }),
-                    }
-                }
-            }
-            std::mem::swap(trial, next);
-        }
+        let Self { side, state, slopes, trials: [a, b] } = self;
+        stage::<0>(*side, state, state, slopes, a);
+        stage::<1>(*side, state, a, slopes, b);
+        stage::<2>(*side, state, b, slopes, a);
+        stage::<3>(*side, state, a, slopes, b);
     }
 }
 
@@ -111,17 +122,13 @@ pub(crate) fn gray_scott() {
             state.set(name, Array::from_vec(field.clone(), &[side, side]).unwrap());
         }
         let mut step = one_thread().compile(&program, &state, &["u", "v"]).unwrap();
-        // Each timing starts from the same fields, since `v` would otherwise die away to subnormal numbers.
-        let (start, mut next) = (plain.state.clone(), State::new());
+        let mut next = State::new();
         step.run_into(&state, &mut next).unwrap();
         plain.step();
-        assert!(next.numbers("u").unwrap() == plain.state[0] && next.numbers("v").unwrap() == plain.state[1]);
+        assert!(["u", "v"].iter().zip(&plain.trials[1]).all(|(name, field)| next.numbers(name).unwrap() == field));
 
         let mut ours = 0.0;
-        let time_plain = || {
-            plain.state.clone_from(&start);
-            nanoseconds(|| black_box(&mut plain).step())
-        };
+        let time_plain = || nanoseconds(|| black_box(&mut plain).step());
         let ratio = ratio_in_turns(time_plain, || {
             ours = nanoseconds(|| step.run_into(&state, &mut next).unwrap());
             ours
