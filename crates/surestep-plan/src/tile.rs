@@ -26,7 +26,7 @@ const SHARED_BYTES: usize = 64 << 10;
 /// Squares and halos waste less the larger they are, so they take much of the next one.
 const SQUARE_BYTES: usize = 512 << 10;
 /// A tile as long as its halo, which doubles the work, is as bad as a run of this many bytes.
-const RUN_WORTH_A_HALO: usize = 256;
+const RUN_WORTH_A_HALO: usize = 512;
 
 /// A region of some array that a tile touches.
 pub(crate) struct Footprint {

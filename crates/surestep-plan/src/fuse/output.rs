@@ -16,7 +16,8 @@ impl Fuser<'_> {
         let own = Loop::of(self.graph, id, self.unrolled_axes(id));
         // An output that is all of a value goes where that is read, and can stand in for it there.
         let mut readers = Readers::default();
-        if let Some(source) = self.graph.whole_value(&parts[0], &value.shape) {
+        let source = self.graph.whole_value(&parts[0], &value.shape);
+        if let Some(source) = source.filter(|&source| !self.is_read_with_a_halo(source, &own)) {
             let is_free = matches!(self.fusion.placements[source.index()], Placement::Nowhere);
             let is_inlinable = matches!(self.graph[source].kind, Kind::Apply(..))
                 && !self.graph[source].is_materialized
@@ -39,6 +40,16 @@ impl Fuser<'_> {
             self.use_operands(id, &used);
             self.fusion.stages[stage.index()].products.push((id, used.map));
         }
+    }
+
+    /// Whether one group with the axes of an output's loop reads all of its value, with a halo. That value is then best
+    /// kept for each tile, and the output copied from there.
+    fn is_read_with_a_halo(&mut self, source: ValueId, own: &Loop<'_>) -> bool {
+        self.settle_uses(source);
+        let fit = self.fit_with_readers(own, &self.readers[source.index()]);
+        fit.is_some_and(|fit| {
+            fit.has_all_readers && !fit.is_exact && self.first_groups.get(own.space) == Some(&fit.group)
+        })
     }
 
     /// How many of an output's last axes to write out, so that lanes go along a longer one and stores have no gaps.

@@ -15,11 +15,15 @@ const SMALL_SLICE: usize = 4;
 const MOST_SEARCHED: usize = 64;
 
 impl Builder {
-    /// A view of a tensor. If all of it lies in one piece of a join, it is a view of that piece.
+    /// A view of a tensor. If it is a minor part of a join and lies in one piece, it is a view of that piece. The shifted
+    /// views of a stencil stay with the join, so that only one value has to be stored for them all.
     pub(super) fn view(&self, tensor: &Tensor, (shape, map): (Shape, IndexMap)) -> Tensor {
         let mut view = tensor.view(shape, &map);
         for _ in 0..LONGEST_CHAIN {
             let Kind::Join(pieces) = &self.value(&view).kind else { break };
+            if count(&view.shape) > self.value(&view).len() / 2 {
+                break;
+            }
             let all = bounds::whole(&view.shape);
             let holds_all =
                 |piece: &&Piece| bounds::preimage(&view.operand.map, &piece.bounds, &all) == Some(all.clone());
@@ -65,7 +69,7 @@ impl Builder {
         }
     }
 
-    /// Whether it is in memory that this graph may change, or is the end of a long chain of assignments.
+    /// Whether it is in memory that this graph may change, or is the end of a long chain of small assignments.
     fn is_better_changed_in_place(&self, base: &Tensor) -> bool {
         let mut id = self.decoded.get(&base.operand.value).map_or(base, |(_, encoded)| &encoded.data).operand.value;
         if self.graph.can_be_overwritten(id) {
@@ -73,6 +77,10 @@ impl Builder {
         }
         for _ in 0..LONGEST_CHAIN {
             let Kind::Join(pieces) = &self.graph[id].kind else { return false };
+            // An assignment to most of the array takes a pass in any case, and those that follow can share it.
+            if SMALL_SLICE.saturating_mul(bounds::volume(&pieces[0].bounds)) > self.graph[id].len() {
+                return false;
+            }
             id = pieces[pieces.len() - 1].operand.value;
         }
         true

@@ -36,12 +36,19 @@ impl Builder {
         let has_loops = body.values().iter().any(|value| matches!(value.kind, typed::Kind::Loop(..)));
         let most = if has_loops { 1 } else { (MOST_VALUES / body.values().len().max(1)).clamp(1, MOST_ROUNDS) };
         let together = if self.gains_by_tiling_in_time(repeated, &operands) { most } else { 1 };
-        let trips = if repeated.count > most { repeated.count / together } else { 0 };
+        // Rounds outside the loop share a pass with the copies into and out of it.
+        let outside = if together > 1 { together + 1 } else { 0 };
+        let trips = if repeated.count > most { repeated.count.saturating_sub(outside) / together } else { 0 };
+        let mut rounds_left = repeated.count;
         if trips > 0 {
-            let can_fail = checks.can_fail(body);
-            operands = self.roll(repeated, operands, together, trips, can_fail);
+            for _ in 1..outside {
+                self.run_round(repeated, &mut operands);
+                rounds_left -= 1;
+            }
+            operands = self.roll(repeated, operands, together, trips, checks.can_fail(body));
+            rounds_left -= trips * together;
         }
-        for _ in trips * together..repeated.count {
+        for _ in 0..rounds_left {
             self.run_round(repeated, &mut operands);
         }
         operands.truncate(repeated.carried.len());

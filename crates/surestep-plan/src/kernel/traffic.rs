@@ -6,6 +6,7 @@ use surestep_pointwise::nest::Locality;
 use super::draft::Draft;
 use crate::arrays::{Arrays, Role};
 use crate::loops::Source;
+use crate::region::Span;
 use crate::tile::{Footprint, FootprintKind};
 use crate::window::Patch;
 use crate::{BufferId, cost, region};
@@ -116,14 +117,20 @@ impl Draft<'_> {
             let loads = self.sources[position].body.loads.len();
             let same_loops = (position..self.sources.len()).take(MOST_COMPARED).filter(|&other| {
                 let [own, other] = [position, other].map(|at| &self.sources[at]);
-                (&own.region, &own.bounds) == (&other.region, &other.bounds)
+                let moves_alike =
+                    |(a, b): (&Span, &Span)| a == b || a.step != 0 && (a.axis, a.step) == (b.axis, b.step);
+                // With less of a halo, it asks for most of what is wanted.
+                own.bounds == other.bounds
+                    && own.region.iter().zip(&other.region).all(moves_alike)
+                    && own.body.table.is_none()
                     && other.body.table.is_none()
                     && !other.body.is_product
             });
             let work = |&other: &usize| Self::work_per_element(&self.sources[other]) as u64;
             let busiest = same_loops.take(8).max_by_key(work).unwrap_or(position);
-            for (access, patch) in self.patch_of[position].iter().enumerate() {
-                let patch = patch.map(|patch| &self.patches[patch]);
+            let mut asked_for = Vec::new();
+            for (access, &patch_position) in self.patch_of[position].iter().enumerate() {
+                let patch = patch_position.map(|patch| &self.patches[patch]);
                 let locality = match patch.filter(|patch| patch.window.is_none() && patch.first_stage == stage) {
                     None => Locality::Near,
                     Some(_)
@@ -138,8 +145,12 @@ impl Draft<'_> {
                     }
                     Some(patch) if patch.is_written || bytes <= cost::INNER_CACHE_BYTES => Locality::Cached,
                     Some(_) if busiest != position && has_several_tiles && access < loads => {
-                        let reference = self.sources[position].body.loads[access].clone();
-                        self.sources[busiest].upcoming.push(reference);
+                        // The loads of a stencil come to nearly the same elements.
+                        if !asked_for.contains(&patch_position) {
+                            asked_for.push(patch_position);
+                            let reference = self.sources[position].body.loads[access].clone();
+                            self.sources[busiest].upcoming.push(reference);
+                        }
                         Locality::Near
                     }
                     Some(_) => Locality::Far,
