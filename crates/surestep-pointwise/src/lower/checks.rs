@@ -8,6 +8,7 @@ use surestep_ir::lanes::{Fault, Host};
 use super::recorder::Recorder;
 use super::{Lanes, Value, Word};
 use crate::formula::TermId;
+use crate::{Function, Op, Operation};
 
 pub(super) trait Checks<'r> {
     /// Whether a fault of this term raises the alarm, wherever its value is used.
@@ -41,5 +42,17 @@ impl<'r> Alarms<'r> {
             let mask = &mut self.masks[lanes.width as usize];
             *mask = Some(mask.map_or(lanes, |earlier| earlier | lanes));
         }
+    }
+}
+
+/// Whether a NaN in this operand makes the result NaN.
+pub(super) fn keeps_nan(operation: Operation, position: usize) -> bool {
+    use Op::*;
+    match operation.function {
+        // Beside an infinity, it gives that.
+        Function::Op(Hypot) => false,
+        Function::Op(Divide | Minimum | Maximum | Clip | Exp | Exp2 | Expm1 | Sigmoid | Tanh) => true,
+        Function::Combine(_) => true,
+        _ => !operation.swallows(position),
     }
 }

@@ -2,7 +2,7 @@
 
 use surestep_ir::lanes::{Fault, Lane};
 
-use super::checks::{Alarms, Checks};
+use super::checks::{Alarms, Checks, keeps_nan};
 use super::recorder::Recorder;
 use super::{Lanes, Value};
 use crate::formula::{Formula, Term, TermId};
@@ -35,8 +35,12 @@ impl<'f, 'r> Exact<'f, 'r> {
         let is_deliberate = |term| self.formula.facts(term).can_be_deliberate;
         let passed_on = |position: usize| {
             let operand = operands[position];
-            // An infinity shows no taint in a result that can be deliberate.
-            let stays_visible = !operation.swallows(position) && (is_deliberate(operand) || !is_deliberate(term));
+            // In a result that can be deliberate, only NaN shows taint.
+            let stays_visible = if is_deliberate(term) {
+                is_deliberate(operand) && keeps_nan(operation, position)
+            } else {
+                !operation.swallows(position)
+            };
             if stays_visible { self.hidden[operand.index()] } else { tainted(operand) }
         };
         let [a, b, _] = operands;

@@ -8,7 +8,7 @@
 
 use surestep_ir::lanes::{Fault, Host, Lane};
 
-use super::checks::{Alarms, Checks};
+use super::checks::{Alarms, Checks, keeps_nan};
 use super::recorder::Recorder;
 use super::{Lanes, Value, Word};
 use crate::formula::{Formula, Term, TermId};
@@ -162,17 +162,6 @@ fn pass_duties_back(formula: &Formula, duties: &mut [Duty]) {
             // A side of `where` is seen only where it is chosen.
             operand.is_carried |= survives && is_seen && operation.function != Op::Where.into();
         }
-    }
-}
-
-/// Whether a NaN in this operand makes the result NaN.
-fn keeps_nan(operation: Operation, position: usize) -> bool {
-    use Op::*;
-    match operation.function {
-        Function::Op(Hypot) => false,
-        Function::Op(Divide | Minimum | Maximum | Clip | Exp | Exp2 | Expm1 | Sigmoid | Tanh) => true,
-        Function::Combine(_) => true,
-        _ => !operation.swallows(position),
     }
 }
 
