@@ -150,7 +150,8 @@ impl Scalar {
     }
 }
 
-/// The neighbour with an odd last bit, unless `number` is a float32. Rounding that to 16 bits is like rounding `number`.
+/// The neighbour with an odd last bit, unless `number` is a float32. Rounding that to 16 bits is like rounding
+/// `number`.
 fn round_to_odd(number: f64) -> f32 {
     let nearest = number as f32;
     let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > number.abs());

@@ -36,7 +36,8 @@ pub struct Parameter {
     pub name: String,
     /// What it is for.
     pub role: Role,
-    /// How it is stored. A scalar is weak, like a Python number, so only its kind counts: float, integer, complex or bool.
+    /// How it is stored. A scalar is weak, like a Python number, so only its kind counts: float, integer, complex or
+    /// bool.
     pub storage: Storage,
 }
 

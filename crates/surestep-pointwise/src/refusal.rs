@@ -151,7 +151,7 @@ impl fmt::Display for Refusal {
 
 /// A value that NumPy raises an error for. It stops a step under every policy.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{subject}{} {fault}{place}\nNothing was published.", At(index))]
+#[error("{subject} {fault}{}{place}\nNothing was published.", At(index))]
 pub struct Unmet {
     /// The value.
     pub subject: Scalar,

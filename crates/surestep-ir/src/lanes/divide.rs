@@ -142,7 +142,8 @@ fn by_constant<E: Engine>(n: Word<E>, divisor: u64, largest_n: u128) -> Word<E> 
     high.integer_add(n.integer_subtract(high) >> 1).shift_right(Sign::Unsigned, log)
 }
 
-/// For 64 bits. A slightly small reciprocal gives the top 48 bits of the quotient, and then all but at most 1 of the rest.
+/// For 64 bits. A slightly small reciprocal gives the top 48 bits of the quotient, and then all but at most 1 of the
+/// rest.
 fn by_long_division<E: Engine>(n: Word<E>, divisor: Word<E>) -> Word<E> {
     let float = |word: Word<E>| to_float64(Integer::wrapped(Storage::U64, word));
     let reciprocal = (1.0 - power_of_two(-50)) / float(divisor);

@@ -99,7 +99,8 @@ pub fn store<E: Engine>(storage: Storage, lane: Lane<E>) -> Word<E> {
     }
 }
 
-/// A [defined](Operation::is_defined) operation on untainted operands of its types. Those past its arity repeat the first.
+/// A [defined](Operation::is_defined) operation on untainted operands of its types. Those past its arity repeat the
+/// first.
 ///
 /// # Panics
 /// It may, for any other.

@@ -59,13 +59,15 @@ fn with_functions(
     let policy = select(&[Nonfinite::Refuse, Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow][..]);
     let families = select(vec![Op::ALL, Op::ALL, TAME, GUARDS, MASKED, INTEGERS]);
     let types = prop::collection::vec(select(storages.to_vec()), 1..=4);
-    (policy, families, types, prop_oneof![1..4_usize, 4..40_usize]).prop_flat_map(move |(policy, family, types, names)| {
+    let names = prop_oneof![1..4_usize, 4..40_usize];
+    (policy, families, types, names).prop_flat_map(move |(policy, family, types, names)| {
         let op = prop_oneof![4 => select(family), 1 => select(TAME)].prop_map(Function::Op);
         let function = prop_oneof![12 => op, 1 => select(extra)];
+        let infinity = any::<(Index, bool)>().prop_map(|(storage, is_low)| Move::Infinity(storage, is_low));
         let one = prop_oneof![
             8 => any::<Index>().prop_map(Move::Read),
             4 => any::<(Index, u64)>().prop_map(|(storage, seed)| Move::Constant(storage, seed)),
-            if family == MASKED { 6 } else { 1 } => any::<(Index, bool)>().prop_map(|(storage, is_low)| Move::Infinity(storage, is_low)),
+            if family == MASKED { 6 } else { 1 } => infinity,
             3 => any::<(Pick, Index)>().prop_map(|(operand, storage)| Move::Cast(operand, storage)),
             36 => (function, any::<[Pick; 3]>()).prop_map(|(function, operands)| Move::Apply(function, operands)),
             3 => Just(Move::Store),

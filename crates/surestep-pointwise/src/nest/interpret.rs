@@ -17,8 +17,8 @@ pub trait Memory {
 }
 
 impl Nest {
-    /// Runs it one element at a time, and tells whether all passed. This defines what a back end must do. Each scalar is
-    /// given as its [bits](Scalar::bits).
+    /// Runs it one element at a time, and tells whether all passed. This defines what a back end must do. Each scalar
+    /// is given as its [bits](Scalar::bits).
     pub fn interpret(&self, scalars: &[u64], rows: usize, columns: usize, memory: &mut impl Memory) -> bool {
         with_default_mode(|| {
             let mut values = vec![Tracked::of(false.into()); self.formula.terms().len()];

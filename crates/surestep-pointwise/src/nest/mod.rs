@@ -1,7 +1,7 @@
 //! The loop nest around a [`Formula`]: what a planner asks of a back end.
 //!
-//! A [`Nest`] is two loops, over *rows* and then *columns*. Vector lanes go along the columns. Its extents and nearly all
-//! of its strides are arguments, so one nest serves arrays of every size.
+//! A [`Nest`] is two loops, over *rows* and then *columns*. Vector lanes go along the columns. Its extents and nearly
+//! all of its strides are arguments, so one nest serves arrays of every size.
 //!
 //! It reaches memory through *streams*. A call gives each an address and a row stride, and an [`Access`] is then at
 //! `address + row*row_stride + column*step + offset`. For `y = u[1:-1, 2:] - u[1:-1, :-2]`, that is one stream on `u`
@@ -87,9 +87,9 @@ pub enum Effect {
     /// The values of a row are combined as one block of a [`Fold`], and the result is stored. The stream holds
     /// float32, float64 or integers, and has a step of 0.
     ReduceRow(Fold),
-    /// It is combined into what the element holds. The stream holds the same types and has a step of 1. It must have room
-    /// for a whole number of the [widest vectors](WIDEST_VECTOR) in each row; what lies past the last column keeps its
-    /// value.
+    /// It is combined into what the element holds. The stream holds the same types and has a step of 1. It must have
+    /// room for a whole number of the [widest vectors](WIDEST_VECTOR) in each row; what lies past the last column keeps
+    /// its value.
     Accumulate(Fold),
 }
 

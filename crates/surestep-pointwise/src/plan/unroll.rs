@@ -11,7 +11,7 @@ use crate::{
 
 /// The shape that arrays are said to have. It is more than any memory holds, so a slice that takes all of such an array
 /// takes all of a real one.
-pub(super) const SHAPE: &[usize] = &[1 << (usize::BITS * 3 / 4)];
+pub(super) const SHAPE: &[usize] = &[if usize::BITS == 64 { 1_u64 << 48 } else { 1 << 30 } as usize];
 
 /// Gives the term for a part of the input at a position.
 type Inputs<'a> = dyn Fn(&mut Unroller, usize, Part, &Place) -> Result<TermId, AdmissionError> + 'a;
