@@ -5,6 +5,7 @@
 #![allow(missing_docs)]
 
 use std::hint::black_box;
+use std::ops::{Add, Mul};
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use surestep_native::{Kernel, Staging};
@@ -26,9 +27,10 @@ fn ramp(len: usize) -> Vec<f64> {
 }
 
 #[inline(never)]
-fn rustc_cubic<T: Copy + Into<f64>, U>(xs: &[T], ys: &mut [U], narrow: impl Fn(f64) -> U) {
+fn rustc_cubic<T: Copy + Into<U>, U: Copy + From<f32> + Add<Output = U> + Mul<Output = U>>(xs: &[T], ys: &mut [U]) {
+    let [a, b, c, d] = [0.25, 0.75, -1.5, -2.0].map(U::from);
     for (y, x) in ys.iter_mut().zip(xs.iter().map(|&x| x.into())) {
-        *y = narrow(((0.25 * x + 0.75) * x - 1.5) * x - 2.0);
+        *y = ((a * x + b) * x + c) * x + d;
     }
 }
 
@@ -40,7 +42,7 @@ fn checks(criterion: &mut Criterion) {
             let mut group = criterion.benchmark_group(format!("{name}/{len}"));
             group.throughput(Throughput::Elements(len as u64));
             if text == CUBIC {
-                group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y, |y| y)));
+                group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y)));
             }
             for (way, kernel) in [("allow", &unchecked), ("aside", &checked)] {
                 group.bench_function(way, |bencher| {
@@ -66,17 +68,28 @@ fn updates(criterion: &mut Criterion) {
     }
 }
 
-fn to_float32<T: Element + Into<f64>>(criterion: &mut Criterion, element: T) {
+fn to_float32<T: Element + Into<f32>>(criterion: &mut Criterion, element: T) {
     let signature = Signature::new().with("x", Role::Input, T::STORAGE).with("y", Role::Output, Storage::F32);
-    let kernel = compile(CUBIC, signature, Nonfinite::Refuse);
+    let kernel = compile(&format!("x = float32(x); {CUBIC}"), signature, Nonfinite::Refuse);
     for len in [1 << 10, 1 << 16, 1 << 23] {
         let (x, mut y) = (vec![element; len], vec![1_f32; len]);
         let mut group = criterion.benchmark_group(format!("{}_to_float32/{len}", T::STORAGE));
-        group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y, |y| y as f32)));
+        group.bench_function("rustc", |bencher| bencher.iter(|| rustc_cubic(black_box(&x), &mut y)));
         group.bench_function("aside", |bencher| {
             bencher.iter(|| kernel.run_aside(&mut [(&x).into(), (&mut y).into()]).unwrap())
         });
     }
+}
+
+/// Bytes and float32 in one loop.
+fn flags(criterion: &mut Criterion) {
+    let signature = Signature::new().with("flags", Role::Input, Storage::U8).with("x", Role::Input, Storage::F32);
+    let text = "y = where((flags >> 3 & 3) == 2, x, 0.5*x)";
+    let kernel = compile(text, signature.with("y", Role::Output, Storage::F32), Nonfinite::Refuse);
+    let (flags, x, mut y) = (Vec::from_iter((0..4096).map(|i| i as u8)), vec![0.5_f32; 4096], vec![1_f32; 4096]);
+    criterion.bench_function("flags/4096", |bencher| {
+        bencher.iter(|| kernel.run_aside(&mut [(&flags).into(), (&x).into(), (&mut y).into()]).unwrap())
+    });
 }
 
 fn storages(criterion: &mut Criterion) {
@@ -115,5 +128,5 @@ fn compiling(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, checks, updates, storages, short_runs, compiling);
+criterion_group!(benches, checks, updates, storages, flags, short_runs, compiling);
 criterion_main!(benches);

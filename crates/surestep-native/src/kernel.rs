@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use surestep_float::with_default_mode;
 use surestep_fork::get_or_init;
-use surestep_pointwise::{Argument, Nonfinite, Plan, RegionPlan, Role, RunError};
+use surestep_pointwise::{Argument, Nonfinite, Plan, Role, RunError};
 
 use crate::codegen::Stores;
 use crate::run::{Arrays, Sweep, WORTH_ALIGNING, WORTH_SHARING_NS};
@@ -235,7 +235,7 @@ impl Kernel {
     }
 
     #[inline(always)]
-    fn write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
+    pub(crate) fn write(&self, arrays: &Arrays<'_>, threads: &(impl Threads + ?Sized)) -> Result<(), RunError> {
         let streams = self.outgrows_cache(arrays) && self.gains_by_streaming && arrays.are_written_in_step();
         // SAFETY: the arrays are for this plan, and in step if streamed.
         unsafe { self.sweep(arrays, if streams { Stores::Streaming } else { Stores::Plain }, threads) }
@@ -284,31 +284,5 @@ impl Kernel {
         let ns_per_byte =
             if self.outgrows_cache(arrays) { 1.0 / MEMORY_BYTES_PER_NS } else { 1.0 / CACHE_BYTES_PER_NS };
         self.bytes_per_element as f64 * ns_per_byte
-    }
-}
-
-/// A [`RegionPlan`] as native code.
-#[derive(Debug)]
-pub struct RegionKernel {
-    region: RegionPlan,
-    kernel: Kernel,
-}
-
-impl RegionKernel {
-    /// Compiles for one instruction set, such as [`Isa::best`].
-    ///
-    /// # Errors
-    /// As for [`Kernel::compile_for`].
-    pub fn compile_for(region: &RegionPlan, isa: Isa) -> Result<Self, CompileError> {
-        Ok(Self { region: region.clone(), kernel: Kernel::compile_for(region.plan(), isa)? })
-    }
-
-    /// Publishes every assigned slot, or none.
-    ///
-    /// # Errors
-    /// [`RunError::Refused`] or [`RunError::ShortMemory`].
-    pub fn run(&self, memory: &mut [u8]) -> Result<(), RunError> {
-        // One element is judged before anything is stored, so it needs no log.
-        with_default_mode(|| Arrays::with_region(&self.region, memory, |arrays| self.kernel.write(&arrays, &OneThread)))
     }
 }

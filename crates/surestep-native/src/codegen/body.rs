@@ -1,6 +1,6 @@
 //! The body of a function, on virtual registers.
 
-use surestep_pointwise::primitive::{Definition, Primitive, ValueId, Width};
+use surestep_pointwise::primitive::{Primitive, ValueId, Width};
 
 use super::{Access, Address, Array, Class, Control, Label, Picks, Target};
 
@@ -92,10 +92,10 @@ pub(crate) struct Body<T: Target> {
     /// The first few that were mentioned.
     pub(super) arrays: Vec<Array>,
     pub(super) reserved: Vec<Virtual>,
-    known_uniforms: foldhash::HashMap<ValueId, Virtual>,
+    pub(super) known_uniforms: foldhash::HashMap<ValueId, Virtual>,
     labels: u32,
-    known_constants: foldhash::HashMap<(u64, bool), Virtual>,
-    tables: foldhash::HashMap<[u64; 8], Virtual>,
+    pub(super) known_constants: foldhash::HashMap<(u64, bool), Virtual>,
+    pub(super) tables: foldhash::HashMap<[u64; 8], Virtual>,
     /// The shuffles since the last label or assignment, so that none is repeated.
     pub(super) shuffles: foldhash::HashMap<([Virtual; 2], Picks), Virtual>,
 }
@@ -131,63 +131,6 @@ impl<T: Target> Body<T> {
     /// Appends the instructions for a primitive that keeps the width, and gives its result.
     pub(crate) fn apply(&mut self, primitive: Primitive, width: Width, operands: &[Virtual]) -> Virtual {
         T::select(self, primitive, width, std::array::from_fn(|i| *operands.get(i).unwrap_or(&operands[0])))
-    }
-
-    /// A vector with these bits in every lane.
-    pub(crate) fn constant(&mut self, width: Width, lane: u64) -> Virtual {
-        self.repeated(width.repeat(lane), false)
-    }
-
-    pub(crate) fn constant_mask(&mut self, is_set: bool) -> Virtual {
-        self.repeated(u64::from(is_set).wrapping_neg(), true)
-    }
-
-    fn repeated(&mut self, bits: u64, is_mask: bool) -> Virtual {
-        if let Some(&known) = self.known_constants.get(&(bits, is_mask)) {
-            return known;
-        }
-        let value = self.value(is_mask, Some(Address::Constant(8 * self.constants.len() as u32)));
-        self.constants.extend(std::iter::repeat_n(bits, T::COPIES));
-        self.known_constants.insert((bits, is_mask), value);
-        value
-    }
-
-    /// A constant with bits of its own in each lane.
-    pub(crate) fn table(&mut self, width: Width, lane: impl Fn(usize) -> u64) -> Virtual {
-        let mut words = [0; 8];
-        fill_lanes(&mut words[..T::BYTES / 8], width, lane);
-        if let Some(&known) = self.tables.get(&words) {
-            return known;
-        }
-        let value = self.value(false, Some(Address::Table(8 * self.constants.len() as u32)));
-        self.constants.extend(&words[..T::BYTES / 8]);
-        self.tables.insert(words, value);
-        value
-    }
-
-    /// Each word of the value, if it is a constant.
-    pub(crate) fn bits(&self, value: Virtual) -> Option<u64> {
-        match self.values[value.index()].home? {
-            Address::Constant(offset) => Some(self.constants[offset as usize / 8]),
-            _ => None,
-        }
-    }
-
-    /// A value of the dataflow that is the same for all elements, which the caller puts in the frame.
-    pub(super) fn uniform(&mut self, id: ValueId, definition: Definition, width: Width) -> Virtual {
-        if let Some(&known) = self.known_uniforms.get(&id) {
-            return known;
-        }
-        let word = match definition {
-            Definition::Scalar(word) if T::COPIES == 1 && width == Width::Bits64 => word as usize,
-            _ => {
-                self.uniforms.push(id);
-                self.first_uniform + (self.uniforms.len() - 1) * T::COPIES
-            }
-        };
-        let value = self.value(definition.is_mask(), Some(Address::Uniform(8 * word as u32)));
-        self.known_uniforms.insert(id, value);
-        value
     }
 
     /// A vector register for the whole function, which only [`assign`](Self::assign) writes.
@@ -257,16 +200,5 @@ impl<T: Target> Body<T> {
     pub(super) fn step(&mut self, action: Action<T::Opcode>, used: &[Virtual]) {
         let operands = std::array::from_fn(|i| used.get(i).copied().unwrap_or_default());
         self.steps.push(Step { action, operands, arity: used.len() as u8 });
-    }
-}
-
-/// Writes each lane of a vector that lies in `words`.
-pub(super) fn fill_lanes(words: &mut [u64], width: Width, lane: impl Fn(usize) -> u64) {
-    let (in_a_word, bits) = (8 / width.bytes(), usize::from(width.bits()));
-    for (position, word) in words.iter_mut().enumerate() {
-        *word = 0;
-        for offset in 0..in_a_word {
-            *word |= (lane(position * in_a_word + offset) & width.ones()) << (offset * bits);
-        }
     }
 }

@@ -11,6 +11,7 @@ mod address;
 mod allocate;
 mod body;
 pub(crate) mod flat;
+mod invariants;
 mod iteration;
 mod labels;
 pub(crate) mod nest;

@@ -163,7 +163,8 @@ impl<T: Target> Generator<T> {
             }
             self.store(row);
         }
-        self.body.control(self.left.iter().chain([&self.right, &self.result]).map(|&array| Control::NextRows(array, 1)));
+        self.body
+            .control(self.left.iter().chain([&self.right, &self.result]).map(|&array| Control::NextRows(array, 1)));
         self.body.control([Control::CountDown { word: TILES_WORD as u32, by: 1, again }]);
     }
 
@@ -211,7 +212,11 @@ impl<T: Target> Generator<T> {
         let (body, width) = (&mut self.body, self.width);
         let down = |column| Access { skip: Skip::Columns(column as u8), ..Access::new(array, width, 0, terms) };
         let columns = span.columns().map(|column| body.elements(down(column))).collect();
-        if terms > 1 { body.transpose(width, columns) } else { Vectors::from_slice(&[body.concatenate(width, columns, 1)]) }
+        if terms > 1 {
+            body.transpose(width, columns)
+        } else {
+            Vectors::from_slice(&[body.concatenate(width, columns, 1)])
+        }
     }
 
     /// The left operand's factor for a row and a term of the iteration, in every lane.

@@ -108,7 +108,9 @@ impl Blocking {
         }
         let most_columns = match reading.form {
             // Each column is read straight through.
-            Form::RightTransposed if depth > PRODUCT_BLOCK => self.registers.columns(reading.form, rows, columns).extent(),
+            Form::RightTransposed if depth > PRODUCT_BLOCK => {
+                self.registers.columns(reading.form, rows, columns).extent()
+            }
             _ if rows <= MOST_ROWS_TRANSPOSING && !reading.packs_right => columns,
             _ => packing.columns,
         };
@@ -117,7 +119,8 @@ impl Blocking {
                 let cut = self.registers.columns(reading.form, rows, columns);
                 for (term, depth) in pieces(depth, PRODUCT_BLOCK) {
                     let (left, right) = (left.at(matrix, 0, term), right.at(matrix, term, column));
-                    let piece = ProductBlock { batch, rows, columns, depth, left, right, result: result.at(matrix, 0, column) };
+                    let piece =
+                        ProductBlock { batch, rows, columns, depth, left, right, result: result.at(matrix, 0, column) };
                     self.terms(&piece, reading, &packing, &cut, term > 0, worker)?;
                 }
             }
@@ -141,7 +144,13 @@ impl Blocking {
             for tile in 0..run.count {
                 let from = piece.right.at(0, 0, run.start + tile * run.extent);
                 let to = self.panels(run, depth).at(tile, 0, 0);
-                worker.pack(&Pack { operand: usize::from(!self.is_swapped), rows: depth, columns: run.extent, from, to })?;
+                worker.pack(&Pack {
+                    operand: usize::from(!self.is_swapped),
+                    rows: depth,
+                    columns: run.extent,
+                    from,
+                    to,
+                })?;
             }
         }
         // Each run of columns passes the same rows, which should still be in the cache for the second.
@@ -162,11 +171,16 @@ impl Blocking {
                 };
                 for down in self.registers.rows(rows, across.extent).runs() {
                     let tile = Tile { form: reading.form, rows: down.extent, columns: across.extent, adds };
-                    let (left, result) = (left.at(0, down.start, 0), piece.result.at(0, row + down.start, across.start));
-                    let [next_left, next_row] = [left, result].map(|own| own.row_stride.wrapping_mul(down.extent as isize));
+                    let (left, result) =
+                        (left.at(0, down.start, 0), piece.result.at(0, row + down.start, across.start));
+                    let [next_left, next_row] =
+                        [left, result].map(|own| own.row_stride.wrapping_mul(down.extent as isize));
                     let loops = [
                         Loop { count: down.count, strides: [next_left, 0, next_row] },
-                        Loop { count: across.count, strides: [0, next_right, (across.extent * self.storage.width()) as isize] },
+                        Loop {
+                            count: across.count,
+                            strides: [0, next_right, (across.extent * self.storage.width()) as isize],
+                        },
                         Loop { count: piece.batch, strides: [left, right, result].map(|own| own.batch_stride) },
                     ];
                     repeat(Tiles { tile, count: 1, depth, left, right, result }, loops, worker)?;

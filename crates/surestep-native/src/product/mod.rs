@@ -76,7 +76,8 @@ impl ProductKernel {
     /// # Errors
     /// If the system gives no executable memory.
     pub fn compile_for(&self, block: &ProductBlock) -> Result<(), CompileError> {
-        self.blocking(block, std::ptr::null_mut()).map_or(Ok(()), |blocking| blocking.product(block, &mut Compiler(self)))
+        self.blocking(block, std::ptr::null_mut())
+            .map_or(Ok(()), |blocking| blocking.product(block, &mut Compiler(self)))
     }
 
     /// Overwrites the block's result with its products. The bits are right only inside
@@ -101,7 +102,8 @@ impl ProductKernel {
     /// `None` if the block is left to the interpreter.
     #[inline]
     fn blocking(&self, block: &ProductBlock, packing: *mut u8) -> Option<Blocking> {
-        let registers = self.registers.filter(|_| ![block.batch, block.rows, block.columns, block.depth].contains(&0))?;
+        let registers =
+            self.registers.filter(|_| ![block.batch, block.rows, block.columns, block.depth].contains(&0))?;
         let is_widened = self.operands.map(|operand| operand != self.storage);
         Some(Blocking { registers, storage: self.storage, is_widened, is_swapped: false, packing })
     }

@@ -28,8 +28,11 @@ pub(super) struct Pack {
 
 impl Pack {
     fn streams(&self) -> [Pointer; 2] {
-        [self.from, self.to]
-            .map(|Matrices { address, row_stride, column_stride, .. }| Pointer { address, row_stride, column_stride })
+        [self.from, self.to].map(|Matrices { address, row_stride, column_stride, .. }| Pointer {
+            address,
+            row_stride,
+            column_stride,
+        })
     }
 
     fn block<'a>(&self, streams: &'a [Pointer]) -> Block<'a> {
@@ -61,7 +64,8 @@ impl Packer {
     pub(super) unsafe fn run(&self, pack: &Pack, frames: &mut PackerFrames) -> Result<(), CompileError> {
         let (step, streams) = (self.step_for(pack), pack.streams());
         // SAFETY: the step suits the source's strides, no store goes around the cache, and the caller vouches for the rest.
-        let outcome = unsafe { self.kernel(step)?.run_unguarded(Level::default(), pack.block(&streams), &mut frames[step]) };
+        let outcome =
+            unsafe { self.kernel(step)?.run_unguarded(Level::default(), pack.block(&streams), &mut frames[step]) };
         debug_assert_eq!(outcome, Outcome::Passed);
         Ok(())
     }

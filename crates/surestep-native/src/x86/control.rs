@@ -95,8 +95,7 @@ impl<E: Extension> X86<E> {
     }
 
     fn add_strides(&mut self, array: Array, stride_word: u32, times: u8) {
-        let (pointer, mut stride) =
-            (self.pointer(array).filter(|_| scale(array).is_some()), word(stride_word));
+        let (pointer, mut stride) = (self.pointer(array).filter(|_| scale(array).is_some()), word(stride_word));
         if times > 1 || pointer.is_none() {
             self.multiple(TEMPORARY, stride, times.into());
             stride = TEMPORARY;

@@ -36,7 +36,8 @@ impl Array {
             if is_operand && rng.u8(..16) == 0 {
                 continue;
             }
-            stride += if rng.u8(..if stride == 1 { 10 } else { 3 }) == 0 { *rng.choice(&[1, 3, 300]).unwrap() } else { 0 };
+            stride +=
+                if rng.u8(..if stride == 1 { 10 } else { 3 }) == 0 { *rng.choice(&[1, 3, 300]).unwrap() } else { 0 };
             let (reach, is_reversed) = (stride * (extents[axis] - 1), rng.u8(..12) == 0);
             strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
             start += if is_reversed { reach } else { 0 };
@@ -68,7 +69,8 @@ impl Array {
     }
 
     fn matrices(&mut self) -> Matrices {
-        let [batch_stride, row_stride, column_stride] = self.strides.map(|stride| stride * self.storage.width() as isize);
+        let [batch_stride, row_stride, column_stride] =
+            self.strides.map(|stride| stride * self.storage.width() as isize);
         let address = self.memory.bytes().as_mut_ptr().wrapping_add(self.start * self.storage.width());
         Matrices { address, batch_stride, row_stride, column_stride }
     }
@@ -142,7 +144,8 @@ fn check_up_to(most: [usize; 4], cases: usize) {
     for (operands, share) in [([F32, F32], 1), ([F64, F64], 1), ([F16, Bf16], 8), ([F32, F16], 8), ([Bf16, F32], 8)] {
         let mut kernels = Kernels::new(operands);
         for _ in 0..cases.div_ceil(share) {
-            let extents = most.map(|most| rng.usize(1..=most) >> (rng.u8(..2) * rng.u8(..5))).map(|extent| extent.max(1));
+            let extents =
+                most.map(|most| rng.usize(1..=most) >> (rng.u8(..2) * rng.u8(..5))).map(|extent| extent.max(1));
             kernels.check(&mut rng, extents);
         }
     }

@@ -6,7 +6,7 @@
 use surestep_pointwise::primitive::Width;
 
 use super::combiner::Combiner;
-use crate::codegen::body::fill_lanes;
+use crate::codegen::invariants::fill_lanes;
 use crate::codegen::{Address, Body, Target, Virtual};
 
 /// Two vectors in the frame, for the folds of one width: the lanes to keep, and then the indices of the rotation.

@@ -1,11 +1,14 @@
 //! Register allocation in one pass. No computed value lives across a branch, so the value to evict is known: the one
 //! used last.
 
-use std::cmp::Reverse;
-use std::iter::successors;
+mod registers;
+mod uses;
 
+use std::cmp::Reverse;
+
+use self::registers::{Registers, all, first_of, positions};
 use super::body::{Action, Shape, Step};
-use super::{Address, Body, Class, Control, Location, Register, Target, Virtual};
+use super::{Address, Body, Class, Control, Location, Target, Virtual};
 
 const NEVER: u32 = u32::MAX;
 /// Registers left free beside the varying values, for constants in passing and for copies.
@@ -31,7 +34,7 @@ pub(super) fn emit<T: Target>(
         target,
         steps: &body.steps,
         states: states.collect(),
-        free: Allocator::<T>::all(Class::Vector) | Allocator::<T>::all(Class::Mask),
+        free: all::<T>(Class::Vector) | all::<T>(Class::Mask),
         evictable: 0,
         holders: [Virtual::default(); 64],
         now: 0,
@@ -70,18 +73,6 @@ struct State {
     pinned: bool,
 }
 
-/// A set, with a bit for each vector register in the low half and for each mask register in the high half.
-type Registers = u64;
-
-fn first_of(set: Registers) -> Register {
-    let position = set.trailing_zeros() as u8;
-    Register { class: if position < 32 { Class::Vector } else { Class::Mask }, index: position % 32 }
-}
-
-fn positions(set: Registers) -> impl Iterator<Item = u32> {
-    successors(Some(set), |&set| Some(set & set.wrapping_sub(1))).take_while(|&set| set != 0).map(u64::trailing_zeros)
-}
-
 struct Allocator<'a, T: Target> {
     target: &'a mut T,
     steps: &'a [Step<T::Opcode>],
@@ -99,31 +90,6 @@ struct Allocator<'a, T: Target> {
 }
 
 impl<T: Target> Allocator<'_, T> {
-    fn all(class: Class) -> Registers {
-        ((1 << T::REGISTERS[class as usize]) - 1) << (32 * class as u32)
-    }
-
-    /// For each step, when each operand is next used after it. Leaves each value's first use in its state.
-    fn find_uses(&mut self) -> Vec<[u32; 4]> {
-        let mut next_uses = vec![[NEVER; 4]; self.steps.len()];
-        for (position, (step, next)) in self.steps.iter().zip(&mut next_uses).enumerate().rev() {
-            if self.is_unused(step.action) {
-                continue;
-            }
-            step.operands().iter().zip(next).for_each(|(operand, next)| *next = self.states[operand.index()].next_use);
-            for operand in step.operands() {
-                let state = &mut self.states[operand.index()];
-                (state.next_use, state.uses) = (position as u32, state.uses + 1);
-            }
-        }
-        next_uses
-    }
-
-    /// Whether it computes what no later step uses, as a transposition may.
-    fn is_unused(&self, action: Action<T::Opcode>) -> bool {
-        matches!(action, Action::Compute(_, _, result) if self.states[result.index()].uses == 0)
-    }
-
     /// Loads the most used constants and uniforms once, before the loop.
     fn pin_invariants(&mut self, room: usize) {
         let is_invariant = |state: &State| {
@@ -254,76 +220,5 @@ impl<T: Target> Allocator<'_, T> {
             locations[position] = Location::Register(first_of(register));
         }
         register
-    }
-
-    /// The value's register, which stays its own until [`release`](Self::release).
-    #[inline(always)]
-    fn fetch(&mut self, value: Virtual) -> Registers {
-        match self.states[value.index()].register {
-            0 => self.load(value),
-            register => register,
-        }
-    }
-
-    fn load(&mut self, value: Virtual) -> Registers {
-        let State { class, memory, .. } = self.states[value.index()];
-        let register = self.take_register(class);
-        self.target.load(first_of(register), Location::Memory(memory.expect("a value is in a register or in memory")));
-        self.occupy(register, value);
-        register
-    }
-
-    fn occupy(&mut self, register: Registers, value: Virtual) {
-        self.holders[register.trailing_zeros() as usize] = value;
-        self.states[value.index()].register = register;
-    }
-
-    /// Frees what a dead value holds, and lets a live one be evicted.
-    #[inline(always)]
-    fn release(&mut self, value: Virtual) {
-        let state = &mut self.states[value.index()];
-        if state.pinned {
-        } else if state.next_use != NEVER {
-            self.evictable |= state.register;
-        } else {
-            self.free |= std::mem::take(&mut state.register);
-            if let Some(slot @ Address::Spill(_)) = state.memory {
-                self.free_slots.push(slot);
-                state.memory = None;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn take_register(&mut self, class: Class) -> Registers {
-        if self.free & Self::all(class) == 0 {
-            self.evict(class);
-        }
-        let free = self.free & Self::all(class);
-        let register = free & free.wrapping_neg();
-        self.free ^= register;
-        register
-    }
-
-    fn evict(&mut self, class: Class) {
-        // A value that is already in memory leaves without a store.
-        let gain = |position: u32| {
-            let state = &self.states[self.holders[position as usize].index()];
-            u64::from(state.next_use - self.now) << u8::from(state.memory.is_some())
-        };
-        let best = positions(self.evictable & Self::all(class))
-            .map(|position| gain(position) << 6 | u64::from(position))
-            .max();
-        let state = &mut self.states[self.holders[best.expect("no step holds every register") as usize % 64].index()];
-        let register = std::mem::take(&mut state.register);
-        (self.free, self.evictable) = (self.free | register, self.evictable ^ register);
-        if state.memory.is_none() {
-            let slot = self.free_slots.pop().unwrap_or_else(|| {
-                self.slots += 1;
-                Address::Spill((8 * self.first_spill + (self.slots - 1) * T::BYTES) as u32)
-            });
-            state.memory = Some(slot);
-            self.target.store(slot, first_of(register), false);
-        }
     }
 }
