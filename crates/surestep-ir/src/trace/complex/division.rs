@@ -33,7 +33,7 @@ impl<'t> Parts<'t> {
     /// `(a + bi)(c - di)/(c² + d²)` for float32 parts. In float64 their products are exact and far from overflow.
     fn widened_quotient(self, divisor: Self) -> Self {
         // A divisor that is zero or infinite counts as real, so that the quotient is infinite or zero.
-        let is_real = divisor.re.equal(0.0) | divisor.re.isinf();
+        let is_real = divisor.size().equal(0.0) | divisor.size().isinf();
         let direction = Self { re: is_real.choose(1.0, divisor.re), im: is_real.choose(0.0, divisor.im) };
         let [Self { re: a, im: b }, Self { re: c, im: d }] = [self, direction].map(|z| z.cast(Storage::F64));
         let reciprocal = 1.0 / c.fma(divisor.re.cast(Storage::F64), d * d);
