@@ -18,7 +18,7 @@ pub fn swept_expressions(op: Op) -> Vec<String> {
     let powers = |exponents: &[f64]| exponents.iter().map(|exponent| format!("x**{exponent}")).collect();
     match op {
         // One exponent for each method. All are exact in float32.
-        Op::LiteralPower => powers(&[5.0, -2.0, -0.5, -63.5, 7.875]),
+        Op::LiteralPower => powers(&[5.0, -4.0, -0.5, -63.5, 7.875]),
         Op::Cube => powers(&[3.0]),
         Op::FourthPower => powers(&[4.0]),
         _ if op.arity() == 1 => vec![format!("{op}(x)")],

@@ -16,6 +16,9 @@ use crate::primitive::word::{Engine, Word, power_of_two};
 const LARGEST_MULTIPLIED: f64 = 64.0;
 /// Past this, the shorter logarithm would cost over a quarter of a last place.
 const LARGEST_FRACTIONAL: f64 = 8.0;
+/// From here, a whole power of a float32 is multiplied out in float64. That takes fewer steps than two words do, and
+/// has no rare cases, where the narrow range would make them common.
+const LEAST_WIDENED: f64 = 5.0;
 /// Results from 2 to minus this up to 2 to this have low words that keep enough bits.
 const USUAL_BINADES: PerFormat<f64> = PerFormat { single: 116.0, double: 900.0 };
 
@@ -32,6 +35,10 @@ pub(super) fn literal_power<E: Engine>(x: Word<E>, exponent: Word<E>) -> Word<E>
     let Some(y) = exponent.known().map(|bits| x.width.float(bits)).filter(|&y| takes(y)) else {
         return power(x, exponent);
     };
+    if x.is_single() && is_whole(y) && y.abs() >= LEAST_WIDENED {
+        let product = plain_power(x.widen_float(), y.abs() as u32);
+        return if y < 0.0 { 1.0 / product } else { product }.narrow_float();
+    }
     let base = if is_whole(y) { x.abs() } else { x };
     let magnitude = match y {
         -0.5 => Pair { high: x, low: x.lift(0.0) }.over(multiplied(x, 1.5)).rounded(),
@@ -78,6 +85,17 @@ fn whole_power<E: Engine>(x: Word<E>, n: u32) -> Pair<E> {
             Pair { high, low: half.low.mul_add(half.high + half.high, low) }
         }
     }
+}
+
+fn plain_power<E: Engine>(x: Word<E>, n: u32) -> Word<E> {
+    let mut product = x;
+    for bit in (0..n.ilog2()).rev() {
+        product = product * product;
+        if n >> bit & 1 == 1 {
+            product = product * x;
+        }
+    }
+    product
 }
 
 fn reciprocal<E: Engine>(Pair { high, low }: Pair<E>) -> Word<E> {
