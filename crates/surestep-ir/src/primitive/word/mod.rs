@@ -1,79 +1,19 @@
 //! Words and masks with operators, so that each function is written once and is both run and compiled.
 
-use std::ops;
+mod engine;
+mod mask;
+mod operators;
 
-use super::{Features, Predicate, Primitive, Relation, Rounding, Width};
+pub use self::engine::{Direct, Engine};
+pub use self::mask::Mask;
+use super::{Predicate, Primitive, Relation, Rounding, Width};
 
-/// The sign bit of a binary64 number.
-pub const SIGN: u64 = 1 << 63;
-/// The bits of its exponent.
-pub const EXPONENT: u64 = 0x7ff << 52;
-/// The bits of its mantissa.
-pub const MANTISSA: u64 = (1 << 52) - 1;
 /// Adding this rounds a binary64 number below 2^51 to an integer, and leaves that integer in the low bits.
 pub(crate) const ROUNDER: f64 = power_of_two(52) * 1.5;
 
 /// For an exponent in the normal range.
 pub(crate) const fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
-}
-
-/// Something that carries out primitives: at once, or by recording them.
-pub trait Engine: Copy {
-    /// Stands for a word or a mask.
-    type Value: Copy;
-
-    /// A constant word, whose bits fit the width.
-    fn constant(self, width: Width, bits: u64) -> Self::Value;
-    /// A primitive's result on operands of this width.
-    fn apply(self, primitive: Primitive, width: Width, operands: [Self::Value; 3]) -> Self::Value;
-    /// `special` where `when` is set, else `usual`. A recording engine may leave `special` to a later pass.
-    fn rarely<const N: usize>(
-        self,
-        when: Mask<Self>,
-        usual: [Word<Self>; N],
-        special: impl FnOnce() -> [Word<Self>; N],
-    ) -> [Word<Self>; N];
-    /// The optional primitives that it takes.
-    fn features(self) -> Features;
-    /// The value's bits, if they are known by now.
-    fn known(self, value: Self::Value) -> Option<u64>;
-}
-
-/// Computes at once.
-#[derive(Clone, Copy)]
-pub struct Direct;
-
-impl Engine for Direct {
-    type Value = u64;
-
-    #[inline(always)]
-    fn constant(self, _: Width, bits: u64) -> u64 {
-        bits
-    }
-
-    #[inline(always)]
-    fn apply(self, primitive: Primitive, width: Width, operands: [u64; 3]) -> u64 {
-        primitive.evaluate_unguarded(width, operands)
-    }
-
-    #[inline(always)]
-    fn rarely<const N: usize>(
-        self,
-        when: Mask<Self>,
-        usual: [Word<Self>; N],
-        special: impl FnOnce() -> [Word<Self>; N],
-    ) -> [Word<Self>; N] {
-        if when.value != 0 { special() } else { usual }
-    }
-
-    fn features(self) -> Features {
-        Features::default()
-    }
-
-    fn known(self, value: u64) -> Option<u64> {
-        Some(value)
-    }
 }
 
 /// Some bits in each lane.
@@ -84,17 +24,6 @@ pub struct Word<E: Engine> {
     /// What stands for it there.
     pub value: E::Value,
     /// How many bits.
-    pub width: Width,
-}
-
-/// One bit in each lane.
-#[derive(Clone, Copy)]
-pub struct Mask<E: Engine> {
-    /// What works on it.
-    pub engine: E,
-    /// What stands for it there.
-    pub value: E::Value,
-    /// The width of the words that it can select as it is.
     pub width: Width,
 }
 
@@ -316,122 +245,5 @@ impl<E: Engine> Word<E> {
     pub(crate) fn unless(self, when: Mask<E>, special: impl FnOnce() -> Self) -> Self {
         let [word] = when.rarely([self], || [special()]);
         word
-    }
-}
-
-impl<E: Engine> Mask<E> {
-    /// `set` in the lanes that it has, and `clear` in the others. Two constants take the mask's width.
-    #[inline(always)]
-    pub fn select(self, set: impl Operand<E>, clear: impl Operand<E>) -> Word<E> {
-        let Self { engine, value, width } = self.resize(set.width().or(clear.width()).unwrap_or(self.width));
-        Word { engine, value, width }.with(Primitive::Select, set, clear)
-    }
-
-    /// The same lanes at another width.
-    #[inline(always)]
-    pub fn resize(self, width: Width) -> Self {
-        if width == self.width { self } else { self.with(Primitive::ResizeMask(width), self) }
-    }
-
-    #[inline(always)]
-    fn with(self, primitive: Primitive, b: Self) -> Self {
-        let value = self.engine.apply(primitive, self.width, [self.value, b.value, self.value]);
-        Self { value, width: primitive.result_width(self.width), ..self }
-    }
-
-    /// Masks of two widths meet at the narrower, which takes fewer registers. A constant takes the other's.
-    #[inline(always)]
-    fn meet(self, primitive: Primitive, other: Self) -> Self {
-        let width = match (self.engine.known(self.value), self.engine.known(other.value)) {
-            (Some(_), None) => other.width,
-            (None, Some(_)) => self.width,
-            _ => self.width.min(other.width),
-        };
-        self.resize(width).with(primitive, other.resize(width))
-    }
-
-    pub(crate) fn number(self) -> Word<E> {
-        self.select(1.0, 0.0)
-    }
-
-    /// `special` for the rare lanes in this mask, else `usual`.
-    pub(crate) fn rarely<const N: usize>(
-        self,
-        usual: [Word<E>; N],
-        special: impl FnOnce() -> [Word<E>; N],
-    ) -> [Word<E>; N] {
-        self.engine.rarely(self, usual, special)
-    }
-}
-
-macro_rules! word_operators {
-    ($($trait:ident $method:ident $primitive:ident,)*) => {$(
-        impl<E: Engine, R: Operand<E>> ops::$trait<R> for Word<E> {
-            type Output = Self;
-
-            fn $method(self, right: R) -> Self {
-                self.with(Primitive::$primitive, right, self)
-            }
-        }
-
-        impl<E: Engine> ops::$trait<Word<E>> for f64 {
-            type Output = Word<E>;
-
-            fn $method(self, right: Word<E>) -> Word<E> {
-                right.lift(self).$method(right)
-            }
-        }
-    )*};
-}
-
-word_operators! {
-    Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide, BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor,
-}
-
-impl<E: Engine> ops::Neg for Word<E> {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        self ^ self.width.sign_bit()
-    }
-}
-
-impl<E: Engine> ops::Shl<u8> for Word<E> {
-    type Output = Self;
-
-    fn shl(self, count: u8) -> Self {
-        self.with(Primitive::ShiftLeft(count), self, self)
-    }
-}
-
-impl<E: Engine> ops::Shr<u8> for Word<E> {
-    type Output = Self;
-
-    fn shr(self, count: u8) -> Self {
-        self.with(Primitive::ShiftRight(count), self, self)
-    }
-}
-
-impl<E: Engine> ops::BitAnd for Mask<E> {
-    type Output = Self;
-
-    fn bitand(self, right: Self) -> Self {
-        self.meet(Primitive::Both, right)
-    }
-}
-
-impl<E: Engine> ops::BitOr for Mask<E> {
-    type Output = Self;
-
-    fn bitor(self, right: Self) -> Self {
-        self.meet(Primitive::Either, right)
-    }
-}
-
-impl<E: Engine> ops::Not for Mask<E> {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        self.with(Primitive::Not, self)
     }
 }
