@@ -30,7 +30,8 @@ const SINGLE_LANDMARKS: &[f64] = &[
     252.89821, 7.729179e28,
 ];
 
-/// The worst operands that surveys of ten million points have found in float64.
+/// The worst operands that surveys of ten million points have found in float64, and then the worst in float32
+/// of the functions that come nearest to their bounds.
 const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::Remainder, 0.8409478513452678, -1.9999999999999998),
     (Op::Exp, 25.31240960008792, 0.0),
@@ -63,6 +64,14 @@ const WORST_FOUND: &[(Op, f64, f64)] = &[
     (Op::Sigmoid, -3.4394788426348972, 0.0),
     (Op::Cube, -0.7922672903216559, 0.0),
     (Op::FourthPower, 3.3616382759618935, 0.0),
+    (Op::Exp, -70.354744, 0.0),
+    (Op::Exp2, -126.4965, 0.0),
+    (Op::Log, 1.5594472, 0.0),
+    (Op::Log2, 1.4057904, 0.0),
+    (Op::Sin, 868.58636, 0.0),
+    (Op::Cos, 239521.33, 0.0),
+    (Op::Tanh, 8.14448, 0.0),
+    (Op::Erf, 0.22164546, 0.0),
 ];
 
 fn landmarks(format: Format) -> &'static [f64] {
