@@ -35,6 +35,7 @@ impl Writer {
         match opcode {
             Xor32 if b.bits() == Some(1 << 63) => -a,
             And32 if b.bits() == Some(u64::MAX >> 1) => a.absolute(),
+            And32 if b.bits() == Some(u64::from(!SIGN_BIT) << 32) && a.halves[0] == ZERO => a.absolute(),
             _ => self.by_halves([a, b], |writer, result, [a, b]| writer.bitwise_half(opcode, result, a, b)),
         }
     }

@@ -132,7 +132,9 @@ class Writer:
 
     def store(self, x: str) -> str:
         subscript = self.subscript(x)
-        return f"{x}[{subscript}] {self.pick('=', '=', '+=', '-=')} {self.partner(x, self.selected(x, subscript))}"
+        shape = self.selected(x, subscript)
+        # Along one axis NumPy does not read all of an overlapping value first, if the strides differ. `+` copies it.
+        return f"{x}[{subscript}] {self.pick('=', '=', '+=', '-=')} {'+' * (len(shape) == 1)}{self.partner(x, shape)}"
 
     def scatter(self, x: str) -> str:
         if self.chance.random() < 0.3:
