@@ -1,6 +1,6 @@
 //! Concatenation and assignment to a slice, as pieces that the loop of their user is cut into.
 
-use surestep_ir::{Coordinate, IndexMap, Shape, count};
+use surestep_ir::{Coordinate, IndexMap, MAX_RANK, Shape, count};
 
 use super::builder::Builder;
 use super::tensor::{Tensor, slice};
@@ -11,6 +11,8 @@ use crate::bounds::{self, Bounds};
 const LONGEST_CHAIN: usize = 8;
 /// A slice is small if the array is this many times its size.
 const SMALL_SLICE: usize = 4;
+/// Longer steps pick too little of an array to be worth a pass over all of it.
+const LARGEST_GROUP: isize = 4;
 /// A view looks through no join with more pieces, which keeps planning linear.
 const MOST_SEARCHED: usize = 64;
 
@@ -98,6 +100,28 @@ impl Builder {
         };
         self.add(Kind::Join(pieces.into_iter().map(piece).collect()), storage, shape)
     }
+}
+
+/// For a map into `shape` that has short steps, that shape with each such axis cut into groups of a step, and the map into
+/// that. `1::2` of 10 elements is `[:, 1]` of 5 pairs.
+pub(super) fn grouped(shape: &[usize], map: &IndexMap) -> Option<(Shape, IndexMap)> {
+    let (mut extents, mut coordinates) = (Shape::new(), Vec::new());
+    for (&extent, &coordinate) in shape.iter().zip(map.iter()) {
+        let Coordinate { start, step, axis } = coordinate;
+        if step.abs() <= 1 {
+            extents.push(extent);
+            coordinates.push(coordinate);
+            continue;
+        }
+        let len = step.unsigned_abs();
+        if step.abs() > LARGEST_GROUP || !extent.is_multiple_of(len) {
+            return None;
+        }
+        extents.extend([extent / len, len]);
+        coordinates
+            .extend([Coordinate { start: start / len, step: step.signum(), axis }, Coordinate::fixed(start % len)]);
+    }
+    (extents.len() > shape.len() && extents.len() <= MAX_RANK).then(|| (extents, coordinates.into_iter().collect()))
 }
 
 /// The box of `shape` that `map` fills with `value`, and the value as seen from there. `None` if it leaves gaps.

@@ -4,6 +4,7 @@
 //! values are one.
 
 mod builder;
+mod foreign;
 mod in_place;
 mod join;
 mod kind;
@@ -17,6 +18,7 @@ mod reduce;
 mod repeat;
 mod reshape;
 mod scan;
+mod tables;
 mod tensor;
 
 use surestep_ir::typed::Label;

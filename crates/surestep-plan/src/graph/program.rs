@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 use surestep_ir::typed::{self, TypedProgram, ValueId};
-use surestep_ir::{CHAINS, ForeignRef, Function, IndexMap, Nonfinite, Op, Part, Scalar, Shape, Storage};
+use surestep_ir::{CHAINS, Function, IndexMap, Nonfinite, Part, Scalar};
 
 use super::builder::Builder;
+use super::join::grouped;
 use super::lookup::Indices;
 use super::needs::{self, Checks, Need};
 use super::reshape::common_refinement;
@@ -157,13 +158,14 @@ impl<'a> Translator<'a> {
             self.check_unused(value);
             return Some(self.builder.filled(Scalar::zero(storage), shape));
         }
+        if let Some(tensor) = self.in_groups(value) {
+            return Some(tensor);
+        }
         let operands = match value.kind {
             Apply(..) | Reshape(_) | Result(..) => Vec::new(),
             _ => self.all(value.kind.operands()),
         };
         let builder = &mut *self.builder;
-        // The tracer's maps may follow an axis of extent 1.
-        let normalized = |map: &IndexMap, shape: &[usize]| map.after(&IndexMap::identity(shape));
         Some(match value.kind {
             Input(position, part) => inputs(builder, position, part, shape),
             Constant(bits) => builder.filled(Scalar { storage, bits }, shape),
@@ -203,6 +205,25 @@ impl<'a> Translator<'a> {
         })
     }
 
+    /// An assignment such as `x[::2] = v` leaves gaps, but it fills a box of `x` as pairs. The result stays in that shape,
+    /// where later slices of the same kind find it.
+    fn in_groups(&mut self, value: &typed::Value) -> Option<Tensor> {
+        match value.kind {
+            typed::Kind::Update(ref map, [base, new]) if !self.program[new].shape.contains(&0) => {
+                let (shape, map) = grouped(&value.shape, &normalized(map, &self.program[new].shape))?;
+                let base = self.builder.try_reshape(&self.in_any_shape(base), &shape)?;
+                let new = self.tensor(new);
+                Some(self.builder.update(&base, &map, &new))
+            }
+            typed::Kind::View(ref map, source) => {
+                let (shape, map) = grouped(&self.program[source].shape, &normalized(map, &value.shape))?;
+                let source = Some(self.in_any_shape(source)).filter(|source| source.shape == shape)?;
+                Some(self.builder.view(&source, (value.shape.clone(), map)))
+            }
+            _ => None,
+        }
+    }
+
     fn reshape(&mut self, operand: ValueId, shape: &[usize]) -> Tensor {
         let tensor = self.in_any_shape(operand);
         let is_free = self.builder.is_in_memory(&tensor) || squeezed(&tensor.shape) == squeezed(shape);
@@ -233,42 +254,7 @@ impl<'a> Translator<'a> {
     }
 }
 
-impl Builder {
-    /// The results of a foreign function, which are all tainted if any element of an operand is.
-    fn call(&mut self, function: &ForeignRef, operands: &[Tensor], shapes: &[Shape]) -> Vec<Tensor> {
-        let (mut passed, mut taint) = (Vec::new(), None);
-        for operand in operands {
-            if let Some(own) = self.is_any_tainted(operand) {
-                taint = Some(taint.map_or(own.clone(), |earlier| self.apply(Op::Or, &[&earlier, &own])));
-            }
-            let elements = (!operand.shape.contains(&0)).then(|| {
-                let usable = self.foreign_operand(operand);
-                self.strided(&usable)
-            });
-            passed.push((operand.shape.clone(), elements));
-        }
-        let kind = Kind::Call { function: function.clone(), operands: passed, results: shapes.into() };
-        let call = self.push(kind, Storage::F64, &[]).operand.value;
-        let mut results: Vec<_> =
-            shapes.iter().map(|shape| self.push(Kind::Result(call), Storage::F64, shape)).collect();
-        for result in results.iter_mut().filter(|result| !result.shape.contains(&0)) {
-            if let Some(taint) = &taint {
-                *result = self.apply(Function::WithTaint, &[result, taint]);
-            }
-        }
-        results
-    }
-
-    /// The same values, in memory that is all float64.
-    fn foreign_operand(&mut self, tensor: &Tensor) -> Tensor {
-        let mut tensor = tensor.clone();
-        // The result of another call needs no copy to take its operands' taint.
-        if let Kind::Apply(operation, operands) = &self.value(&tensor).kind
-            && operation.function == Function::WithTaint
-        {
-            tensor.operand =
-                super::Operand { value: operands[0].value, map: operands[0].map.after(&tensor.operand.map) };
-        }
-        if self.is_part_of_complex_input(&tensor) || self.is_streamed(&tensor) { self.copy(&tensor) } else { tensor }
-    }
+/// The tracer's maps may follow an axis of extent 1.
+fn normalized(map: &IndexMap, shape: &[usize]) -> IndexMap {
+    map.after(&IndexMap::identity(shape))
 }

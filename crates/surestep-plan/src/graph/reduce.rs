@@ -173,6 +173,7 @@ impl Builder {
 
     /// The tree of the chains, for an axis that has at most one element in each.
     fn write_out(&mut self, function: Function, tensor: &Tensor, axis: usize) -> Tensor {
+        let tensor = &self.with_small_tables_transposed(tensor, axis);
         let element = |position| self.view(tensor, slice(&tensor.shape, axis, position, 1, 1));
         let mut chains: Vec<_> = (0..tensor.shape[axis]).map(element).collect();
         while chains.len() > 1 {
