@@ -91,7 +91,14 @@ fn admit(args: &Args) -> Result<Plan, Failure> {
         let common = types.get(&None).filter(|_| !is_weak);
         let storage = types.get(&Some(name)).or(common).copied().unwrap_or(Storage::F64);
         signature = signature.with(name, if is_weak { Role::Scalar } else { Role::Input }, storage);
-        inputs.push(Given { name, storage, shape: if is_weak { &[] } else { ANY_SHAPE }, is_weak, value: None });
+        inputs.push(Given {
+            name,
+            storage,
+            shape: if is_weak { &[] } else { ANY_SHAPE },
+            is_row_major: true,
+            is_weak,
+            value: None,
+        });
     }
     let asked =
         |name| program.slot(name).filter(|slot| !slot.is_input()).and_then(|slot| types.get(&Some(slot.name())));

@@ -6,7 +6,7 @@
 //!
 //! let program = Program::parse("e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True)")?;
 //! let (storage, shape) = (Storage::F32, &[4096, 2048]);
-//! let inputs = &[Given { name: "x", storage, shape, is_weak: false, value: None }];
+//! let inputs = &[Given { name: "x", storage, shape, is_row_major: true, is_weak: false, value: None }];
 //! let outputs = &[Wanted { name: "y", storage: None }];
 //! let typed = program.elaborate(&Interface { inputs, outputs, adds_changed: false }, Rules::default())?;
 //!

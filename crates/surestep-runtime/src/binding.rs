@@ -49,7 +49,8 @@ pub(crate) struct Binding {
 }
 
 fn given<'a>(name: &'a str, value: &'a Value<'_>) -> Given<'a> {
-    Given { name, storage: value.storage(), shape: value.shape(), is_weak: value.is_weak(), value: value.plain() }
+    let (storage, shape, is_row_major) = (value.storage(), value.shape(), value.is_row_major());
+    Given { name, storage, shape, is_row_major, is_weak: value.is_weak(), value: value.plain() }
 }
 
 impl Recipe {

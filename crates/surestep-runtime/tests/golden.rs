@@ -61,27 +61,59 @@ const STEPS: &[(&str, &[usize], u64)] = &[
         &[11, 700],
         0x5dc4_d92e_b5ca_7710,
     ),
-    ("f = x.astype(float32); y = tanh(f)*sin(3*f) + log1p(abs(f))**2.5 - erf(f)/var(f)", &[37, 130], 0x6609_9262_ae89_5a22),
-    ("h = x.astype(float16); y = (h*h + h/3).astype(bfloat16)*mean(h, axis=0).astype(bfloat16)", &[70, 33], 0xb494_8fc0_1204_51c6),
+    (
+        "f = x.astype(float32); y = tanh(f)*sin(3*f) + log1p(abs(f))**2.5 - erf(f)/var(f)",
+        &[37, 130],
+        0x6609_9262_ae89_5a22,
+    ),
+    (
+        "h = x.astype(float16); y = (h*h + h/3).astype(bfloat16)*mean(h, axis=0).astype(bfloat16)",
+        &[70, 33],
+        0xb494_8fc0_1204_51c6,
+    ),
     // Integers.
-    ("i = (x*1e15).astype(int64); y = sum(i // 1000003 % 977 - (i >> 40 ^ 5), axis=1)", &[37, 600], 0xcc2d_1505_e2c8_fdb1),
+    (
+        "i = (x*1e15).astype(int64); y = sum(i // 1000003 % 977 - (i >> 40 ^ 5), axis=1)",
+        &[37, 600],
+        0xcc2d_1505_e2c8_fdb1,
+    ),
     ("b = (abs(x)*60).astype(uint8); y = (b[1:] + b[:-1])//2 | b[1:] << 7", &[45, 130], 0x4519_87d9_4acc_52e3),
-    ("y = argmax(x, axis=0) + bincount((abs(x)*9).astype(int32).ravel(), minlength=21)", &[600, 21], 0x4483_3700_c2cd_33c7),
+    (
+        "y = argmax(x, axis=0) + bincount((abs(x)*9).astype(int32).ravel(), minlength=21)",
+        &[600, 21],
+        0x4483_3700_c2cd_33c7,
+    ),
     // complex64.
     ("f = x.astype(float32); z = f + 1j*flip(f); y = sum(exp(z)*z/(z + 3), axis=0)", &[530, 9], 0x9141_fea7_790b_ccdd),
     // Scans.
     ("y = cumsum(x, axis=1)", &[3, 5000], 0x4549_71c1_ed75_affa),
-    ("y = cumsum(x.astype(float32), axis=0)*cumprod(1 + x/64, axis=1) + maximum.accumulate(x)", &[300, 37], 0x1380_f7ed_2619_6068),
+    (
+        "y = cumsum(x.astype(float32), axis=0)*cumprod(1 + x/64, axis=1) + maximum.accumulate(x)",
+        &[300, 37],
+        0x1380_f7ed_2619_6068,
+    ),
     // Joins and gathers.
-    ("y = concatenate([roll(x, 7, axis=1), pad(x, 1, mode='reflect')[2:, :-2]/3]).reshape(-1, 90)", &[90, 101], 0x7ff6_a409_1b04_6be2),
-    ("i = (x[0]*20).astype(int64); y = x[i]/3; add.at(y, i, x[:70]); y[:, i[:9]] = x[:70, :9]", &[90, 70], 0x976a_80eb_fbef_9757),
+    (
+        "y = concatenate([roll(x, 7, axis=1), pad(x, 1, mode='reflect')[2:, :-2]/3]).reshape(-1, 90)",
+        &[90, 101],
+        0x7ff6_a409_1b04_6be2,
+    ),
+    (
+        "i = (x[0]*20).astype(int64); y = x[i]/3; add.at(y, i, x[:70]); y[:, i[:9]] = x[:70, :9]",
+        &[90, 70],
+        0x976a_80eb_fbef_9757,
+    ),
     // Loops.
     (
         "y = x.copy()\nfor _ in range(9):\n    y[1:-1, 1:-1] = 0.25*(y[2:, 1:-1] + y[:-2, 1:-1] + y[1:-1, 2:] + y[1:-1, :-2])",
         &[60, 101],
         0x6582_2c11_9ca2_5a78,
     ),
-    ("y = x.astype(float32)\nfor k in range(50):\n    y = y/2 + roll(y, 1, axis=0)/(k + 3) - mean(y)", &[19, 30], 0xb924_8213_eb35_d412),
+    (
+        "y = x.astype(float32)\nfor k in range(50):\n    y = y/2 + roll(y, 1, axis=0)/(k + 3) - mean(y)",
+        &[19, 30],
+        0xb924_8213_eb35_d412,
+    ),
 ];
 
 /// Numbers from -2 to 2 that use all their bits. Nothing rounds on the way, so they are the same on any machine.

@@ -40,7 +40,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let (mass, peak) = state.number("mass").zip(state.number("peak")).ok_or("no step passed")?;
     let drift = mass - start.iter().sum::<f64>();
-    println!("Reached t = {END} with dt = {dt}. The pressure is at most {peak:.3}, and the mass drifted by {drift:.1e}.");
+    println!(
+        "Reached t = {END} with dt = {dt}. The pressure is at most {peak:.3}, and the mass drifted by {drift:.1e}."
+    );
     if dt < 2.0 && drift.abs() < 1e-9 { Ok(()) } else { Err("no step was refused, or mass was lost".into()) }
 }
 

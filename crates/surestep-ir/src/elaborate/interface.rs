@@ -27,6 +27,8 @@ pub struct Given<'a> {
     pub storage: Storage,
     /// Its extents.
     pub shape: &'a [usize],
+    /// Whether its elements lie together in row-major order. In NumPy that decides if `reshape` shares or copies them.
+    pub is_row_major: bool,
     /// Whether it is a plain number, which takes the type of the arrays that it meets.
     pub is_weak: bool,
     /// The value of a plain number, in case a shape or a `range` needs it. See [`Elaborated::pinned`].

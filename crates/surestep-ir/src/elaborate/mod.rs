@@ -25,7 +25,7 @@ impl Program {
     /// use surestep_ir::{Given, Interface, Program, Rules, Storage, Wanted};
     ///
     /// let program = Program::parse("y = 0.5*(x[1:] + x[:-1])")?;
-    /// let x = Given { name: "x", storage: Storage::F32, shape: &[10], is_weak: false, value: None };
+    /// let x = Given { name: "x", storage: Storage::F32, shape: &[10], is_row_major: true, is_weak: false, value: None };
     /// let y = Wanted { name: "y", storage: None };
     /// let elaborated = program.elaborate(&Interface { inputs: &[x], outputs: &[y], adds_changed: false }, Rules::default())?;
     /// assert_eq!((elaborated.outputs[0].storage, &elaborated.outputs[0].shape[..]), (Storage::F32, &[9][..]));
@@ -79,9 +79,12 @@ impl Run<'_> {
         let mut first_parts = vec![Parts::new(); sources.len()];
         for (index, (slot, &source)) in program.slots().iter().zip(sources).enumerate() {
             let (Some(position), Some(first_read)) = (source, slot.input) else { continue };
-            let Given { storage, shape, is_weak, value, .. } = inputs[position];
+            let Given { storage, shape, is_row_major, is_weak, value, .. } = inputs[position];
             tracer.at(program.place(first_read));
             let input = tracer.input(position, slot.name(), storage, shape, is_weak)?;
+            if !is_row_major {
+                tracer.forget_layout(&input);
+            }
             if let Some(value) = value {
                 tracer.offer(position, value);
             }

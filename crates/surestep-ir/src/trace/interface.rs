@@ -61,6 +61,13 @@ impl Tracer {
         })
     }
 
+    /// Notes that an [input](Self::input) does not lie together in row-major order, so a `reshape` of it may be a copy.
+    pub fn forget_layout(&self, input: &Object) {
+        if let Object::Array(array) = input {
+            self.cells.borrow_mut().all[array.cell.index()].may_be_permuted = true;
+        }
+    }
+
     fn exactly_float64<'t>(&'t self, input: Real<'t>) -> Real<'t> {
         let float = input.cast(Storage::F64);
         if matches!(input.storage, Storage::I64 | Storage::U64) {

@@ -62,7 +62,14 @@ fn an_output_is_converted_only_within_its_kind() {
 #[test]
 fn a_plain_number_is_pinned_only_if_a_shape_needs_it() {
     let program = parse("y = zeros(n) + m");
-    let number = |name| Given { name, storage: Storage::I64, shape: &[], is_weak: true, value: Some(3_i64.into()) };
+    let number = |name| Given {
+        name,
+        storage: Storage::I64,
+        shape: &[],
+        is_row_major: true,
+        is_weak: true,
+        value: Some(3_i64.into()),
+    };
     let outputs = [Wanted { name: "y", storage: None }];
     let interface = Interface { inputs: &[number("m"), number("n")], outputs: &outputs, adds_changed: false };
     let elaborated = program.elaborate(&interface, Rules::default()).unwrap();

@@ -27,7 +27,9 @@ fn elaborate(program: &Program, shape: &[usize], outputs: &[&str]) -> Result<Ela
 
 fn array_inputs<'a>(program: &'a Program, shape: &'a [usize]) -> Vec<Given<'a>> {
     let names = program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name());
-    names.map(|name| Given { name, storage: Storage::F64, shape, is_weak: false, value: None }).collect()
+    names
+        .map(|name| Given { name, storage: Storage::F64, shape, is_row_major: true, is_weak: false, value: None })
+        .collect()
 }
 
 /// The type and the shape of `y`.

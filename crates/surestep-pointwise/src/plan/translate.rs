@@ -46,7 +46,14 @@ pub(super) fn translate(
 }
 
 fn given<'a>(&Source { name, storage, is_scalar, .. }: &Source<'a>) -> Given<'a> {
-    Given { name, storage, shape: if is_scalar { &[] } else { SHAPE }, is_weak: is_scalar, value: None }
+    Given {
+        name,
+        storage,
+        shape: if is_scalar { &[] } else { SHAPE },
+        is_row_major: true,
+        is_weak: is_scalar,
+        value: None,
+    }
 }
 
 fn wanted(parameter: &Parameter) -> Result<Wanted<'_>, AdmissionError> {

@@ -32,8 +32,7 @@ impl Inquiry<'_> {
         Ok((source, source_index))
     }
 
-    /// A tainted index of a scatter, or else the first tainted element that this one is made of. `None` if they are all
-    /// untainted, and it is their sum that is.
+    /// The first tainted element that this one of a scatter is made of. `None` if it is only their sum that is tainted.
     pub(super) fn behind_scatter(
         &mut self,
         repeats: Repeats,
@@ -45,11 +44,6 @@ impl Inquiry<'_> {
         let outer = self.program[indices[0]].shape.clone();
         if count(&outer) == 0 {
             return Ok(Some((base, index.clone())));
-        }
-        for &indices in indices {
-            if let Some(tainted) = self.first_tainted_of_all(indices)? {
-                return Ok(Some((indices, tainted)));
-            }
         }
         let hits = self.hits(base, axes, indices, index);
         let inner: Shape = (0..index.len()).filter(|axis| !axes.contains(axis)).map(|axis| index[axis]).collect();

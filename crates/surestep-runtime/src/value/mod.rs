@@ -161,6 +161,15 @@ impl<'a> Value<'a> {
         matches!(self, Self::Borrowed(borrowed) if !matches!(borrowed.lender, Lender::Slice(_)))
     }
 
+    /// Whether its elements lie together in row-major order, in memory or in a source.
+    pub(crate) fn is_row_major(&self) -> bool {
+        match self {
+            #[cfg(feature = "ndarray")]
+            Self::Borrowed(Borrowed { lender: Lender::Gapped(_), .. }) => false,
+            _ => self.layout().is_none_or(|layout| layout.as_range().is_some()),
+        }
+    }
+
     pub(crate) fn is_weak(&self) -> bool {
         self.layout().is_none()
     }

@@ -1,8 +1,8 @@
 //! Assignments to slices: what they change, and what they cost.
 
-use ndarray::{Array2, ShapeBuilder};
+use ndarray::{Array2, ShapeBuilder, s};
 use surestep_ir::{Complex32, Nonfinite};
-use surestep_runtime::{Array, Runtime, State, StepError, View, parse};
+use surestep_runtime::{Array, Lazy, Runtime, State, StepError, View, parse};
 
 use crate::{bytes_of, compile, filled};
 
@@ -45,6 +45,29 @@ fn names_alias_as_in_numpy() {
     let mut state = State::new();
     state.set("x", vec![1.0]);
     assert!(Runtime::new().compile(&parse("x += ones(3)").unwrap(), &state, &["x"]).is_err());
+}
+
+#[test]
+fn a_store_through_a_reshape_that_may_be_a_copy_is_an_error() {
+    let (program, whole) = (parse("flat = x.ravel(); flat[0] = 5").unwrap(), Array2::<f64>::ones((4, 6)));
+    for (x, is_row_major) in [(whole.view(), true), (whole.t(), false), (whole.slice(s![.., ..3]), false)] {
+        let mut state = State::new();
+        state.set("x", x);
+        assert_eq!(Runtime::new().compile(&program, &state, &["x"]).is_ok(), is_row_major);
+        Runtime::new().compile(&program, &state, &["flat"]).unwrap().run(&mut state).unwrap();
+        assert_eq!(state.numbers("flat").unwrap()[..2], [5.0, 1.0]);
+    }
+}
+
+#[test]
+fn a_step_in_rust_publishes_what_it_stores_into() {
+    let mut state = State::new();
+    state.set("x", vec![1.0, 2.0, 3.0]);
+    state.set("w", vec![7.0]);
+    let mut step = Runtime::new().step(&state, |step| step.read("x").set(1..2, step.read("w"))).unwrap();
+    step.run(&mut state).unwrap();
+    assert!(step.outputs().map(|output| output.name).eq(["x"]));
+    assert_eq!(state.numbers("x").unwrap(), [1.0, 7.0, 3.0]);
 }
 
 #[test]

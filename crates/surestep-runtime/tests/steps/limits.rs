@@ -84,7 +84,7 @@ fn the_figure_in_a_refusal_also_suffices_to_explain_a_nonfinite_value() {
     let x = Counted::new([2000, 300], Order::RowMajor);
     for text in ["y = max(materialize(1/x))", "r = materialize(1/x); y = max(materialize(sum(r, axis=0)/r))"] {
         let error = x.stream(&on_threads(1).with_memory_limit(least_bytes(&x, text)), text).unwrap_err().to_string();
-        assert!(error.starts_with("`y` is tainted at element 0: divide(1.0, 0.0)"), "`{text}`: {error}");
+        assert!(error.starts_with("`y` is tainted: divide(1.0, 0.0)"), "`{text}`: {error}");
     }
 }
 

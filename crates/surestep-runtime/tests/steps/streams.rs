@@ -51,12 +51,12 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
     const LIMIT: u64 = 2 << 20;
     let runtime = on_threads(1).with_memory_limit(LIMIT);
     for (text, order) in [
-        ("y = 2*x; total = sum(x)", Order::RowMajor),
-        ("y = 2*x; total = sum(x)", Order::ColumnMajor),
-        ("t = 2*x; d = t - mean(t); y = d/sum(d*d) + max(t, axis=0); total = sum(t/2)", Order::RowMajor),
-        ("y = x - mean(x, axis=0); total = sum(sum(x, axis=0))", Order::RowMajor),
+        ("y = 2*x; total = sum(x, dtype=float64)", Order::RowMajor),
+        ("y = 2*x; total = sum(x, dtype=float64)", Order::ColumnMajor),
+        ("t = 2*x; d = t - mean(t); y = d/sum(d*d) + max(t, axis=0); total = sum(t/2, dtype=float64)", Order::RowMajor),
+        ("y = x - mean(x, axis=0); total = sum(sum(x, axis=0), dtype=float64)", Order::RowMajor),
         (
-            "e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True); total = sum(x)",
+            "e = exp(x - max(x, axis=1, keepdims=True)); y = e/sum(e, axis=1, keepdims=True); total = sum(x, dtype=float64)",
             Order::RowMajor,
         ),
     ] {
@@ -73,12 +73,12 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
 #[test]
 fn values_with_a_short_axis_are_not_kept() {
     for (text, shape) in [
-        ("v = x[0]; y = where(v > 0, 2*v, 1)*x; total = sum(x)", &[3, 1_000_000][..]),
-        ("y = abs(x/(x[0] + 1j)); total = sum(x)", &[3, 1_000_000]),
-        ("y = sum(x, axis=1); total = sum(x)", &[1_000_000, 3]),
-        ("y = mean(sqrt(sum(x*x, axis=1))); total = sum(sum(x, axis=1))", &[1_000_000, 3]),
-        ("d = x - min(x, axis=1, keepdims=True); y = sum(d, axis=0); total = sum(x)", &[1_000_000, 3]),
-        ("y = sum(x, axis=(0, 2)); total = sum(y)", &[500_000, 2, 3]),
+        ("v = x[0]; y = where(v > 0, 2*v, 1)*x; total = sum(x, dtype=float64)", &[3, 1_000_000][..]),
+        ("y = abs(x/(x[0] + 1j)); total = sum(x, dtype=float64)", &[3, 1_000_000]),
+        ("y = sum(x, axis=1); total = sum(x, dtype=float64)", &[1_000_000, 3]),
+        ("y = mean(sqrt(sum(x*x, axis=1))); total = sum(sum(x, axis=1), dtype=float64)", &[1_000_000, 3]),
+        ("d = x - min(x, axis=1, keepdims=True); y = sum(d, axis=0); total = sum(x, dtype=float64)", &[1_000_000, 3]),
+        ("y = sum(x, axis=(0, 2)); total = sum(y, dtype=float64)", &[500_000, 2, 3]),
     ] {
         let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), shape, Order::RowMajor), State::new());
         let wanted = [Output::new("y").streamed(), "total".into()];
@@ -92,19 +92,16 @@ fn values_with_a_short_axis_are_not_kept() {
 #[test]
 fn a_refusal_is_traced_to_its_element_in_a_long_source() {
     let inputs = reading(&Ramp(2_999_000), &[3000, 1000], Order::RowMajor);
-    for (text, element) in [
-        ("y = x + 1", 2_999_000),
-        ("y = sum(x)", 0),
-        ("e = exp(x/1000); y = e/sum(e, axis=1, keepdims=True)", 2_999_000),
-        ("y = sum(x + 1, axis=1)", 2999),
+    for (text, at) in [
+        ("y = x + 1", " at [2999, 0]"),
+        ("y = sum(x)", ""),
+        ("e = exp(x/1000); y = e/sum(e, axis=1, keepdims=True)", " at [2999, 0]"),
+        ("y = sum(x + 1, axis=1)", " at [2999]"),
     ] {
         let runtime = Runtime::new().with_memory_limit(4 << 20);
         let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &[Output::new("y").streamed()]).unwrap();
         let message = step.stream(&inputs, &mut State::new(), &[&Discard]).unwrap_err().to_string();
-        assert!(
-            message.starts_with(&format!("`y` is tainted at element {element}: the input `x` is NaN")),
-            "{message}"
-        );
+        assert!(message.starts_with(&format!("`y` is tainted{at}: the input `x` is NaN")), "{message}");
     }
 }
 
@@ -120,7 +117,7 @@ fn row_reductions_are_judged_a_few_rows_at_a_time() {
     let guarded = "s = sum(x, axis=1, keepdims=True); y = where(isfinite(s), x/s, 0); total = sum(isnan(x))";
     assert_eq!(run(guarded).unwrap(), Some(1.0));
     let message = run("y = max(x, axis=1); total = 0").unwrap_err().to_string();
-    assert!(message.starts_with("`y` is tainted at element 666666: the input `x` is NaN"), "{message}");
+    assert!(message.starts_with("`y` is tainted at [666666]: the input `x` is NaN at [666666, 2]"), "{message}");
 }
 
 #[test]

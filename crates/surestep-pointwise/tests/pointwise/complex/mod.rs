@@ -17,7 +17,14 @@ fn admit(program: &Program, rules: Rules) -> Result<Plan, AdmissionError> {
     let inputs = ["z.real", "z.imag", "w.real", "w.imag", "x"].into_iter().fold(Signature::new(), Signature::scalar);
     let name = program.last_assigned();
     let given = [("z", Storage::Complex128), ("w", Storage::Complex128), ("x", Storage::F64)];
-    let given = given.map(|(name, storage)| Given { name, storage, shape: &[], is_weak: true, value: None });
+    let given = given.map(|(name, storage)| Given {
+        name,
+        storage,
+        shape: &[],
+        is_row_major: true,
+        is_weak: true,
+        value: None,
+    });
     let interface = Interface { inputs: &given, outputs: &[Wanted { name, storage: None }], adds_changed: false };
     let is_complex = program.elaborate(&interface, rules)?.outputs[0].storage.is_complex();
     let suffixes = if is_complex { [".real", ".imag"] } else { [""; 2] };

@@ -56,7 +56,7 @@ pub(super) fn elaborate(
 fn given(input: &Input) -> Given<'_> {
     let (storage, is_weak) = (input.storage(), input.placement == Placement::Weak);
     let value = (is_weak && !storage.is_complex()).then(|| input.parts()[0][0]);
-    Given { name: &input.name, storage, shape: &input.shape, is_weak, value }
+    Given { name: &input.name, storage, shape: &input.shape, is_row_major: input.is_row_major(), is_weak, value }
 }
 
 impl Case {

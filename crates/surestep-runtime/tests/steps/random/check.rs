@@ -49,6 +49,14 @@ impl Expected {
         matches!(self.outcome, Ok((_, None)))
     }
 
+    /// Checks a case that differs from its own only in how it is laid out and run.
+    pub(super) fn check_variant(&self, case: &Case) {
+        // A layout can decide whether a `reshape` is an alias, or make that an error.
+        let Some((_, own)) = elaborate(&case.lines, &case.inputs, Some(&case.outputs)) else { return };
+        let text = |elaborated: &Elaborated| format!("{:?}", (elaborated.program.values(), &elaborated.program.unread));
+        if text(&own) == text(&self.elaborated) { self.check(case) } else { Self::of(case).unwrap().check(case) }
+    }
+
     /// Panics unless the case gives this. It runs twice, since a second run has the buffers and the history of the first.
     pub(super) fn check(&self, case: &Case) {
         let lenders: Vec<_> = case.inputs.iter().map(Input::lay_out).collect();

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use surestep_ir::{Complex64, Element, ElementVisitor, Scalar, Slice, SliceMut, Storage, unravel};
+use surestep_ir::{Complex64, Element, ElementVisitor, Layout, Scalar, Slice, SliceMut, Storage, unravel};
 use surestep_runtime::{Array, Value, View};
 
 use super::case::storage_named;
@@ -80,6 +80,11 @@ impl Input {
 
     pub(super) fn lay_out(&self) -> Box<dyn Lender> {
         self.storage().visit(self)
+    }
+
+    pub(super) fn is_row_major(&self) -> bool {
+        let (strides, offset, _) = self.layout();
+        Layout::strided(offset, &self.shape, &strides).as_range().is_some()
     }
 
     /// The strides, the position of the first element, and the length of the memory that it lies in.

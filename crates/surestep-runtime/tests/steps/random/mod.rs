@@ -58,7 +58,7 @@ fn check_cases(test: &str, count: u64, make: fn(&mut Rng) -> Case, variants: fn(
             passed += u64::from(expected.passes());
             found = variants(rng, &case).into_iter().find_map(|variant| {
                 fs::write(&path, variant.to_string()).unwrap();
-                failure(|| expected.check(&variant)).map(|message| (variant, message))
+                failure(|| expected.check_variant(&variant)).map(|message| (variant, message))
             });
         }
         let Some((case, message)) = found.map(|(case, message)| simplest(case, message)) else {

@@ -107,14 +107,12 @@ impl Oracle {
         for_each_index(&values.shape, |index| {
             terms[base.position(&chosen(&base.shape, axes, indices, index))].push(values.at(index));
         });
-        let index_taint = indices.iter().flat_map(|indices| &indices.cells).find_map(|cell| cell.source);
         Ok(Naive::from_fn(&base.shape, |index| {
             let terms = &terms[base.position(index)];
-            let cell = match repeats {
+            match repeats {
                 Repeats::Replace => terms[terms.len() - 1].moved(),
                 Repeats::Add => self.made_of(total(terms), terms, index),
-            };
-            Cell { source: index_taint.or(cell.source), ..cell }
+            }
         }))
     }
 }
