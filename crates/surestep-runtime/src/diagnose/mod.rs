@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use surestep_cpu::Pool;
 use surestep_ir::typed::{Requirement, TypedProgram, Unread, ValueId};
-use surestep_ir::{Nonfinite, Op, unravel};
+use surestep_ir::{Nonfinite, unravel};
 use surestep_plan::{Budget, Request};
 use surestep_pointwise::Refusal;
 
@@ -64,41 +64,34 @@ impl Scope {
 struct Judged {
     name: Arc<str>,
     value: ValueId,
-    /// Truth values that tell which of its elements the policy refuses.
-    offends: ValueId,
 }
 
-fn judge_outputs(program: &mut Draft, binding: &Binding, policy: Nonfinite) -> Vec<Judged> {
+/// The lowest element that offends in any of some values, and the position of the first in which it does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Offender {
+    element: usize,
+    position: usize,
+}
+
+/// Each part of each output.
+fn published(binding: &Binding) -> Vec<Judged> {
     let mut judged = vec![];
     for (port, output) in binding.outputs.iter().zip(&binding.planned_outputs) {
-        for &value in &output.parts {
-            let mut offends = program.is_nonfinite(value);
-            if policy == Nonfinite::Refuse {
-                let is_tainted = program.is_tainted(value);
-                offends = program.apply(Op::Or, &[offends, is_tainted]);
-            }
-            judged.push(Judged { name: port.key.name.as_str().into(), value, offends });
-        }
+        judged.extend(output.parts.iter().map(|&value| Judged { name: port.key.name.as_str().into(), value }));
     }
     judged
 }
 
-fn judge_unread(program: &mut Draft, unread: &[Unread]) -> Vec<Judged> {
-    let judge = |Unread { name, value }: &Unread| Judged {
-        name: name.clone(),
-        value: *value,
-        offends: program.is_tainted(*value),
-    };
-    unread.iter().map(judge).collect()
+fn unread(unread: &[Unread]) -> impl Iterator<Item = Judged> {
+    unread.iter().map(|Unread { name, value }| Judged { name: name.clone(), value: *value })
 }
 
-/// The published values, and then the others that the step's policy looks at outside loops.
-fn judge_all(program: &mut Draft, binding: &Binding) -> Vec<Judged> {
-    let mut judged = judge_outputs(program, binding, binding.nonfinite);
-    if binding.nonfinite == Nonfinite::Refuse {
-        judged.extend(judge_unread(program, &binding.program.unread));
-    }
-    judged
+/// For each value, which of its elements are tainted or, under a policy that does not follow taint, nonfinite.
+///
+/// A probe for both at once would have to store some intermediates twice, and might not fit where the step does.
+fn searches(program: &mut Draft, judged: &[Judged], policy: Nonfinite) -> Vec<ValueId> {
+    let offends = if policy == Nonfinite::Refuse { Draft::is_tainted } else { Draft::is_nonfinite };
+    judged.iter().map(|judged| offends(program, judged.value)).collect()
 }
 
 /// The memory that the search for the lowest offending element would take, if there were `free` bytes.
@@ -107,7 +100,11 @@ pub(crate) fn search_bytes(runtime: &Runtime, binding: &Binding, free: u64) -> R
         return Ok(0);
     }
     let mut program = Draft(binding.program.clone());
-    let outputs: Vec<_> = judge_all(&mut program, binding).iter().map(|judged| probe::search(judged.offends)).collect();
+    let mut judged = published(binding);
+    if binding.nonfinite == Nonfinite::Refuse {
+        judged.extend(unread(&binding.program.unread));
+    }
+    let outputs: Vec<_> = searches(&mut program, &judged, binding.nonfinite).into_iter().map(probe::search).collect();
     let request = Request { program: &program, outputs: &outputs, checks: false, ..binding.request() };
     let budget = Budget { threads: runtime.most_threads(), bytes: free.saturating_add(ALLOWANCE) };
     Ok(request.plan(budget)?.memory().total_bytes())
@@ -133,15 +130,28 @@ impl<'a> Inquiry<'a> {
     }
 
     fn refusal(&mut self) -> Result<Refusal, StepError> {
-        let (element, Judged { name, value: root, .. }) = self.offender()?;
+        if self.binding.nonfinite == Nonfinite::Allow {
+            return Err(StepError::Irreproducible);
+        }
+        let mut judged = published(self.binding);
+        let nonfinite = self.lowest_offender(&judged, Nonfinite::Outputs)?;
+        let mut offender = nonfinite;
+        if self.binding.nonfinite == Nonfinite::Refuse {
+            judged.extend(unread(&self.binding.program.unread));
+            offender = offender.into_iter().chain(self.lowest_offender(&judged, Nonfinite::Refuse)?).min();
+        }
+        // If nothing offends outside loops, then an unread assignment does in some round.
+        let mut scope = Scope::of(&self.binding.program);
+        while offender.is_none() {
+            scope =
+                self.first_failing_round(&scope.values, self.binding.nonfinite)?.ok_or(StepError::Irreproducible)?;
+            judged = unread(&scope.unread).collect();
+            offender = self.lowest_offender(&judged, Nonfinite::Refuse)?;
+        }
+        let Offender { element, position } = offender.expect("the loop above has found one");
+        let Judged { name, value: root } = judged.swap_remove(position);
         let index = unravel(element, &self.program[root].shape);
         let cause = self.trace(root, index.clone())?;
-
-        let is_published = self.binding.planned_outputs.iter().any(|output| output.parts.contains(&root));
-        let outputs_fail = is_published && !cause.root_value.is_finite() || {
-            let judged = judge_outputs(&mut self.program, self.binding, Nonfinite::Outputs);
-            self.lowest_offender(judged, Nonfinite::Outputs)?.is_some()
-        };
         Ok(Refusal {
             element,
             index: index.to_vec(),
@@ -151,31 +161,14 @@ impl<'a> Inquiry<'a> {
             rounds: self.rounds_of(cause.source),
             value: cause.value.to_f64(),
             place: self.program.label_of(cause.source).place.clone(),
-            allowed_by: if outputs_fail { Nonfinite::Allow } else { Nonfinite::Outputs },
+            allowed_by: if nonfinite.is_some() { Nonfinite::Allow } else { Nonfinite::Outputs },
         })
     }
 
-    /// The lowest element that offends outside loops, or else in the first round of a loop where one does.
-    fn offender(&mut self) -> Result<(usize, Judged), StepError> {
-        let (policy, mut scope) = (self.binding.nonfinite, Scope::of(&self.binding.program));
-        if policy == Nonfinite::Allow {
-            return Err(StepError::Irreproducible);
-        }
-        let mut judged = judge_all(&mut self.program, self.binding);
-        loop {
-            if let Some(offender) = self.lowest_offender(judged, policy)? {
-                return Ok(offender);
-            }
-            scope = self.first_failing_round(&scope.values, policy)?.ok_or(StepError::Irreproducible)?;
-            judged = judge_unread(&mut self.program, &scope.unread);
-        }
-    }
-
-    /// The lowest element that offends in any of the values, and the first of them in which it does.
-    fn lowest_offender(&self, judged: Vec<Judged>, policy: Nonfinite) -> Result<Option<(usize, Judged)>, StepError> {
-        let searches: Vec<_> = judged.iter().map(|judged| judged.offends).collect();
-        let found = self.first_true_of_each(&searches, policy)?.into_iter().zip(judged);
-        Ok(found.filter_map(|(element, judged)| Some((element?, judged))).min_by_key(|&(element, _)| element))
+    fn lowest_offender(&mut self, judged: &[Judged], policy: Nonfinite) -> Result<Option<Offender>, StepError> {
+        let searches = searches(&mut self.program, judged, policy);
+        let found = self.first_true_of_each(&searches, policy)?.into_iter().enumerate();
+        Ok(found.filter_map(|(position, element)| Some(Offender { element: element?, position })).min())
     }
 
     /// The round of each loop in the text that is around a value, whether that was unrolled or is a loop of the program.

@@ -16,8 +16,6 @@ pub(super) struct Cause {
     pub(super) index: Shape,
     pub(super) origin: Origin,
     pub(super) value: Scalar,
-    /// The value of the element that the trace started from.
-    pub(super) root_value: Scalar,
 }
 
 /// One element of one value.
@@ -74,7 +72,7 @@ fn index_in_view(map: &IndexMap, shape: &[usize], index: &Shape) -> Option<Shape
 
 impl Inquiry<'_> {
     pub(super) fn trace(&mut self, root: ValueId, root_index: Shape) -> Result<Cause, StepError> {
-        let (mut value, mut index, mut root_value) = (root, root_index.clone(), None);
+        let (mut value, mut index) = (root, root_index.clone());
         // If `value` is what a slice assignment stores, the cell that its element goes to.
         let mut assigned = None;
         let mut skips = 0;
@@ -86,12 +84,9 @@ impl Inquiry<'_> {
                 (value, index) = (operand, inner);
             }
             let cone = self.evaluate(value, &index)?;
-            let root_value = *root_value.get_or_insert(cone[&value].value);
-            if !cone[&value].is_tainted {
-                let is_deliberate = root_value.is_infinite();
-                let cause =
-                    Cause { source: value, index: root_index, origin: Origin::Infinity, value: root_value, root_value };
-                return if is_deliberate { Ok(cause) } else { Err(StepError::Irreproducible) };
+            if let Tracked { value: found, is_tainted: false } = cone[&value] {
+                let cause = Cause { source: value, index: root_index, origin: Origin::Infinity, value: found };
+                return if found.is_infinite() { Ok(cause) } else { Err(StepError::Irreproducible) };
             }
             let tainting_operand = |&id: &ValueId| match self.program[id].kind {
                 Kind::Apply(operation, operands) => operation
@@ -112,7 +107,7 @@ impl Inquiry<'_> {
                 Kind::Scan { .. } => self.elements(&[(source, own_index)])?[0].value,
                 _ => cone[&source].value,
             };
-            return Ok(Cause { source, index, origin: self.origin(source, &cone), value: found, root_value });
+            return Ok(Cause { source, index, origin: self.origin(source, &cone), value: found });
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ShapeBuilder, s};
 use surestep_ir::{Complex32, Nonfinite};
-use surestep_runtime::{Array, Lazy, Runtime, State, StepError, View, parse};
+use surestep_runtime::{Array, Runtime, State, StepError, View, parse};
 
 use crate::{bytes_of, compile, filled};
 

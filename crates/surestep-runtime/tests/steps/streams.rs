@@ -78,7 +78,7 @@ fn values_with_a_short_axis_are_not_kept() {
         ("y = sum(x, axis=1); total = sum(x, dtype=float64)", &[1_000_000, 3]),
         ("y = mean(sqrt(sum(x*x, axis=1))); total = sum(sum(x, axis=1), dtype=float64)", &[1_000_000, 3]),
         ("d = x - min(x, axis=1, keepdims=True); y = sum(d, axis=0); total = sum(x, dtype=float64)", &[1_000_000, 3]),
-        ("y = sum(x, axis=(0, 2)); total = sum(y, dtype=float64)", &[500_000, 2, 3]),
+        ("y = sum(x, axis=(0, 2), dtype=float64); total = sum(y, dtype=float64)", &[500_000, 2, 3]),
     ] {
         let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), shape, Order::RowMajor), State::new());
         let wanted = [Output::new("y").streamed(), "total".into()];

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use surestep_ir::{Nonfinite, Storage};
+use surestep_ir::{Nonfinite, Program, Storage};
 use surestep_native::Isa;
 
 use super::case::{Case, Published, Setting};
@@ -82,9 +82,8 @@ pub(super) fn random_case(rng: &mut Rng, shape: &[usize]) -> Case {
     }
     let Writer { lines, mut names, .. } = writer;
     let mut outputs = vec![];
-    names.retain(|name| {
-        lines.iter().any(|line| line.split(|own: char| !own.is_alphanumeric()).any(|word| word == name.name))
-    });
+    let program = Program::parse(&lines.join("\n")).unwrap();
+    names.retain(|name| program.slot(&name.name).is_some());
     for position in 0..rng.usize(1..=3).min(names.len()) {
         let name = names.remove(if position == 0 { names.len() - 1 } else { rng.usize(..names.len()) });
         let narrowed = rng.choice(["float32", "bfloat16"]).filter(|_| name.storage == Storage::F64 && rng.u8(..8) == 0);
