@@ -43,14 +43,14 @@ pub(crate) fn generate(source: Source<'_>, isa: Isa, with_listing: bool) -> Resu
     delay_forks(|| with_default_mode(|| generate(source, with_listing)))
 }
 
-pub(crate) fn generate_tile(tile: Tile, width: Width, isa: Isa, with_listing: bool) -> Result<TileCode, CompileError> {
+pub(crate) fn generate_tile(tile: Tile, width: Width, isa: Isa) -> Result<TileCode, CompileError> {
     let generate = match isa {
         Isa::Avx512 => product::generate::<X86<Avx512>>,
         Isa::Avx2 => product::generate::<X86<Avx2>>,
         Isa::Neon => product::generate::<Neon>,
         Isa::Interpreter => return Err(CompileError::NoAssembly),
     };
-    delay_forks(|| generate(tile, width, with_listing))
+    delay_forks(|| generate(tile, width))
 }
 
 /// The loop of one pass, for reading. It displays as a file that `llvm-mc` accepts.

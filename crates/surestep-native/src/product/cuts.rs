@@ -91,12 +91,19 @@ impl Registers {
     /// The columns of a result with this many rows. Every tile but the last has whole vectors.
     #[inline]
     pub(super) fn columns(&self, form: Form, rows: usize, columns: usize) -> Cut {
-        // A transposition takes most of the registers. A second chain hides the latency of a lone row.
-        let most = match form {
-            _ if form.transposes() => 1 + usize::from(rows == 1),
-            _ => self.most_vectors[rows.min(USUAL_ROWS) - 1],
+        let most = match form.transposes() {
+            true => self.vectors(self.transposed_columns(form, rows)),
+            false => self.most_vectors[rows.min(USUAL_ROWS) - 1],
         };
         Cut::with_rest(columns, Cut::even(self.vectors(columns), most).extent() * self.lanes)
+    }
+
+    /// The most columns in a tile that transposes. That takes most of the registers, so it has only as many chains as
+    /// hide their latency. The shuffles for wider vectors hide more of it.
+    #[inline]
+    pub(super) fn transposed_columns(&self, form: Form, rows: usize) -> usize {
+        let vectors = if self.lanes > 8 { 2 } else { 4 };
+        self.lanes * (vectors >> (rows + usize::from(form == Form::Dots)).ilog2()).max(1)
     }
 
     /// The rows, for tiles with this many columns.

@@ -6,7 +6,7 @@ use super::blocking::{Blocking, Result, Worker};
 use super::cuts::{Cut, pieces};
 use super::tiles::Tiles;
 use super::{Matrices, ProductBlock};
-use crate::codegen::product::{Form, Tile};
+use crate::codegen::product::{Form, Mode, Tile};
 
 impl Blocking {
     /// Whether [`dots`](Self::dots) can take the block, and has several chains to put side by side.
@@ -50,13 +50,16 @@ impl Blocking {
 
     /// Gives each product of the batch a lane.
     fn side_by_side(&self, block: &ProductBlock, worker: &mut impl Worker) -> Result {
-        let lanes = self.registers.lanes;
+        let (lanes, side_by_side) = (self.registers.lanes, self.registers.transposed_columns(Form::Dots, 1));
         // The operands are read straight through.
-        let most = if block.depth > PRODUCT_BLOCK { lanes } else { block.batch };
+        let most = if block.depth > PRODUCT_BLOCK { side_by_side } else { block.batch };
         for (first, batch) in pieces(block.batch, most) {
             for (term, depth) in pieces(block.depth, PRODUCT_BLOCK) {
-                for run in Cut::with_rest(batch, lanes).runs() {
-                    let tile = Tile { form: Form::Dots, rows: 1, columns: run.extent, adds: term > 0 };
+                let (mode, bytes) = (Mode::of_block(term), (depth * self.storage.width()) as isize);
+                let prefetches =
+                    depth >= lanes && [block.left, block.right].iter().all(|own| own.batch_stride == bytes);
+                for run in Cut::with_rest(batch, side_by_side).runs() {
+                    let tile = Tile { form: Form::Dots, rows: 1, columns: run.extent, mode, prefetches };
                     let start = first + run.start;
                     let [left, right, result] =
                         [block.left.at(start, 0, term), block.right.at(start, term, 0), block.result.at(start, 0, 0)];

@@ -7,11 +7,14 @@ mod block;
 mod blocking;
 mod cuts;
 mod dots;
+mod few_rows;
 mod pack;
+mod terms;
 mod tiles;
 
-use surestep_pointwise::primitive::Primitive;
-use surestep_pointwise::{Part, Scalar, Storage};
+use std::ops::Add;
+
+use surestep_pointwise::Storage;
 
 pub use self::block::{Matrices, ProductBlock};
 use self::blocking::{Blocking, Worker};
@@ -143,14 +146,22 @@ impl Worker for Runner<'_> {
     }
 
     fn add_up(&mut self, totals: *const u8, count: usize, result: *mut u8) {
-        let (storage, width) = (self.kernel.storage, self.kernel.storage.width());
-        // SAFETY: a tile has just stored them in the packing buffer.
-        let totals = unsafe { std::slice::from_raw_parts(totals, count * width) };
-        let totals = totals.chunks_exact(width).map(|bytes| Scalar::read(storage, bytes, Part::Real).bits);
-        let sum = totals.reduce(|sum, total| Primitive::Add.evaluate_unguarded(storage.lane(), [sum, total, 0]));
-        let mut bytes = [0; 8];
-        Scalar { storage, bits: sum.unwrap_or(0) }.write(&mut bytes, Part::Real);
-        // SAFETY: it is an element of the block's result.
-        unsafe { result.copy_from(bytes.as_ptr(), width) };
+        // SAFETY: a tile has just stored the totals in the packing buffer, and the other is an element of the result.
+        unsafe {
+            match self.kernel.storage {
+                Storage::F64 => add_up::<f64>(totals.cast(), count, result.cast()),
+                _ => add_up::<f32>(totals.cast(), count, result.cast()),
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `count` totals can be read, which is at least 1, and the result can be written. Neither need be aligned.
+unsafe fn add_up<T: Add<Output = T>>(totals: *const T, count: usize, result: *mut T) {
+    // SAFETY: as the caller promises.
+    unsafe {
+        result
+            .write_unaligned((1..count).fold(totals.read_unaligned(), |sum, at| sum + totals.add(at).read_unaligned()));
     }
 }

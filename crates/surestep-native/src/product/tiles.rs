@@ -7,7 +7,9 @@ use surestep_pointwise::primitive::Width;
 
 use super::Matrices;
 use crate::codegen::Array;
-use crate::codegen::product::{Form, LEFT_WORD, MOST_ROWS, MOST_VECTORS, RESULT_WORD, RIGHT_WORD, TILES_WORD, Tile};
+use crate::codegen::product::{
+    AHEAD_WORDS, Form, LEFT_WORD, MOST_ROWS, MOST_VECTORS, Mode, RESULT_WORD, RIGHT_WORD, TILES_WORD, Tile,
+};
 use crate::pages::Pages;
 use crate::routine::call;
 use crate::{CompileError, Isa, assembly};
@@ -49,8 +51,8 @@ type ByColumns = Box<[OnceLock<Box<Pages>>]>;
 pub(super) struct TileFunctions {
     isa: Isa,
     width: Width,
-    /// By form, rows, and whether they add.
-    functions: [[[OnceLock<ByColumns>; 2]; MOST_ROWS]; Form::ALL.len()],
+    /// By form, rows, mode, and whether they prefetch.
+    functions: [[[[OnceLock<ByColumns>; 2]; Mode::COUNT]; MOST_ROWS]; Form::ALL.len()],
 }
 
 impl TileFunctions {
@@ -60,7 +62,8 @@ impl TileFunctions {
 
     #[inline]
     pub(super) fn get(&self, tile: Tile) -> Result<&Pages, CompileError> {
-        let by_columns = &self.functions[tile.form as usize][tile.rows - 1][usize::from(tile.adds)];
+        let by_columns =
+            &self.functions[tile.form as usize][tile.rows - 1][tile.mode as usize][usize::from(tile.prefetches)];
         let cell = &get_or_init(by_columns, || (0..MOST_COLUMNS).map(|_| OnceLock::new()).collect())[tile.columns - 1];
         match cell.get() {
             Some(pages) => Ok(pages),
@@ -70,14 +73,14 @@ impl TileFunctions {
 
     #[cold]
     fn compile(&self, tile: Tile) -> Result<Box<Pages>, CompileError> {
-        let code = assembly::generate_tile(tile, self.width, self.isa, false)?;
+        let code = assembly::generate_tile(tile, self.width, self.isa)?;
         assert!(code.frame_words <= FRAME_WORDS, "{tile:?} spills {} words", code.frame_words);
         Ok(Box::new(Pages::new(&code.constants, &code.output.code)?))
     }
 
     /// # Safety
     /// This CPU has the instruction set. The operands lie as the form says and can be read, the result can be written,
-    /// and it can be read if the tile adds. Nothing else uses the result meanwhile.
+    /// and it can be read unless the tile only stores. Nothing else uses the result meanwhile.
     #[inline]
     pub(super) unsafe fn run(&self, tiles: &Tiles, Frame(frame): &mut Frame) -> Result<(), CompileError> {
         let &Tiles { tile, count, depth, left, right, result } = tiles;
@@ -99,6 +102,16 @@ impl TileFunctions {
             set(RIGHT_WORD, right, right.row_stride, depth);
         }
         set(RESULT_WORD, result, result.row_stride, tile.rows - 1);
+        if tile.prefetches && tile.form.transposes() {
+            set(AHEAD_WORDS[0], right.at(0, 0, tile.columns), 0, 0);
+            set(AHEAD_WORDS[1], left.at(0, tile.columns, 0), 0, 0);
+        } else if tile.prefetches {
+            // Tiles that share their rows each ask for two more of those below.
+            let batch_stride = if left.batch_stride == 0 { left.row_stride.wrapping_mul(2) } else { left.batch_stride };
+            for (row, word) in (tile.rows..).zip(AHEAD_WORDS) {
+                set(word, Matrices { batch_stride, ..left.at(0, row, 0) }, 0, 0);
+            }
+        }
         frame[TILES_WORD] = count as u64;
         // SAFETY: the frame is aligned, large enough and filled in, and the caller vouches for the addresses in it.
         unsafe { call(pages, frame, 0, depth) };

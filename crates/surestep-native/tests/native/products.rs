@@ -13,6 +13,11 @@ const GAP: u8 = 0xff;
 /// The interpreter takes no more terms than this in all.
 const MOST_INTERPRETED: usize = 20_000;
 
+/// The axes, the innermost first.
+type Order = [usize; 3];
+const ROW_MAJOR: Order = [2, 1, 0];
+const COLUMN_MAJOR: Order = [1, 2, 0];
+
 /// A batch of matrices that touches a guard page.
 struct Array {
     storage: Storage,
@@ -24,21 +29,22 @@ struct Array {
 }
 
 impl Array {
-    /// With its axes in any order, and at times with gaps or reversals. An operand may also be broadcast.
-    fn random(rng: &mut Rng, storage: Storage, extents: [usize; 3], is_operand: bool) -> Self {
-        let innermost_first = match rng.u8(..8) {
-            0..4 => [2, 1, 0],
-            4..7 => [1, 2, 0],
+    /// Dense if it is given an order. Otherwise it has any, and at times gaps or reversals, or for an operand broadcasts.
+    fn random(rng: &mut Rng, storage: Storage, extents: [usize; 3], order: Option<Order>, is_operand: bool) -> Self {
+        let innermost_first = order.unwrap_or(match rng.u8(..8) {
+            0..4 => ROW_MAJOR,
+            4..7 => COLUMN_MAJOR,
             _ => [0, 2, 1],
-        };
+        });
+        let one_in = |rng: &mut Rng, odds: u8| order.is_none() && rng.u8(..odds) == 0;
         let (mut strides, mut start, mut span, mut stride) = ([0; 3], 0, 1, 1);
         for axis in innermost_first {
-            if is_operand && rng.u8(..16) == 0 {
+            if is_operand && one_in(rng, 16) {
                 continue;
             }
             stride +=
-                if rng.u8(..if stride == 1 { 10 } else { 3 }) == 0 { *rng.choice(&[1, 3, 300]).unwrap() } else { 0 };
-            let (reach, is_reversed) = (stride * (extents[axis] - 1), rng.u8(..12) == 0);
+                if one_in(rng, if stride == 1 { 10 } else { 3 }) { *rng.choice(&[1, 3, 300]).unwrap() } else { 0 };
+            let (reach, is_reversed) = (stride * (extents[axis] - 1), one_in(rng, 12));
             strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
             start += if is_reversed { reach } else { 0 };
             (span, stride) = (span + reach, span + reach);
@@ -99,12 +105,18 @@ impl Kernels {
         Self { operands, all: Isa::available().map(kernel).collect() }
     }
 
-    /// Checks one product with random layouts, and that the gaps in its result stay as they were.
-    fn check(&mut self, rng: &mut Rng, extents @ [batch, rows, columns, depth]: [usize; 4]) {
+    /// Checks one product, and that the gaps in its result stay as they were. The orders are those of the left operand,
+    /// the transpose of the right one, and the result.
+    fn check(
+        &mut self,
+        rng: &mut Rng,
+        extents @ [batch, rows, columns, depth]: [usize; 4],
+        orders: [Option<Order>; 3],
+    ) {
         let storage = if self.operands[0] == Storage::F64 { Storage::F64 } else { Storage::F32 };
-        let mut left = Array::random(rng, self.operands[0], [batch, rows, depth], true);
-        let mut right_transposed = Array::random(rng, self.operands[1], [batch, columns, depth], true);
-        let mut result = Array::random(rng, storage, [batch, rows, columns], false);
+        let mut left = Array::random(rng, self.operands[0], [batch, rows, depth], orders[0], true);
+        let mut right_transposed = Array::random(rng, self.operands[1], [batch, columns, depth], orders[1], true);
+        let mut result = Array::random(rng, storage, [batch, rows, columns], orders[2], false);
         let (all_rows, all_columns) = (left.fill(rng), right_transposed.fill(rng));
         let mut expected = vec![];
         for (rows, columns) in all_rows.chunks(rows * depth).zip(all_columns.chunks(columns * depth)) {
@@ -146,7 +158,7 @@ fn check_up_to(most: [usize; 4], cases: usize) {
         for _ in 0..cases.div_ceil(share) {
             let extents =
                 most.map(|most| rng.usize(1..=most) >> (rng.u8(..2) * rng.u8(..5))).map(|extent| extent.max(1));
-            kernels.check(&mut rng, extents);
+            kernels.check(&mut rng, extents, [None; 3]);
         }
     }
 }
@@ -169,6 +181,21 @@ fn thin_products() {
     check_up_to([2, 1, 300, 600], 40);
     check_up_to([2, 300, 1, 600], 40);
     check_up_to([1, 4, 140, 300], 40);
+}
+
+#[test]
+fn few_rows_of_an_operand_that_no_inner_cache_holds() {
+    let mut rng = Rng::with_seed(0);
+    for (storage, columns) in [(Storage::F32, 530), (Storage::F64, 270)] {
+        let mut kernels = Kernels::new([storage; 2]);
+        for rows in [1, 2, 16] {
+            for right_is_row_major in [true, false] {
+                let orders = [ROW_MAJOR, if right_is_row_major { COLUMN_MAJOR } else { ROW_MAJOR }, ROW_MAJOR];
+                let [columns, depth] = if right_is_row_major { [columns, 270] } else { [2 * columns, 130] };
+                kernels.check(&mut rng, [1, rows, columns, depth], orders.map(Some));
+            }
+        }
+    }
 }
 
 #[test]

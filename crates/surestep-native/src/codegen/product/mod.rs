@@ -4,62 +4,25 @@
 //! size of a vector change no bits. The function's *column* counts the terms, and its *end* is their number. It repeats
 //! all of that for a number of tiles, moving each operand on by a distance from the frame.
 
-use surestep_pointwise::primitive::{Primitive, Width};
+mod span;
+mod tile;
 
+use std::ops::Range;
+
+use surestep_pointwise::primitive::{Primitive, Width};
+use surestep_pointwise::product::LINE;
+
+use self::span::Span;
+pub(crate) use self::tile::*;
+use super::body::Action;
 use super::{Access, Address, Array, Body, Control, Output, Skip, Target, Vectors, Virtual, allocate};
 use crate::CompileError;
 
-/// A target has a register for the address of each.
-pub(crate) const MOST_ROWS: usize = 8;
-/// The most vectors in a row of a tile.
-pub(crate) const MOST_VECTORS: usize = 8;
-
-/// The frame has [`Array::WORDS`] for each operand: its address, the distance to the next tile, and a stride that the
-/// [`Form`] explains. The left operand has them for each row.
-pub(crate) const LEFT_WORD: usize = 0;
-pub(crate) const RIGHT_WORD: usize = LEFT_WORD + MOST_ROWS * Array::WORDS;
-/// The result's stride is that of its rows. Its columns are contiguous.
-pub(crate) const RESULT_WORD: usize = RIGHT_WORD + Array::WORDS;
-/// How many tiles are left.
-pub(crate) const TILES_WORD: usize = RESULT_WORD + Array::WORDS;
 const FIRST_SPILL: usize = (TILES_WORD + 1).next_multiple_of(8);
 
 /// The terms in an iteration, unless a transposition needs more.
 const UNROLLED: usize = 4;
-
-/// How the operands of a tile lie in memory.
-///
-/// The address of an operand that is contiguous along the terms stays where it is during a tile. That of any other
-/// moves on by its stride for each term, as the result's does for each row but the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// The rows of both are contiguous.
-    RowMajor,
-    /// The columns of the left one are contiguous instead.
-    LeftTransposed,
-    /// The columns of the right one are, and its stride is theirs. They are transposed in registers.
-    RightTransposed,
-    /// The tile is one row of separate dot products. Both operands lie as the right one does in the last form.
-    Dots,
-}
-
-impl Form {
-    pub(crate) const ALL: [Self; 4] = [Self::RowMajor, Self::LeftTransposed, Self::RightTransposed, Self::Dots];
-
-    pub(crate) fn transposes(self) -> bool {
-        matches!(self, Self::RightTransposed | Self::Dots)
-    }
-}
-
-/// What one function computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tile {
-    pub(crate) form: Form,
-    pub(crate) rows: usize,
-    pub(crate) columns: usize,
-    /// It adds to what the result holds, as every block of terms but the first does.
-    pub(crate) adds: bool,
-}
+const HERE: Skip = Skip::Rows(0);
 
 /// A function for a [`Tile`].
 #[derive(Debug)]
@@ -67,38 +30,6 @@ pub(crate) struct TileCode {
     pub(crate) output: Output,
     pub(crate) constants: Vec<u64>,
     pub(crate) frame_words: usize,
-}
-
-/// The columns that one vector holds: `len` from `first` on, and then perhaps as many from `second` on.
-#[derive(Clone, Copy)]
-struct Span {
-    first: usize,
-    second: Option<usize>,
-    /// A power of two.
-    len: usize,
-}
-
-impl Span {
-    /// Spans overlap where the columns do not make whole ones, so no access passes the end of a row.
-    fn covering(columns: usize, lanes: usize) -> Vec<Self> {
-        let len = lanes.min(1 << columns.ilog2());
-        if len < lanes {
-            return vec![Self { first: 0, second: (len < columns).then_some(columns - len), len }];
-        }
-        (0..columns).step_by(len).map(|first| Self { first: first.min(columns - len), second: None, len }).collect()
-    }
-
-    fn starts(self) -> impl Iterator<Item = usize> {
-        [self.first].into_iter().chain(self.second)
-    }
-
-    fn columns(self) -> impl Iterator<Item = usize> {
-        self.starts().flat_map(move |start| start..start + self.len)
-    }
-
-    fn lanes(self) -> usize {
-        self.len * self.starts().count()
-    }
 }
 
 struct Generator<T: Target> {
@@ -110,15 +41,17 @@ struct Generator<T: Target> {
     left: Vec<Array>,
     right: Array,
     result: Array,
+    /// What is prefetched.
+    ahead: Vec<Array>,
     /// A register for each row and span.
     totals: Vec<Vectors>,
 }
 
-pub(crate) fn generate<T: Target>(tile: Tile, width: Width, with_listing: bool) -> Result<TileCode, CompileError> {
+pub(crate) fn generate<T: Target>(tile: Tile, width: Width) -> Result<TileCode, CompileError> {
     let mut generator = Generator::<T>::new(tile, width);
     generator.function();
     let Generator { body, spans, .. } = generator;
-    let mut target = T::enter(&body.arrays, body.steps.len(), with_listing);
+    let mut target = T::enter(&body.arrays, body.steps.len(), false);
     // A vector of the right operand stays in its register for all the rows, and a transposition takes any that are left.
     let pressure = if tile.form.transposes() { 3 * spans[0].lanes() / 2 } else { spans.len() };
     let spills = allocate::emit(&mut target, &body, MOST_ROWS * MOST_VECTORS, pressure, FIRST_SPILL);
@@ -130,29 +63,37 @@ impl<T: Target> Generator<T> {
     fn new(tile: Tile, width: Width) -> Self {
         let spans = Span::covering(tile.columns, T::BYTES / width.bytes());
         let mut body = Body::new(FIRST_SPILL, 3 * tile.rows * spans.len());
-        let mut array = |word: usize, is_along_terms: bool| {
-            let array = Array { word: word as u32, step: Some(if is_along_terms { width.bytes() as i16 } else { 0 }) };
+        let mut array = |word: usize, elements_a_term: usize| {
+            let array = Array { word: word as u32, step: Some((elements_a_term * width.bytes()) as i16) };
             body.mention(array);
             array
         };
-        let right = array(RIGHT_WORD, tile.form.transposes());
+        let right = array(RIGHT_WORD, tile.form.transposes().into());
         let left = match tile.form {
-            Form::LeftTransposed => vec![array(LEFT_WORD, false)],
-            _ => (0..tile.rows).map(|row| array(LEFT_WORD + row * Array::WORDS, true)).collect(),
+            Form::LeftTransposed => vec![array(LEFT_WORD, 0)],
+            _ => (0..tile.rows).map(|row| array(LEFT_WORD + row * Array::WORDS, 1)).collect(),
         };
-        let result = array(RESULT_WORD, false);
+        let result = array(RESULT_WORD, 0);
+        let ahead = match tile.form {
+            _ if !tile.prefetches => vec![],
+            Form::RowMajor => AHEAD_WORDS.map(|word| array(word, 1)).into(),
+            Form::LeftTransposed => vec![],
+            Form::RightTransposed => vec![array(AHEAD_WORDS[0], tile.columns)],
+            Form::Dots => AHEAD_WORDS.map(|word| array(word, tile.columns)).into(),
+        };
         let totals = (0..tile.rows).map(|_| spans.iter().map(|_| body.reserve_register()).collect()).collect();
-        Self { body, tile, width, spans, left, right, result, totals }
+        Self { body, tile, width, spans, left, right, result, ahead, totals }
     }
 
     fn function(&mut self) {
         let again = self.body.label();
         self.body.control([Control::Bind(again), Control::Rewind]);
-        let zero = self.body.constant(self.width, 0);
-        for &total in self.totals.iter().flatten() {
-            self.body.assign(total, zero);
-        }
+        (0..self.tile.rows).for_each(|row| self.start(row));
         let unrolled = if self.tile.form.transposes() { self.spans[0].lanes() } else { UNROLLED };
+        if self.tile.form.transposes() && unrolled * self.width.bytes() == T::BYTES && T::BYTES < LINE {
+            // Columns a power of two apart share a few sets of the cache, so a line may be gone before a second visit.
+            self.repeat(LINE / self.width.bytes());
+        }
         if unrolled > 1 {
             self.repeat(unrolled);
         }
@@ -163,17 +104,47 @@ impl<T: Target> Generator<T> {
             }
             self.store(row);
         }
-        self.body
-            .control(self.left.iter().chain([&self.right, &self.result]).map(|&array| Control::NextRows(array, 1)));
+        let arrays = self.left.iter().chain([&self.right, &self.result]).chain(&self.ahead);
+        self.body.control(arrays.map(|&array| Control::NextRows(array, 1)));
         self.body.control([Control::CountDown { word: TILES_WORD as u32, by: 1, again }]);
+    }
+
+    /// Starts the chains of a row.
+    fn start(&mut self, row: usize) {
+        let down = Skip::Columns(row as u8);
+        if self.tile.prefetches && self.tile.mode == Mode::Add {
+            let first = Access { skip: down, ..Access::new(self.result, self.width, 0, 1) };
+            self.prefetch(first, self.tile.columns);
+        }
+        for span in 0..self.spans.len() {
+            let start = match self.tile.mode {
+                Mode::Store | Mode::Add => self.body.constant(self.width, 0),
+                Mode::Resume => self.load(self.result, down, self.spans[span]),
+            };
+            self.body.assign(self.totals[row][span], start);
+        }
+    }
+
+    /// Asks for some elements from the `first` on.
+    fn prefetch(&mut self, first: Access, elements: usize) {
+        for offset in (0..elements * self.width.bytes()).step_by(LINE) {
+            self.body.step(Action::Prefetch { line: first.part(offset, 1), wanted_soon: false }, &[]);
+        }
     }
 
     /// A loop that takes `terms` at a time, for as long as there are that many.
     fn repeat(&mut self, terms: usize) {
         let (start, done, count) = (self.body.label(), self.body.label(), terms as u32);
-        self.body.control([Control::JumpUnlessRoom(count, done), Control::Bind(start)]);
+        self.body.control([Control::JumpUnlessRoom(count, done), Control::Bind(start), Control::EnterColumn]);
+        for position in 0..self.ahead.len() {
+            let elements = if self.tile.form.transposes() { terms * self.tile.columns } else { terms };
+            self.prefetch(Access::new(self.ahead[position], self.width, 0, 1), elements);
+        }
         if self.tile.form.transposes() {
-            (0..self.spans.len()).for_each(|span| self.transposed_terms(span, terms));
+            let square = terms.min(self.spans[0].lanes());
+            for span in 0..self.spans.len() {
+                (0..terms).step_by(square).for_each(|first| self.transposed_terms(span, first..first + square));
+            }
         } else {
             (0..terms).for_each(|term| self.term(term));
         }
@@ -182,7 +153,7 @@ impl<T: Target> Generator<T> {
 
     /// Adds one term to every total.
     fn term(&mut self, term: usize) {
-        let right: Vectors = (0..self.spans.len()).map(|span| self.load(self.right, self.spans[span])).collect();
+        let right: Vectors = (0..self.spans.len()).map(|span| self.load(self.right, HERE, self.spans[span])).collect();
         for row in 0..self.tile.rows {
             let left = self.broadcast(row, term);
             for (span, &right) in right.iter().enumerate() {
@@ -196,23 +167,26 @@ impl<T: Target> Generator<T> {
     }
 
     /// Adds some terms to the totals of one span.
-    fn transposed_terms(&mut self, span: usize, terms: usize) {
-        let right = self.transposed(self.right, self.spans[span], terms);
-        let dots = (self.tile.form == Form::Dots).then(|| self.transposed(self.left[0], self.spans[span], terms));
-        for term in 0..terms {
+    fn transposed_terms(&mut self, span: usize, terms: Range<usize>) {
+        let right = self.transposed(self.right, self.spans[span], &terms);
+        let dots = (self.tile.form == Form::Dots).then(|| self.transposed(self.left[0], self.spans[span], &terms));
+        for (position, term) in terms.enumerate() {
             for row in 0..self.tile.rows {
-                let left = dots.as_ref().map_or_else(|| self.broadcast(row, term), |left| left[term]);
-                self.accumulate(self.totals[row][span], [left, right[term]]);
+                let left = dots.as_ref().map_or_else(|| self.broadcast(row, term), |left| left[position]);
+                self.accumulate(self.totals[row][span], [left, right[position]]);
             }
         }
     }
 
     /// A vector across the span's columns for each term. There is one term, or one for each lane.
-    fn transposed(&mut self, array: Array, span: Span, terms: usize) -> Vectors {
+    fn transposed(&mut self, array: Array, span: Span, terms: &Range<usize>) -> Vectors {
         let (body, width) = (&mut self.body, self.width);
-        let down = |column| Access { skip: Skip::Columns(column as u8), ..Access::new(array, width, 0, terms) };
+        let down = |column| Access {
+            skip: Skip::Columns(column as u8),
+            ..Access::new(array, width, terms.start as isize, terms.len())
+        };
         let columns = span.columns().map(|column| body.elements(down(column))).collect();
-        if terms > 1 {
+        if terms.len() > 1 {
             body.transpose(width, columns)
         } else {
             Vectors::from_slice(&[body.concatenate(width, columns, 1)])
@@ -230,18 +204,18 @@ impl<T: Target> Generator<T> {
         self.body.assign(total, sum);
     }
 
-    fn load(&mut self, array: Array, span: Span) -> Virtual {
+    fn load(&mut self, array: Array, skip: Skip, span: Span) -> Virtual {
         let (body, width) = (&mut self.body, self.width);
-        let pieces = span.starts().map(|start| body.elements(Access::new(array, width, start as isize, span.len)));
-        let pieces = pieces.collect();
+        let piece = |start| Access { skip, ..Access::new(array, width, start as isize, span.len) };
+        let pieces = span.starts().map(|start| body.elements(piece(start))).collect();
         body.concatenate(width, pieces, span.len)
     }
 
     fn store(&mut self, row: usize) {
         // Spans may overlap, so all are loaded before any is stored.
-        if self.tile.adds {
+        if self.tile.mode == Mode::Add {
             for span in 0..self.spans.len() {
-                let (so_far, total) = (self.load(self.result, self.spans[span]), self.totals[row][span]);
+                let (so_far, total) = (self.load(self.result, HERE, self.spans[span]), self.totals[row][span]);
                 let sum = self.body.apply(Primitive::Add, self.width, &[total, so_far]);
                 self.body.assign(total, sum);
             }

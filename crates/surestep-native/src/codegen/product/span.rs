@@ -1,0 +1,33 @@
+//! Which columns of a tile each vector holds.
+
+/// The columns that one vector holds: `len` from `first` on, and then perhaps as many from `second` on.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    first: usize,
+    second: Option<usize>,
+    /// A power of two.
+    pub(super) len: usize,
+}
+
+impl Span {
+    /// Spans overlap where the columns do not make whole ones, so no access passes the end of a row.
+    pub(super) fn covering(columns: usize, lanes: usize) -> Vec<Self> {
+        let len = lanes.min(1 << columns.ilog2());
+        if len < lanes {
+            return vec![Self { first: 0, second: (len < columns).then_some(columns - len), len }];
+        }
+        (0..columns).step_by(len).map(|first| Self { first: first.min(columns - len), second: None, len }).collect()
+    }
+
+    pub(super) fn starts(self) -> impl Iterator<Item = usize> {
+        [self.first].into_iter().chain(self.second)
+    }
+
+    pub(super) fn columns(self) -> impl Iterator<Item = usize> {
+        self.starts().flat_map(move |start| start..start + self.len)
+    }
+
+    pub(super) fn lanes(self) -> usize {
+        self.len * self.starts().count()
+    }
+}

@@ -1,0 +1,75 @@
+//! What a tile's function computes, and how it is told where its operands are.
+
+use crate::codegen::Array;
+
+/// A target has a register for the address of each.
+pub(crate) const MOST_ROWS: usize = 8;
+/// The most vectors in a row of a tile.
+pub(crate) const MOST_VECTORS: usize = 8;
+
+/// The frame has [`Array::WORDS`] for each operand: its address, the distance to the next tile, and a stride that the
+/// [`Form`] explains. The left operand has them for each row.
+pub(crate) const LEFT_WORD: usize = 0;
+pub(crate) const RIGHT_WORD: usize = LEFT_WORD + MOST_ROWS * Array::WORDS;
+/// The result's stride is that of its rows. Its columns are contiguous.
+pub(crate) const RESULT_WORD: usize = RIGHT_WORD + Array::WORDS;
+/// Two more arrays, which are only [prefetched](Tile::prefetches).
+pub(crate) const AHEAD_WORDS: [usize; 2] = [RESULT_WORD + Array::WORDS, RESULT_WORD + 2 * Array::WORDS];
+/// How many tiles are left.
+pub(crate) const TILES_WORD: usize = AHEAD_WORDS[1] + Array::WORDS;
+
+/// How the operands of a tile lie in memory.
+///
+/// The address of an operand that is contiguous along the terms stays where it is during a tile. That of any other
+/// moves on by its stride for each term, as the result's does for each row but the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// The rows of both are contiguous.
+    RowMajor,
+    /// The columns of the left one are contiguous instead.
+    LeftTransposed,
+    /// The columns of the right one are, and its stride is theirs. They are transposed in registers.
+    RightTransposed,
+    /// The tile is one row of separate dot products. Both operands lie as the right one does in the last form.
+    Dots,
+}
+
+impl Form {
+    pub(crate) const ALL: [Self; 4] = [Self::RowMajor, Self::LeftTransposed, Self::RightTransposed, Self::Dots];
+
+    pub(crate) fn transposes(self) -> bool {
+        matches!(self, Self::RightTransposed | Self::Dots)
+    }
+}
+
+/// What a tile does with the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// It stores its totals, as the first block of terms does.
+    Store,
+    /// It adds them to what is there, as a later block does.
+    Add,
+    /// Its chains go on from what is there.
+    Resume,
+}
+
+impl Mode {
+    pub(crate) const COUNT: usize = 3;
+
+    /// For the block that starts at this term.
+    pub(crate) fn of_block(term: usize) -> Self {
+        if term == 0 { Self::Store } else { Self::Add }
+    }
+}
+
+/// What one function computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tile {
+    pub(crate) form: Form,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) mode: Mode,
+    /// It asks early for its result, and for what later tiles read. That is two rows of the left operand, or in a form
+    /// that transposes, as many contiguous bytes as it reads of each transposed operand.
+    pub(crate) prefetches: bool,
+}
