@@ -3,6 +3,7 @@
 mod assignments;
 mod faults;
 mod limits;
+mod products;
 mod random;
 mod refusals;
 mod scenarios;
