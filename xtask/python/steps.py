@@ -77,6 +77,14 @@ def with_torch(step: Step, arrays: Arrays) -> Call:
     return lambda: function(*tensors)
 
 
+def installed_peers() -> dict[str, Callable[[Step, Arrays], Call]]:
+    peers = {"NumPy": with_numpy, "JAX": with_jax}
+    if importlib.util.find_spec("torch"):
+        return peers | {"torch": with_torch}
+    print("torch is not installed, so torch.compile is left out")
+    return peers
+
+
 def assert_agrees(found: np.ndarray, expected: np.ndarray) -> None:
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape), f"{found.dtype} is not {expected.dtype}"
     if expected.dtype.kind == "f":
@@ -135,11 +143,7 @@ def main() -> None:
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cpus[:1])
     keep_freed_memory()
-    peers = {"NumPy": with_numpy, "JAX": with_jax}
-    if importlib.util.find_spec("torch"):
-        peers["torch"] = with_torch
-    else:
-        print("torch is not installed, so torch.compile is left out")
+    peers = installed_peers()
 
     steps = [step for step in STEPS if step.name in (options.only or [step.name])]
     for dtype, size in product(options.dtypes, options.sizes):

@@ -12,6 +12,8 @@ pub(crate) enum Benchmark {
     Fusion,
     /// Time whole steps in both widths beside ndarray, a copy, NumPy, JAX and, if it is installed, torch.compile.
     Steps(Script),
+    /// Time matrix products beside NumPy's BLAS, and networks that use them also beside JAX and torch.compile.
+    Products(Script),
     /// Time integer, bit and image formulas beside Numba, in cache and from memory.
     Integers(Script),
     /// Time float32, uint16 and complex arrays beside NumPy, numexpr and Numba.
@@ -43,6 +45,7 @@ pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
             }
             script.run(shell, "steps")?;
         }
+        Benchmark::Products(script) => script.run(shell, "products")?,
         Benchmark::Integers(script) => script.run(shell, "integers")?,
         Benchmark::Stored => Script::default().run(shell, "stored")?,
         Benchmark::Files => Script::default().run(shell, "files")?,
