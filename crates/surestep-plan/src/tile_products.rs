@@ -1,20 +1,23 @@
 //! Chooses the tiles of a kernel that multiplies matrices.
 //!
-//! Each tile reads a band of both operands, so smaller tiles read them more often. A tile starts as large as it can be,
-//! and is cut along whichever axis adds the least of that, until its results fit the cache and every thread has work.
+//! Each tile reads a band of both operands, so smaller tiles read them more often, but what their stages pass on stays in
+//! a nearer cache. A tile starts whole, and is halved again and again along whichever axis adds the least reading. Of
+//! those sizes, the one with the least estimated time is taken.
 
 use surestep_ir::{Shape, count};
 use surestep_pointwise::product::{COLUMN_MULTIPLE, ROW_MULTIPLE};
 
 use crate::tile::{FootprintKind, Tiler};
 
-/// What a tile keeps between its stages should leave room in a core's own cache for the packed operands.
-const RESULT_BYTES: usize = 512 << 10;
-/// Tiles outgrow that cache rather than spend more than this share of their time on reading operands again.
-const MOST_REREADING: f64 = 0.05;
-/// How fast the left operand is read where it lies, and the right one is packed.
-const LEFT_BYTES_PER_NS: f64 = 120.0;
-const RIGHT_BYTES_PER_NS: f64 = 25.0;
+/// For each level of cache, the bytes that a tile can keep there beside the packed operands, and how fast the rest goes
+/// to the next level and back.
+const CACHES: [(usize, f64); 3] = [(32 << 10, 80.0), (512 << 10, 15.0), (4 << 20, 8.0)];
+/// How fast the left operand is read where it lies, the right one is packed, and a streamed array is read.
+const LEFT_BYTES_PER_NS: f64 = 60.0;
+const RIGHT_BYTES_PER_NS: f64 = 30.0;
+const STREAMED_BYTES_PER_NS: f64 = 5.0;
+/// Starting the stages of one tile.
+const TILE_NS: f64 = 300.0;
 /// Less work than this is not worth a thread.
 const SHORTEST_SHARE_NS: f64 = 4000.0;
 
@@ -22,25 +25,41 @@ impl Tiler<'_> {
     /// The lengths of a tile, which are multiples of the `least` unless they are whole.
     pub(crate) fn cut_for_products(&self, least: &[usize], threads: usize) -> Shape {
         let threads = threads.min((self.total_ns / SHORTEST_SHARE_NS) as usize).max(1);
-        let (mut tile, once_ns) = (Shape::from(self.extents), self.reading_ns(self.extents));
+        let (mut tile, mut best) = (Shape::from(self.extents), None::<(f64, Shape)>);
         loop {
-            let halves = (0..tile.len()).filter_map(|axis| self.halved(&tile, axis, least[axis]));
-            let Some(smaller) = halves.min_by(|a, b| self.reading_ns(a).total_cmp(&self.reading_ns(b))) else {
-                return tile;
-            };
-            let is_cheap = self.reading_ns(&smaller) - once_ns <= MOST_REREADING * self.total_ns;
-            let tiles = self.tiles(&tile);
-            // With few tiles, each thread needs the same number.
-            let leaves_threads_idle = tiles < 8 * threads && !tiles.is_multiple_of(threads);
-            let outgrows_cache = self.kept_bytes(&tile) > RESULT_BYTES;
-            if !(tiles < threads
-                || is_cheap && (outgrows_cache || leaves_threads_idle)
-                || self.scratch_bytes(&tile) > self.scratch_limit)
-            {
-                return tile;
+            if self.scratch_bytes(&tile) <= self.scratch_limit {
+                let time = self.time_ns(&tile, threads);
+                if best.as_ref().is_none_or(|(least_time, _)| time < *least_time) {
+                    best = Some((time, tile.clone()));
+                }
             }
-            tile = smaller;
+            let halves = (0..tile.len()).filter_map(|axis| self.halved(&tile, axis, least[axis]));
+            let smaller = halves.min_by(|a, b| self.reading_ns(a).total_cmp(&self.reading_ns(b)));
+            // What grows as tiles shrink is a bound on the time of all smaller ones.
+            let can_win = |smaller: &Shape| {
+                best.as_ref().is_none_or(|(least_time, _)| self.working_ns(smaller) / (threads as f64) < *least_time)
+            };
+            match smaller.filter(can_win) {
+                Some(smaller) => tile = smaller,
+                None => return best.map_or(tile, |(_, best)| best),
+            }
         }
+    }
+
+    /// Until the busiest thread is done.
+    fn time_ns(&self, tile: &[usize], threads: usize) -> f64 {
+        let tiles = self.tiles(tile);
+        let kept = self.kept_bytes(tile).max(self.scratch_bytes(tile));
+        let missing_ns = |&(cache, bytes_per_ns): &(usize, f64)| kept.saturating_sub(cache) as f64 / bytes_per_ns;
+        let in_all = self.working_ns(tile) + tiles as f64 * CACHES.iter().map(missing_ns).sum::<f64>();
+        // The last tiles may be shorter than the others.
+        let share = tiles.div_ceil(threads) as f64 * count(tile) as f64 / count(self.extents) as f64;
+        in_all * if threads > 1 { share.min(1.0) } else { 1.0 }
+    }
+
+    /// The time of all tiles, if what each keeps were in the innermost cache.
+    fn working_ns(&self, tile: &[usize]) -> f64 {
+        self.total_ns + self.reading_ns(tile) + self.tiles(tile) as f64 * TILE_NS
     }
 
     /// `None` if the axis cannot be any shorter.
@@ -74,6 +93,7 @@ impl Tiler<'_> {
             let bytes_per_ns = match footprint.kind {
                 FootprintKind::LeftFactor => LEFT_BYTES_PER_NS,
                 FootprintKind::RightFactor => RIGHT_BYTES_PER_NS,
+                FootprintKind::ReadWindow => STREAMED_BYTES_PER_NS,
                 _ => continue,
             };
             let repeats = (0..tile.len())

@@ -17,6 +17,8 @@ const MOST_STAGES: usize = 64;
 const LARGEST_TILE: usize = 128 << 10;
 /// A tile of up to this many elements is too small to share between threads or to matter to memory.
 const SMALL_TILE: usize = 8 << 10;
+/// The same for the terms of a matrix product.
+const FEW_TERMS: usize = 256 << 10;
 /// A larger loop keeps at least this many tiles, for its threads.
 const FEWEST_TILES: usize = 8;
 
@@ -141,7 +143,12 @@ impl Fuser<'_> {
             Some((_, results)) if is_product => group.least_elements(cuts, results, results.len().checked_sub(1), run),
             _ => group.least_elements(cuts, region, fastest_axis, run),
         };
-        let mut largest = elements(region, own.fastest_axis, own.has_no_formula && own.folded_axis.is_some());
+        let is_product = own.has_no_formula && own.folded_axis.is_some();
+        // Few results may still be much work, which threads must be able to share.
+        if is_product && group.least_elements(cuts, region, None, 1) > FEW_TERMS.max(count(own.space) / FEWEST_TILES) {
+            return false;
+        }
+        let mut largest = elements(region, own.fastest_axis, is_product);
         if cuts != group.cuts {
             // Fewer cuts enlarge the tiles of every stage that is already there.
             for stage in group.stages.iter().map(|stage| &self.fusion.stages[stage.index()]) {
