@@ -50,12 +50,14 @@ impl<'t> Parts<'t> {
     /// `exp(w log z)`, for float64 parts. Like NumPy it takes `z**0` as 1, and `0**w` as 0 if the real part of `w` is
     /// positive and else as NaN.
     pub(super) fn power(self, w: Self) -> Self {
-        // Past this, the product could overflow where the result is zero.
-        const HUGE: f64 = power_of_two(1000);
+        const HUGE: f64 = power_of_two(1010);
         let is_one = w.size().equal(0.0);
         let is_special = self.size().equal(0.0) | is_one;
         let base = Self { re: is_special.choose(1.0, self.re), im: is_special.choose(0.0, self.im) };
-        let general = w.map(|part| part.clip(-HUGE, HUGE)).times(base.log()).exp();
+        // A logarithm is below 2^11. Its product with a huge `w` must not overflow, since the result may be zero.
+        let is_huge = w.size().greater(HUGE);
+        let (down, up) = (is_huge.choose(power_of_two(-12), 1.0), is_huge.choose(power_of_two(12), 1.0));
+        let general = w.map(|part| part * down).times(base.log()).map(|part| part.clip(-HUGE, HUGE) * up).exp();
         let zero = self.size().zero_like() / (is_special & !is_one & !w.re.greater(0.0)).choose(0.0, 1.0);
         Self {
             re: is_special.choose(zero + is_one.choose(1.0, 0.0), general.re),
