@@ -110,7 +110,7 @@ impl Checker<'_> {
         if lookup.repeats.is_none() {
             return self.stores_once(elements, extents, &[], width);
         }
-        let is_own = matches!(self.schedule.buffers[table.buffer.index()].home, Home::Arena(_));
+        let is_own = matches!(self.schedule.buffers[table.buffer.index()].home, Home::Arena(_) | Home::Output(_));
         require(is_own && self.kernel.is_ordered, || "a scatter is not alone with its table".into())
     }
 

@@ -5,7 +5,7 @@
 
 use surestep_ir::IndexMap;
 
-use super::{Graph, Kind, Operand};
+use super::{Check, Graph, Kind, Operand};
 use crate::id::ValueId;
 
 impl Graph {
@@ -45,16 +45,46 @@ impl Graph {
         (self[*value].shape[..] == *shape && *map == IndexMap::identity(shape)).then_some(*value)
     }
 
+    /// The value that first had the memory of this one.
+    fn origin(&self, mut id: ValueId) -> ValueId {
+        while let Some(base) = self[id].kind.base() {
+            id = base;
+        }
+        id
+    }
+
+    /// Has each array that stores make up, and that is published as it is, built in its output. It is then only checked.
+    pub(super) fn build_in_outputs(&mut self) {
+        for index in 0..self.values.len() {
+            let Kind::Publish { output: Some(position), ref parts, check, .. } = self.values[index].kind else {
+                continue;
+            };
+            let Some(last) = self.whole_value(&parts[0], &self.values[index].shape) else { continue };
+            let origin = self.origin(last);
+            if parts.len() > 1
+                || self.outputs[position].is_streamed
+                || !matches!(self[last].kind, Kind::Write { .. } | Kind::Scatter { .. })
+                || matches!(self[origin].kind, Kind::Result(_))
+                || self.built_in_outputs.contains_key(&origin)
+            {
+                continue;
+            }
+            let parts = parts.clone();
+            self.built_in_outputs.insert(origin, position);
+            self.values[last.index()].has_effects = true;
+            self.values[index].kind = match check {
+                Check::Nothing => Kind::Constant(0),
+                _ => Kind::Publish { output: None, parts, check, can_be_read: false },
+            };
+        }
+    }
+
     /// In the body of a loop, drops the store of each carried value that already lies where the next round reads it.
     pub(super) fn drop_needless_outputs(&mut self) {
         for index in 0..self.values.len() {
             let Kind::Publish { output: Some(position), ref parts, .. } = self.values[index].kind else { continue };
-            let Some(mut origin) = self.whole_value(&parts[0], &self.values[index].shape) else { continue };
-            while let Some(base) = self[origin].kind.base() {
-                origin = base;
-            }
-            if matches!(self[origin].kind, Kind::Input(input, _) if input == position) {
-                let last = parts[0].value;
+            let Some(last) = self.whole_value(&parts[0], &self.values[index].shape) else { continue };
+            if matches!(self[self.origin(last)].kind, Kind::Input(input, _) if input == position) {
                 self.outputs[position].is_in_place = true;
                 self.values[last.index()].has_effects = true;
                 self.values[index].kind = Kind::Constant(0);

@@ -36,6 +36,8 @@ pub(crate) struct Graph {
     /// Their layouts have no axes of extent 1.
     pub(crate) inputs: Vec<Input>,
     pub(crate) outputs: Vec<Output>,
+    /// Values whose memory is that of the output with this position.
+    pub(crate) built_in_outputs: foldhash::HashMap<ValueId, usize>,
     /// In the body of a loop, how many of the first inputs are its own to change.
     pub(crate) carried: usize,
     pub(crate) labels: Vec<Label>,

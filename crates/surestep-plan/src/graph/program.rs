@@ -55,6 +55,7 @@ impl Graph {
             builder.publish(Some(position), &parts, if is_judged { Check::Policy } else { Check::Nothing });
         }
         builder.graph.drop_needless_copies();
+        builder.graph.build_in_outputs();
         builder.graph
     }
 }

@@ -41,6 +41,7 @@ impl Context<'_> {
         let stored = match value.kind.base() {
             _ if matches!(value.kind, Kind::Publish { .. }) => return,
             Some(base) => Stored::plain(self.stored(base).buffers.data),
+            None if let Some(&position) = self.graph.built_in_outputs.get(&id) => Stored::plain(self.outputs[position]),
             None => {
                 let encoding = self.graph.encoding(id);
                 let data = self.arrays.intermediate(value, value.storage, placement);
