@@ -105,24 +105,27 @@ impl Fuser<'_> {
         fits.then_some(Fit { group: id, cuts, region, is_exact, has_all_readers })
     }
 
-    /// What one tile needs for a use. A row that only an edge reads, as in `u[0] = u[1]`, is taken as a neighbour of
-    /// that edge, if the `largest` use moves along the same axis.
+    /// What one tile needs for a use. Rows that only a narrow edge reads, as in `u[0] = u[1]` or in padding, are taken as
+    /// neighbours of that edge, if the `largest` use moves along the same axis.
     fn region_of(&self, used: &Use, largest: &Use) -> Region {
         let region = &self.fusion.stages[used.stage.index()].region;
         let Some(domain) = used.domain.as_ref().filter(|_| used.stage == largest.stage) else {
             return region::through(region, &used.map);
         };
-        let mut map = used.map.clone();
-        for (own, &Coordinate { step, axis, .. }) in map.iter_mut().zip(largest.map.iter()) {
-            if own.is_fixed() && step != 0 && domain[axis].len() == 1 {
-                *own = Coordinate {
-                    start: own.start.wrapping_add_signed(-step * domain[axis].start as isize),
-                    step,
-                    axis,
-                };
+        // Maps that move as the largest does, and between which the use lies.
+        let mut ends = [used.map.clone(), used.map.clone()];
+        for (position, (own, &Coordinate { step, axis, .. })) in used.map.iter().zip(largest.map.iter()).enumerate() {
+            let is_along = own.is_fixed() || own.axis == axis;
+            if step == 0 || own.step == step || !is_along || domain[axis].len() > WIDEST_HALO {
+                continue;
+            }
+            for (map, index) in ends.iter_mut().zip([domain[axis].start, domain[axis].end - 1]) {
+                let start = own.start.wrapping_add_signed((own.step - step) * index as isize);
+                map[position] = Coordinate { start, step, axis };
             }
         }
-        region::through(region, &map)
+        let [first, last] = ends.map(|map| region::through(region, &map));
+        first.iter().zip(last).map(|(first, last)| first.hull(last).expect("they move together")).collect()
     }
 
     /// Whether a group can take a loop over `region`, and keep to `cuts`. That saves storing `saved` elements whole.

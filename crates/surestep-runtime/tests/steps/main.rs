@@ -2,6 +2,7 @@
 
 mod assignments;
 mod faults;
+mod large;
 mod limits;
 mod products;
 mod random;

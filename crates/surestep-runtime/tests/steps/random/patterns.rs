@@ -44,6 +44,7 @@ const REDUCTIONS: &[&str] = &[
     "{x} {op} {reduction}({x}, axis={axes}, keepdims=True)", "{x} - max({x}, axis={axis}, keepdims=True)",
     "{statistic}({x}, axis={axis})", "{statistic}({x}, axis={axis})", "{statistic}({x})", "sum({x}[{x} > 0])", "trace({x})",
     "average({x}, axis={axis}, weights=abs({like}) + 1)", "sum({x}, axis={axis}, dtype={dtype})",
+    "sum(({x}[..., None, :3] - {like}.reshape(-1, {x}.shape[-1])[:9, :3])**2, axis=-1)",
 ];
 
 #[rustfmt::skip]
@@ -102,6 +103,7 @@ pub(super) const STORES: &[&str] = &[
     "{x}[{like} < 1] += 1", "{x}[isnan({x})] = 0", "{x}[{pre}{indices}] = {literal}", "{x}[{pre}i % {extent}] = {like}[{pre}(i + 1) % {extent}]",
     "{x}[{pre}{indices}] += 1", "add.at({x}, i % len({x}), 1)", "add.at({x}, j % len({x}), {like}[-j % len({x})])",
     "{x}[i % {x}.shape[0], i % {x}.shape[1]] = i", "{x}, {like} = {like}, {x}",
+    "{x}[{pre}::2] = {like}[{pre}::-2]; {x}[{pre}1::2] {op}= {x}[{pre}1::2]", "{x}[{pre}0] = {x}[{pre}1]; {x}[..., -1] = {x}[..., -2]",
 ];
 
 /// The same for the body of a loop, whose counter is `k`.
