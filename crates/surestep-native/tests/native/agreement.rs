@@ -151,7 +151,8 @@ proptest! {
 
     #[test]
     fn for_each_operation(rows in proptest::collection::vec([numbers(), numbers(), numbers()], 1500)) {
-        for &op in Op::ALL {
+        // Shifts take only integers, which the tests of nests cover.
+        for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::LeftShift | Op::RightShift)) {
             agrees(&one_operation(op, Nonfinite::Allow, &rows));
             // Alone, each row meets the first pass, and gets a verdict of its own.
             for policy in [Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow] {

@@ -39,8 +39,8 @@ impl<'a> Stores<'a> {
             let (width, span) =
                 (streams.width(stream), access(fields[fields.len() - 1]).offset - access(fields[0]).offset + 1);
             let lanes = tiling.lanes(width);
-            for vector in 0..tiling.vectors(width) {
-                let place = streams.place(vector * lanes);
+            for (vector, element) in (0..tiling.elements).step_by(lanes).enumerate() {
+                let place = streams.place(element);
                 let own: Vectors = fields.iter().map(|&store| values[store][vector]).collect();
                 let step = match nest.streams[stream].step {
                     Step::Fixed(step) if step.abs() == span && span as usize == fields.len() => isize::from(step),
