@@ -97,7 +97,7 @@ fn a_fault_names_its_cause_and_changes_no_file() {
     let folder = Folder::new();
     folder.npy("two.npy", "<f8", false, "2,", &[0; 16]);
     let cases = [
-        (1, "y=1/(x-2) x=x.npy", "element 1: divide(1.0, 0.0) gave inf"),
+        (1, "y=1/(x-2) x=x.npy", "[1]: divide(1.0, 0.0) gave inf"),
         (1, "y=tanh(x) x=x.npy --profile exact", "`tanh` is outside the exact profile"),
         (1, "y=x+1 x=x.npy --memory 40", "the limit is 40"),
         (1, "y=x+1 x=x.npy --memory 0.0390625KiB", "the limit is 40"),
@@ -110,7 +110,7 @@ fn a_fault_names_its_cause_and_changes_no_file() {
         (2, "y=max(x,x) x=x.npy", "`maximum`"),
         (1, "y=sum(x*4e307) x=x.npy", "sum gave inf"),
         (1, "y=sum(x) x=x.npy --profile exact", "`sum` is outside the exact profile"),
-        (1, "y=x*1e38 x=x.npy --narrow float32", "element 2: 4e38 overflows when it is narrowed"),
+        (1, "y=x*1e38 x=x.npy --narrow float32", "[2]: 4e38 overflows when it is narrowed"),
         (2, "y=x x=x.npy --narrow x=float32", "`x`, which is not an output"),
         (2, "y=x x=x.npy --narrow int8", "float32, bfloat16"),
         (2, "y=floor(x*z) x=x.npy z=2j", "`floor` does not take complex values"),
