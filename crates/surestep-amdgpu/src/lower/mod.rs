@@ -5,6 +5,7 @@ mod bits;
 mod duties;
 mod integer;
 mod mask;
+mod order;
 mod primitive;
 mod word;
 mod writer;
@@ -98,17 +99,22 @@ pub(crate) fn lower(dataflow: &Dataflow, places: &[Place], lookahead: Lookahead)
 impl Lowering<'_> {
     fn run(mut self) -> Result<Code, CompileError> {
         let dataflow = self.dataflow;
+        let duties = duties::assign(dataflow);
+        let order = order::of(dataflow, &duties);
+        let mut turns = vec![0; duties.len()];
+        order.iter().enumerate().for_each(|(turn, id)| turns[id.index()] = turn);
         let mut stores = dataflow.stores.clone();
-        stores.sort_by_key(|&(_, value)| value);
+        stores.sort_by_key(|&(_, value)| turns[value.index()]);
         let mut stores = stores.into_iter().peekable();
-        let mut loads = dataflow.values().filter_map(|(id, definition)| match *definition {
+        let mut loads = order.iter().filter_map(|&id| match dataflow.definitions[id.index()] {
             Definition::Load(parameter, _) => Some((id, parameter)),
             _ => None,
         });
         self.load_ahead(&mut loads);
-        for ((id, definition), duties) in dataflow.values().zip(duties::assign(dataflow)) {
+        for &id in &order {
+            let (definition, duties) = (&dataflow.definitions[id.index()], duties[id.index()]);
             let is_stored = stores.peek().is_some_and(|&(_, stored)| stored == id);
-            if !duties.any() || !duties.watched && !is_stored && self.can_defer(id, definition) {
+            if !duties.watched && !is_stored && self.can_defer(id, definition) {
                 continue;
             }
             if matches!(definition, Definition::Load(..)) && self.values[id.index()].is_none() {

@@ -45,7 +45,9 @@ fn case(op: Op, storage: Storage, sources: &str, mut number: impl FnMut() -> f64
         operands.push(match storage {
             Storage::Bool => format!("greater({operand}, 0.5)"),
             // A negative exponent would refuse the step.
-            _ if storage.is_integer() && op == Op::Power => format!("{storage}(abs(20*{operand}))"),
+            _ if storage.is_integer() && matches!(op, Op::Power | Op::LiteralPower) => {
+                format!("{storage}(abs(20*{operand}))")
+            }
             _ if storage.is_integer() => format!("{storage}(20*{operand})"),
             _ => format!("{storage}({operand})"),
         });
