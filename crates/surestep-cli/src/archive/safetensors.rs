@@ -124,10 +124,8 @@ impl<'de> Visitor<'de> for Header {
         while let Some(name) = map.next_key::<String>()? {
             if name == "__metadata__" {
                 map.next_value::<IgnoredAny>()?;
-            } else if self.0.contains_key(&name) {
+            } else if self.0.insert(name.clone(), map.next_value()?).is_some() {
                 return Err(Error::custom(format!("{name:?} is listed twice")));
-            } else {
-                self.0.insert(name, map.next_value()?);
             }
         }
         Ok(self)

@@ -26,7 +26,7 @@ fn a_file_larger_than_the_address_space_is_reduced() {
 
 #[test]
 fn a_refusal_at_the_last_element_leaves_every_file() {
-    with_zeros(1_000_000).fails(1, "y=1/(1-x) x=zeros.npy --out x=new.npy --memory 2000000", "element 999999");
+    with_zeros(1_000_000).fails(1, "y=1/(1-x) x=zeros.npy --out x=new.npy --memory 2000000", "[999999]");
 }
 
 #[test]
