@@ -77,6 +77,7 @@ impl Array {
 
     /// Its memory and where the elements lie in it, or else itself if they are of another type.
     #[cfg(feature = "ndarray")]
+    #[expect(clippy::result_large_err, reason = "it gives itself back")]
     pub(crate) fn into_parts<T: Element>(self) -> Result<(Vec<T>, Layout), Self> {
         if self.storage != T::STORAGE {
             return Err(self);

@@ -115,9 +115,9 @@ pub enum StepError {
         /// The extent of that axis.
         extent: usize,
         /// Where it is among the indices, once those have been broadcast together.
-        position: Vec<usize>,
+        position: Box<[usize]>,
         /// The round of each loop around the subscript, counted from 0, with the outermost first.
-        rounds: Vec<usize>,
+        rounds: Box<[usize]>,
         /// The subscript.
         place: Place,
     },
@@ -128,11 +128,11 @@ pub enum StepError {
         /// The value.
         value: Scalar,
         /// What is wrong with it.
-        fault: String,
+        fault: Box<str>,
         /// Where it is in its array.
-        position: Vec<usize>,
+        position: Box<[usize]>,
         /// The round of each loop around the operation, counted from 0, with the outermost first.
-        rounds: Vec<usize>,
+        rounds: Box<[usize]>,
         /// The operation.
         place: Place,
     },

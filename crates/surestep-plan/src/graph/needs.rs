@@ -50,6 +50,10 @@ pub(super) fn sees_through_taint(program: &TypedProgram) -> bool {
     !program.requirements.is_empty() || program.values().iter().any(|value| needs_exact_operands(&value.kind))
 }
 
+fn asks_only_for_taint(kind: &Kind) -> bool {
+    matches!(kind, Kind::Apply(operation, _) if operation.function == Function::IsTainted)
+}
+
 fn needs_exact_operands(kind: &Kind) -> bool {
     match kind {
         Kind::Apply(operation, _) => operation.sees_through_taint() && operation.function != Function::IsTainted,
@@ -80,6 +84,7 @@ pub(super) fn all(program: &TypedProgram, wanted: impl Iterator<Item = (ValueId,
         let need = match needs[id.index()] {
             Need::Nothing => continue,
             _ if needs_exact_operands(&value.kind) => Need::Exact,
+            _ if asks_only_for_taint(&value.kind) => Need::Untainted,
             need => need,
         };
         value.kind.operands().iter().for_each(|&operand| raise(&mut needs, operand, need));

@@ -71,16 +71,17 @@ impl Inquiry<'_> {
     }
 
     fn error(&mut self, check: Check, element: usize) -> Result<StepError, StepError> {
-        let position = unravel(element, &self.program[check.fails].shape).to_vec();
+        let position: Box<[usize]> = unravel(element, &self.program[check.fails].shape)[..].into();
         let subject = self.program.element(check.subject, &self.broadcast_index(check.subject, &position));
         let value: Scalar = self.single(subject, Nonfinite::Allow)?;
-        let (rounds, place) = (self.rounds_of(check.labelled), self.program.label_of(check.labelled).place.clone());
+        let (rounds, place) =
+            (self.rounds_of(check.labelled).into(), self.program.label_of(check.labelled).place.clone());
         Ok(match check.rule {
             Rule::InRange { axis, extent } => {
                 StepError::Index { index: value.bits as i64, axis, extent, position, rounds, place }
             }
             Rule::Holds(Requirement { fault, .. }) => {
-                StepError::Requirement { value, fault: fault.to_string(), position, rounds, place }
+                StepError::Requirement { value, fault: (*fault).into(), position, rounds, place }
             }
         })
     }

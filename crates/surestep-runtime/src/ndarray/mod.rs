@@ -50,6 +50,7 @@ impl Array {
     ///
     /// # Errors
     /// Gives itself back if its elements are not `T`s.
+    #[expect(clippy::result_large_err, reason = "it gives itself back")]
     pub fn into_ndarray<T: Element>(self) -> Result<ArrayD<T>, Self> {
         let (elements, layout) = self.into_parts()?;
         Ok(match layout.as_range() {

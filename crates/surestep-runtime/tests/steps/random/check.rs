@@ -125,11 +125,11 @@ impl Expected {
     fn check_error(&self, case: &Case, error: StepError) {
         let found = match error {
             StepError::Index { index, axis, extent, position, rounds, place } => {
-                let fault = format!("out of range for axis {axis} of extent {extent}");
-                Breach { value: index.to_string(), fault, position, rounds, place }
+                let fault = format!("out of range for axis {axis} of extent {extent}").into();
+                Breach { value: index.to_string().into(), fault, position, rounds, place }
             }
             StepError::Requirement { value, fault, position, rounds, place } => {
-                Breach { value: value.to_string(), fault, position, rounds, place }
+                Breach { value: value.to_string().into(), fault, position, rounds, place }
             }
             StepError::Refused(refusal) => return self.check_refusal(case, &refusal),
             other => panic!("{other}, where the oracle {}", if self.passes() { "passes" } else { "refuses" }),

@@ -8,10 +8,10 @@ use super::{Cell, Naive, Oracle, Source};
 /// An index out of range, or a requirement that is not met.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Breach {
-    pub(crate) value: String,
-    pub(crate) fault: String,
-    pub(crate) position: Vec<usize>,
-    pub(crate) rounds: Vec<usize>,
+    pub(crate) value: Box<str>,
+    pub(crate) fault: Box<str>,
+    pub(crate) position: Box<[usize]>,
+    pub(crate) rounds: Box<[usize]>,
     pub(crate) place: Place,
 }
 
@@ -53,10 +53,10 @@ pub(super) fn lowest<'a>(
 impl Oracle {
     pub(super) fn breach(&self, value: Scalar, fault: String, position: Vec<usize>) -> Breach {
         Breach {
-            value: value.to_string(),
-            fault,
-            position,
-            rounds: self.label.rounds_within(&self.rounds),
+            value: value.to_string().into(),
+            fault: fault.into(),
+            position: position.into(),
+            rounds: self.label.rounds_within(&self.rounds).into(),
             place: self.label.place.clone(),
         }
     }
