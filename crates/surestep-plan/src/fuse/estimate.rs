@@ -1,5 +1,6 @@
 //! Whether a value is better computed again than stored.
 
+use super::fit::Fit;
 use super::{Fuser, Preference, Use};
 use crate::bounds::volume;
 use crate::cost;
@@ -15,6 +16,8 @@ const LOADING_FROM_MEMORY: u32 = 12;
 const MOST_USES: usize = 32;
 /// Nor is one with more operations behind it than this computed at several.
 const MOST_REPEATED_OPERATIONS: u32 = 512;
+/// A comparison of two loaded values costs no more than this.
+const TRIVIAL: u32 = 4;
 /// A value of up to this many elements is not worth computing again to save its memory.
 const SMALL: usize = 4096;
 
@@ -85,6 +88,16 @@ impl Fuser<'_> {
     pub(super) fn is_cheap(&self, id: ValueId, uses: &[Use]) -> bool {
         let cost = f64::from(self.estimates[id.index()].cost.max(1));
         self.repeats(id, uses).is_some_and(|repeats| repeats * cost <= STORING_FOR_A_TILE)
+    }
+
+    /// Whether it is trivial, and storing it for a tile would enlarge the tiles of a matrix product. The mask of attention
+    /// is the same for all heads, so each tile would have the scores of them all.
+    pub(super) fn would_enlarge_products(&self, id: ValueId, uses: &[Use], fit: &Fit) -> bool {
+        let group = &self.fusion.groups[fit.group.index()];
+        fit.cuts != group.cuts
+            && self.estimates[id.index()].cost <= TRIVIAL
+            && group.stages.iter().any(|stage| self.fusion.stages[stage.index()].is_product())
+            && self.repeats(id, uses).is_some()
     }
 
     /// Whether inlining is better than storing it whole.

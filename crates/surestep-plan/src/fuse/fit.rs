@@ -155,8 +155,7 @@ impl Fuser<'_> {
         if cuts != group.cuts {
             // Fewer cuts enlarge the tiles of every stage that is already there.
             for stage in group.stages.iter().map(|stage| &self.fusion.stages[stage.index()]) {
-                let is_product = stage.has_no_formula && stage.folded_axis.is_some();
-                largest = largest.max(elements(&stage.region, stage.fastest_axis, is_product));
+                largest = largest.max(elements(&stage.region, stage.fastest_axis, stage.is_product()));
                 // An output is row-major, whatever its operands are.
                 if stage.products.iter().any(|(id, _)| matches!(self.graph[*id].kind, Kind::Publish { .. })) {
                     let last_axis = stage.region.len().checked_sub(1);

@@ -49,6 +49,12 @@ pub(crate) struct Stage {
     pub(crate) ended_by: &'static str,
 }
 
+impl Stage {
+    pub(super) fn is_product(&self) -> bool {
+        self.has_no_formula && self.folded_axis.is_some()
+    }
+}
+
 impl Group {
     pub(super) fn new(extents: &[usize]) -> Self {
         Self { extents: extents.into(), cuts: Cuts::default(), stages: vec![], call: None, is_ordered: false }

@@ -139,7 +139,11 @@ impl Fuser<'_> {
         let own = Loop::of(self.graph, id, 0);
         let fit = if value.is_materialized { None } else { self.fit_with_readers(&own, &readers) };
         let is_local = fit.as_ref().is_some_and(|fit| fit.has_all_readers && (fit.is_exact || !value.has_effects));
-        if !is_local && can_inline && self.is_worth_recomputing(id, &readers.uses) {
+        let is_better_inlined = || match &fit {
+            Some(fit) if is_local => self.would_enlarge_products(id, &readers.uses, fit),
+            _ => self.is_worth_recomputing(id, &readers.uses),
+        };
+        if can_inline && is_better_inlined() {
             return self.inline(id, readers.uses);
         }
         self.fusion.placements[id.index()] = match &fit {

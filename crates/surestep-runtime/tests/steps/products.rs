@@ -142,11 +142,15 @@ fn integers_are_exact_and_an_overflow_is_refused() {
 }
 
 #[test]
-fn attention_never_holds_all_of_its_scores() {
-    const ATTENTION: &str = "t = arange(len(q)); s = where(t[:, None] >= t, q @ k.T*0.25, -inf)
+fn attention_holds_only_a_few_rows_of_its_scores() {
+    const ATTENTION: &str = "t = arange(q.shape[1]); s = where(t[:, None] >= t, q @ k.mT*0.25, -inf)
 e = exp(s - max(s, axis=-1, keepdims=True)); y = e/sum(e, axis=-1, keepdims=True) @ v";
-    let (shape, scores) = ([2048, 16], 2048 * 2048 * Storage::F32.width() as u64);
+    let (runtime, shape, scores_of_a_head) = (on_threads(1), [4, 1024, 64], 1024 * 1024 * Storage::F32.width() as u64);
     let mut state = random(&[("q", &shape), ("k", &shape), ("v", &shape)]);
-    let tiled = bits(&on_threads(2).with_memory_limit(scores / 4), ATTENTION, &mut state);
-    assert!(tiled == bits(&Runtime::new(), &ATTENTION.replace("exp(s", "exp(materialize(s)"), &mut state));
+    let explanation = compile(&runtime, ATTENTION, &state, &["y"]).explain(&state).unwrap();
+    assert!(explanation.arena_bytes + explanation.scratch_bytes < scores_of_a_head / 3, "{explanation}");
+
+    let whole = bits(&runtime, &ATTENTION.replace("exp(s", "exp(materialize(s)"), &mut state);
+    assert!(bits(&runtime, ATTENTION, &mut state) == whole);
+    assert!(bits(&on_threads(2).with_memory_limit(2 * scores_of_a_head), ATTENTION, &mut state) == whole);
 }
