@@ -103,6 +103,14 @@ const STEPS: &[(&str, &[usize], u64)] = &[
         &[90, 70],
         0x976a_80eb_fbef_9757,
     ),
+    // Matrix products.
+    ("y = x @ x.T", &[19, 300], 0x6bfa_53dd_3b3b_c859),
+    ("f = x.astype(float32); y = tanh(f.T @ f[:, :9]) @ f[0, :9]", &[270, 21], 0x3f74_d4cf_ce1e_cbbe),
+    (
+        "h = x.astype(float16); y = vdot(x, flip(x) + 1j) + einsum('ij,ij->i', h, h[::-1])",
+        &[60, 300],
+        0x2e7c_1da4_abc6_6491,
+    ),
     // Loops.
     (
         "y = x.copy()\nfor _ in range(9):\n    y[1:-1, 1:-1] = 0.25*(y[2:, 1:-1] + y[:-2, 1:-1] + y[1:-1, 2:] + y[1:-1, :-2])",

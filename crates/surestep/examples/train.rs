@@ -1,39 +1,27 @@
 //! Trains a small network with AdamW and global-norm clipping. One batch holds a NaN, and is skipped whole.
+//!
+//! The final weights have the same bits on every CPU and on any number of threads.
 
 use std::error::Error;
 
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, Axis, s};
 use surestep::pointwise::{Builder, Number};
-use surestep::runtime::{Foreign, Lazy, Runtime, State, StepError};
+use surestep::runtime::{Lazy, Runtime, State, StepError};
 
 const HIDDEN: usize = 32;
 const BATCH: usize = 64;
+const BATCHES: usize = 300;
 const PARAMETERS: [(&str, usize, usize); 3] = [("w1", 2, HIDDEN), ("b1", 1, HIDDEN), ("w2", HIDDEN, 1)];
-
-fn matmul() -> Foreign {
-    let shapes = |shapes: &[&[usize]]| match shapes {
-        [[rows, left], [right, columns]] if left == right => Some(vec![vec![*rows, *columns]]),
-        _ => None,
-    };
-    Foreign::new("matmul", shapes, |operands, results| {
-        let [left, right] = [0, 1].map(|operand| operands[operand].to_ndarray().into_dimensionality());
-        general_mat_mul(1.0, &left?, &right?, 0.0, &mut results[0].to_ndarray().into_dimensionality()?);
-        Ok(())
-    })
-}
 
 fn train(step: &Builder) {
     let [x, target, w1, b1, w2] = ["x", "target", "w1", "b1", "w2"].map(|name| step.read(name));
-    let matmul = matmul();
-    let hidden = (matmul.call([x, w1]) + b1).tanh();
-    let error = matmul.call([hidden, w2]) - target;
+    let hidden = (x.matmul(w1) + b1).tanh();
+    let error = hidden.matmul(w2) - target;
     step.assign("loss", error.square().mean(..));
 
     let d_output = error * (2.0 / BATCH as f64);
-    let d_hidden = d_output * w2.transpose() * (1.0 - hidden.square());
-    let gradients =
-        [matmul.call([x.transpose(), d_hidden]), d_hidden.sum(0), matmul.call([hidden.transpose(), d_output])];
+    let d_hidden = d_output.matmul(w2.transpose()) * (1.0 - hidden.square());
+    let gradients = [x.transpose().matmul(d_hidden), d_hidden.sum(0), hidden.transpose().matmul(d_output)];
     let [a, b, c] = gradients.map(|gradient| gradient.square().sum(..));
     let clip = 1.0 / (a + b + c).sqrt().maximum(1.0);
 
@@ -61,12 +49,21 @@ fn learned(state: &State) -> Vec<f64> {
     names.chain(["t".into()]).filter_map(|name| state.numbers(&name)).flatten().copied().collect()
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+/// FNV-1a over their bits.
+fn hash(numbers: &[f64]) -> u64 {
+    let bytes = numbers.iter().flat_map(|number| number.to_le_bytes());
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Gives the hash of what was learned.
+fn fit(runtime: &Runtime) -> Result<u64, Box<dyn Error>> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut uniform = |shape: (usize, usize)| Array2::from_shape_simple_fn(shape, || 2.0 * random.f64() - 1.0);
-    let mut x = uniform((1000 * BATCH, 2));
-    let target = x.map_axis(Axis(1), |point| (2.0 * point[0]).sin() * point[1]).insert_axis(Axis(1));
-    x[[300 * BATCH + 7, 1]] = f64::NAN;
+    let mut x = uniform((BATCHES * BATCH, 2));
+    // Unlike the C library's `sin`, a polynomial has the same bits on every system.
+    let target =
+        x.map_axis(Axis(1), |point| (2.0 - 1.1 * point[0] * point[0]) * point[0] * point[1]).insert_axis(Axis(1));
+    x[[130 * BATCH + 7, 1]] = f64::NAN;
 
     let mut state = State::new();
     state.set("t", 0.0);
@@ -82,15 +79,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (name, rows) in batch(0) {
         state.set(name, rows);
     }
-    let mut step = Runtime::new().step(&state, train)?;
+    let mut step = runtime.step(&state, train)?;
 
-    for index in 0..1000 {
+    for index in 0..BATCHES {
         for (name, rows) in batch(index) {
             state.set(name, rows);
         }
         let before = learned(&state);
         match step.run(&mut state) {
-            Ok(()) if index % 200 == 0 => println!("batch {index}: loss {:.5}", state.number("loss").ok_or("no loss")?),
+            Ok(()) if index % 100 == 0 => println!("batch {index}: loss {:.5}", state.number("loss").ok_or("no loss")?),
             Err(StepError::Refused(refusal)) => {
                 println!("batch {index} is skipped: {refusal}");
                 assert_eq!(learned(&state), before);
@@ -100,10 +97,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let (loss, steps) = state.number("loss").zip(state.number("t")).ok_or("no loss")?;
     println!("After {steps} steps the loss is {loss:.5}.");
-    if loss < 0.01 && steps == 999.0 { Ok(()) } else { Err("the network did not converge".into()) }
+    if loss < 0.01 && steps == (BATCHES - 1) as f64 {
+        Ok(hash(&learned(&state)))
+    } else {
+        Err("the network did not converge".into())
+    }
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("What it learned has the hash {:#018x}.", fit(&Runtime::new())?);
+    Ok(())
 }
 
 #[test]
-fn converges() {
-    main().unwrap();
+fn converges_to_one_hash_on_every_back_end_and_thread_count() {
+    for isa in surestep::native::Isa::available() {
+        for threads in [1, 2] {
+            let topology = surestep::cpu::Topology::discover().with_threads(threads.try_into().unwrap());
+            let hash = fit(&Runtime::new().with_topology(topology).with_isa(isa)).unwrap();
+            assert_eq!(hash, 0x2031_d705_0d00_513f, "{hash:#018x} with {isa} on {threads} threads");
+        }
+    }
 }
