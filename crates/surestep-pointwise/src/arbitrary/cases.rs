@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use super::formulas::plain_formulas;
 use super::{Case, Column, Elements, REAL};
 use crate::nest::{Formula, Term, TermId};
-use crate::{Function, Parameter, Part, Plan, Program, Role, Storage};
+use crate::{Function, Op, Parameter, Part, Plan, Program, Role, Storage};
 
 const FLOAT64: &[Storage] = &[Storage::F64, Storage::F64, Storage::F64, Storage::F64, Storage::Bool];
 
@@ -69,6 +69,8 @@ fn write(formula: &Formula, random: &mut fastrand::Rng) -> (String, Vec<Paramete
             Term::Constant(value) if storage.is_float() => format!("np.{storage}({:?})", value.to_f64()),
             Term::Constant(value) => format!("np.{storage}({value})"),
             Term::Apply(operation, _) => match operation.function {
+                // In text it makes an int8 of a bool, as NumPy's does.
+                Function::Op(Op::Conj) => format!("np.{storage}(conj({}))", operands[0]),
                 Function::Op(op) => format!("{op}({})", operands.join(", ")),
                 _ => format!("{}.astype(np.{storage})", operands[0]),
             },
