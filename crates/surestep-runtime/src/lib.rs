@@ -121,7 +121,7 @@
 //!   is that of the cell that it goes to.
 //! - Through a loop of up to 32 rounds, the trace is exact. In a longer one it skips back to the round since which its
 //!   element has been tainted. If the taint has spread from cell to cell, it skips to the first cell that went bad in the
-//!   arrays that its own depends on. That takes about as long as running the step ten times.
+//!   arrays that its own depends on. Each skip runs the loop a few more times, however many rounds it has.
 
 // Only running a schedule and `ndarray` views with gaps need it.
 #![deny(unsafe_code)]

@@ -182,7 +182,8 @@ impl<'b, T> IntoExpression<'b, T> for Expression<'b, T> {
 
 impl<'b> IntoExpression<'b, f64> for f64 {
     fn into_expression(self, builder: &'b Builder) -> Number<'b> {
-        builder.constant(Literal::float(self))
+        // The draft gives every NaN the same bits.
+        builder.constant(Literal::Float(self.to_bits()))
     }
 }
 

@@ -1,5 +1,7 @@
 //! Literals, operators and containers.
 
+use surestep_float::with_default_mode;
+
 use super::{Draft, Result};
 use crate::node::{Literal, Node, NodeId};
 use crate::place::Site;
@@ -9,7 +11,7 @@ use crate::{ForeignRef, Op, ProgramErrorKind};
 impl Draft {
     pub(crate) fn literal(&mut self, literal: Literal, site: Site) -> Result<NodeId> {
         let literal = match literal {
-            Literal::Float(bits) => Literal::float(f64::from_bits(bits)),
+            Literal::Float(bits) => with_default_mode(|| Literal::float(f64::from_bits(bits))),
             // Text has no such literals, so these could not be displayed.
             Literal::Imaginary(bits) if bits > f64::INFINITY.to_bits() => {
                 return Err(ProgramErrorKind::Number(format!("{}j", f64::from_bits(bits))));
@@ -34,7 +36,7 @@ impl Draft {
             // `-1` is a literal to the user.
             (Op::Negate, &Node::Literal(Literal::Integer(value))) => self.literal(Literal::Integer(-value), site),
             (Op::Negate, &Node::Literal(Literal::Float(bits))) => {
-                self.literal(Literal::float(-f64::from_bits(bits)), site)
+                self.literal(Literal::Float((-f64::from_bits(bits)).to_bits()), site)
             }
             (Op::Cube, _) => self.power(first, Literal::Integer(3), site),
             (Op::FourthPower, _) => self.power(first, Literal::Integer(4), site),

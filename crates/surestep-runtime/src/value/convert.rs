@@ -1,6 +1,6 @@
 //! Rust's numbers, slices and vectors as values.
 
-use surestep_ir::{Complex32, Complex64, Element, Layout, Slice};
+use surestep_ir::{Complex32, Complex64, Element, Layout, Scalar, Slice};
 
 use super::Lender;
 use crate::{Array, Value, View};
@@ -15,12 +15,19 @@ macro_rules! wrappers {
     )*};
 }
 
-wrappers!(Number f64, Number f32, Boolean bool, Complex Complex64, Array Array);
+wrappers!(Number f64, Boolean bool, Complex Complex64, Array Array);
 wrappers!(Integer i8, Integer i16, Integer i32, Integer i64, Integer u8, Integer u16, Integer u32);
+
+impl From<f32> for Value<'_> {
+    fn from(value: f32) -> Self {
+        // A plain conversion would flush a subnormal number in some floating-point modes.
+        Self::Number(Scalar::from(value).to_f64())
+    }
+}
 
 impl From<Complex32> for Value<'_> {
     fn from(Complex32 { re, im }: Complex32) -> Self {
-        Self::Complex(Complex64::new(re.into(), im.into()))
+        Self::Complex(Complex64::new(Scalar::from(re).to_f64(), Scalar::from(im).to_f64()))
     }
 }
 
