@@ -81,6 +81,14 @@ pub(super) fn all(program: &TypedProgram, wanted: impl Iterator<Item = (ValueId,
                 raise(&mut needs, id, Need::Untainted);
             }
         }
+        // Where a taint lands depends on the exact indices, even if those are tainted and nothing checks them.
+        let is_unchecked = !checks.requirements && needs[id.index()] != Need::Nothing;
+        if is_unchecked && (Checks { requirements: true, unread: false }).can_fail_at(&value.kind) {
+            indices(&value.kind).iter().for_each(|&index| raise(&mut needs, index, Need::Exact));
+            if matches!(value.kind, Kind::Loop(..)) {
+                raise(&mut needs, id, Need::Exact);
+            }
+        }
         let need = match needs[id.index()] {
             Need::Nothing => continue,
             _ if needs_exact_operands(&value.kind) => Need::Exact,
