@@ -43,11 +43,8 @@ def bytecode(program: str) -> CodeType:
 
 
 def execute(program: str, inputs: Inputs) -> dict[str, Any]:
-    """The names after the program has run on copies of the inputs.
-
-    The copies are in C order, since that is how Surestep decides whether `reshape` gives a view of an input.
-    """
-    scope = {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in inputs.items()}
+    """The names after the program has run on copies of the inputs."""
+    scope = {name: value.copy("K") if isinstance(value, np.ndarray) else value for name, value in inputs.items()}
     exec(bytecode(program), NAMES, scope)
     return scope
 

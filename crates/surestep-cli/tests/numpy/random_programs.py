@@ -74,7 +74,7 @@ def origins(case: Case) -> list[str]:
     found = []
     for name, array in case.inputs.items():
         for index in np.argwhere(np.isnan(array)).tolist():
-            alone = filled[name].copy()
+            alone = filled[name].copy("K")
             alone[tuple(index)] = np.nan
             if has_nan(in_numpy(replace(case, inputs=filled | {name: alone}))):
                 # An index that is also the output's is given once.
@@ -85,7 +85,7 @@ def origins(case: Case) -> list[str]:
 def check(judge: Judge, case: Case) -> None:
     expected = in_numpy(case)
     found = judge.run(case)
-    # Whether `reshape` copies a computed array depends on how NumPy has laid it out, so some programs are refused.
+    # Whether `reshape` copies an array depends on how NumPy has laid it out, so some programs are refused.
     if found.kind == "error" and "use `.copy()` before the `reshape`" in found.message:
         return
     if difference := compare(case, found, expected, EXACT_BUT_FOR_ZEROS, where=True):

@@ -60,6 +60,9 @@ def check_number(judge: Judge, function: str, form: str, dtype: np.dtype, number
         x = x[x >= 0]
     if is_complex_power:
         x = x[abs(x.astype(complex)) < 8]
+    if "clip" in form:
+        # Its first argument becomes an array, and so is not weak.
+        seen = number
     check(judge, function, Case(form.format(text, "x"), {"x": x, **inputs}), [seen, x])
 
 
