@@ -6,14 +6,22 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use xshell::{Shell, cmd};
 
+/// Prints the path of the OpenBLAS in NumPy's wheel.
+const FIND_OPENBLAS: &str = "import glob, numpy; print(*glob.glob(numpy.__path__[0] + '.libs/libscipy_openblas*'))";
+
 #[derive(Subcommand)]
 pub(crate) enum Benchmark {
     /// Time matching against cached plans beside burn-fusion. The first run compiles burn, which takes minutes.
     Fusion,
     /// Time whole steps in both widths beside ndarray, a copy, NumPy, JAX and, if it is installed, torch.compile.
     Steps(Script),
-    /// Time matrix products beside NumPy's BLAS, and networks that use them also beside JAX and torch.compile.
-    Products(Script),
+    /// Time matrix products beside OpenBLAS and faer, on one thread and two. The first run compiles faer.
+    Products {
+        /// Any of squares, small and thin [default: all].
+        groups: Vec<String>,
+    },
+    /// Time two-layer networks and attention beside NumPy, JAX and, if it is installed, torch.compile.
+    Networks(Script),
     /// Time integer, bit and image formulas beside Numba, in cache and from memory.
     Integers(Script),
     /// Time float32, uint16 and complex arrays beside NumPy, numexpr and Numba.
@@ -45,7 +53,13 @@ pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
             }
             script.run(shell, "steps")?;
         }
-        Benchmark::Products(script) => script.run(shell, "products")?,
+        Benchmark::Products { groups } => {
+            let python = crate::python::environment(shell)?;
+            let openblas = cmd!(shell, "{python} -c {FIND_OPENBLAS}").read()?;
+            cmd!(shell, "cargo run --release --manifest-path benches/products/Cargo.toml -- {openblas} {groups...}")
+                .run()?;
+        }
+        Benchmark::Networks(script) => script.run(shell, "networks")?,
         Benchmark::Integers(script) => script.run(shell, "integers")?,
         Benchmark::Stored => Script::default().run(shell, "stored")?,
         Benchmark::Files => Script::default().run(shell, "files")?,

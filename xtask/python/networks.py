@@ -1,25 +1,20 @@
-"""Check matrix products against NumPy, then time them on one CPU beside its BLAS, and networks beside compilers too."""
+"""Check networks and attention against NumPy, then time them on one CPU beside it, JAX's jit and torch.compile."""
 
 import argparse
 import os
 import statistics
-from itertools import product
 
 # The BLAS reads this when NumPy is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
 from step_programs import Step
-from steps import compare, installed_peers, keep_freed_memory, with_numpy
+from steps import compare, installed_peers, keep_freed_memory
 
 Shape = tuple[int, ...]
 
 
 def fixed(name: str, text: str, **shapes: Shape) -> Step:
     return Step(name, text, lambda _: shapes, small=0, large=0)
-
-
-def plain(a: Shape, b: Shape) -> Step:
-    return fixed(f"{list(a)}@{list(b)}".replace(" ", ""), "y = a @ b", a=a, b=b)
 
 
 def network(rows: int, inputs: int, hidden: int, outputs: int) -> Step:
@@ -36,39 +31,27 @@ def attention(length: int) -> Step:
     return fixed(f"attention_{length}", text, **dict.fromkeys("qkv", (6, length, 64)))
 
 
-GROUPS = {
-    "squares": [plain((n, n), (n, n)) for n in [256, 512, 1024, 2048]],
-    "small": [plain(shape, shape) for n in [4, 8, 16, 32, 64] for shape in [(n, n), (100_000 // n**2, n, n)]],
-    "thin": [
-        *(plain((1, n), (n, n)) for n in [256, 4096]),
-        *(plain((n, n), (n,)) for n in [256, 4096]),
-        *(plain((n, 3), (3, 3)) for n in [10_000, 1_000_000]),
-        *(plain((n,), (n,)) for n in [10_000, 10_000_000]),
-        plain((8, 1024), (1024, 1024)),
-        plain((100_000, 16), (16, 16)),
-    ],
-    "networks": [network(64, 64, 256, 10), network(1024, 256, 1024, 256), attention(64), attention(1024)],
-}
+NETWORKS = [network(64, 64, 256, 10), network(1024, 256, 1024, 256), attention(64), attention(1024)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli")
     parser.add_argument("--isa", default="auto", help="for Surestep only; set OPENBLAS_CORETYPE to match")
-    parser.add_argument("--only", nargs="+", choices=list(GROUPS), default=list(GROUPS))
     parser.add_argument("--dtypes", nargs="+", choices=["float64", "float32"], default=["float64", "float32"])
     options = parser.parse_args()
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cpus[:1])
     keep_freed_memory()
 
-    for group, dtype in product(options.only, options.dtypes):
-        peers, ratios = installed_peers() if group == "networks" else {"NumPy": with_numpy}, []
-        for step in GROUPS[group]:
+    peers = installed_peers()
+    for dtype in options.dtypes:
+        ratios = []
+        for step in NETWORKS:
             arrays = step.random_inputs(0, dtype)
             calls = {name: prepare(step, arrays) for name, prepare in peers.items()}
             ratios.append(compare([options.cli, f"--isa={options.isa}"], step, arrays, calls, cpus))
-        print(f"{group}, {dtype}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
+        print(f"{dtype}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
 
 
 if __name__ == "__main__":
