@@ -53,7 +53,7 @@ impl Graph {
         id
     }
 
-    /// Has each array that stores make up, and that is published as it is, built in its output. It is then only checked.
+    /// Has each product, gather or result of stores that is published as it is built in its output, and then only checked.
     pub(super) fn build_in_outputs(&mut self) {
         for index in 0..self.values.len() {
             let Kind::Publish { output: Some(position), ref parts, check, .. } = self.values[index].kind else {
@@ -63,7 +63,7 @@ impl Graph {
             let origin = self.origin(last);
             if parts.len() > 1
                 || self.outputs[position].is_streamed
-                || !matches!(self[last].kind, Kind::Write { .. } | Kind::Scatter { .. })
+                || !(self[last].kind.has_no_formula() || matches!(self[last].kind, Kind::Write { .. }))
                 || matches!(self[origin].kind, Kind::Result(_))
                 || self.built_in_outputs.contains_key(&origin)
             {
