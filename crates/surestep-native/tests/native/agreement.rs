@@ -99,8 +99,8 @@ proptest! {
     }
 
     #[test]
-    fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 45), offset in 0..8_usize) {
-        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45);
+    fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 80), offset in 0..8_usize) {
+        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 80);
         // A region holds only numbers.
         prop_assume!(!matches!(region, Err(AdmissionError::NotBoolean { .. })));
         let region = region.unwrap();
