@@ -12,6 +12,7 @@
 #![allow(unsafe_code)]
 
 mod addresses;
+mod detour;
 mod foreign;
 mod lookup;
 mod product;

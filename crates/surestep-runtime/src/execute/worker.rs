@@ -10,11 +10,9 @@ use surestep_ir::{Part, Shape};
 use surestep_native::{Block, Frames, Level, NestKernel, Outcome, Pointer, ProductFrames};
 use surestep_plan::{Call, Compute, Kernel, Lookup, Product, Scalar, Stage, Transfer};
 
+use super::detour::Detour;
 use super::lookup::{Row, Table};
 use super::{Addresses, Executable, Halt, product};
-
-/// The most tiles that a stage stays at a slower level for, before it tries the fastest again.
-const LONGEST_DETOUR: u32 = 256;
 
 /// A kernel, and all that is needed to run it.
 #[derive(Clone, Copy)]
@@ -42,34 +40,6 @@ pub(super) struct Worker {
 
 // SAFETY: the pointers are only left over from the last call, and are written again before they are used.
 unsafe impl Send for Worker {}
-
-/// Where alarms are dense, a stage starts its next tiles at the level that took them.
-#[derive(Clone, Copy, Debug, Default)]
-struct Detour {
-    level: Level,
-    tiles_left: u32,
-    /// How long it was this time. It doubles for as long as the fastest level finds no clean tile.
-    len: u32,
-}
-
-impl Detour {
-    #[inline]
-    fn first_level(self) -> Level {
-        if self.tiles_left > 0 { self.level } else { Level::default() }
-    }
-
-    #[inline]
-    fn after_passing_at(self, level: Level) -> Self {
-        if level == self.first_level() && self.tiles_left > 0 {
-            Self { tiles_left: self.tiles_left - 1, ..self }
-        } else if level == Level::default() {
-            Self::default()
-        } else {
-            let len = (2 * self.len).clamp(1, LONGEST_DETOUR);
-            Self { level, tiles_left: len, len }
-        }
-    }
-}
 
 /// Steps an index in row-major order, and tells whether there was a next one.
 #[inline]
