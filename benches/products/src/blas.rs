@@ -11,6 +11,7 @@ const TRANSPOSED: c_int = 112;
 type Gemm<T> =
     unsafe extern "C" fn(c_int, c_int, c_int, i64, i64, i64, T, *const T, i64, *const T, i64, T, *mut T, i64);
 type Gemv<T> = unsafe extern "C" fn(c_int, c_int, i64, i64, T, *const T, i64, *const T, i64, T, *mut T, i64);
+type Dot<T> = unsafe extern "C" fn(i64, *const T, i64, *const T, i64) -> T;
 
 pub struct Blas(Library);
 
@@ -46,6 +47,8 @@ impl Blas {
         // SAFETY: those are their types.
         let (gemm, gemv): (Gemm<T>, Gemv<T>) =
             unsafe { (self.function(&format!("cblas_{letter}gemm")), self.function(&format!("cblas_{letter}gemv"))) };
+        // SAFETY: that is its type.
+        let dot: Dot<T> = unsafe { self.function(&format!("cblas_{letter}dot")) };
         move |a, b, c| {
             assert!(a.len() == m * k && b.len() == k * n && c.len() == m * n);
             let (a, b, c, one, zero) = (a.as_ptr(), b.as_ptr(), c.as_mut_ptr(), T::from(1.0), T::from(0.0));
@@ -53,6 +56,7 @@ impl Blas {
             // SAFETY: the slices have these extents.
             unsafe {
                 match (m, n) {
+                    (1, 1) => c.write(dot(k, a, 1, b, 1)),
                     (_, 1) => gemv(ROW_MAJOR, AS_IT_IS, m, k, one, a, k, b, 1, zero, c, 1),
                     (1, _) => gemv(ROW_MAJOR, TRANSPOSED, k, n, one, b, n, a, 1, zero, c, 1),
                     _ => gemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, m, n, k, one, a, k, b, n, zero, c, n),

@@ -36,6 +36,8 @@ fn groups() -> [(&'static str, Vec<Case>); 3] {
         [4096, 4096, 1],
         [10_000, 3, 3],
         [1_000_000, 3, 3],
+        [1, 10_000, 1],
+        [1, 10_000_000, 1],
         [8, 1024, 1024],
         [100_000, 16, 16],
     ];
@@ -104,7 +106,8 @@ fn compare<T: Float>(blas: &Blas, case: Case, threads: usize) -> f64 {
             std::thread::sleep(SETTLING_TIME);
         }
     }
-    let is_near = |(&ours, &theirs): (&T, &T)| (ours.into() - theirs.into()).abs() <= 1e-4 * theirs.into();
+    let tolerance = 1e-4 + 1e-9 * k as f64;
+    let is_near = |(&ours, &theirs): (&T, &T)| (ours.into() - theirs.into()).abs() <= tolerance * theirs.into();
     assert!(outputs.elements::<T>("y").unwrap().iter().zip(&*result).all(is_near));
 
     let (ratio, [ours, openblas, faer]) = (best[1].min(best[2]) / best[0], best.map(|seconds| seconds * 1e6));
