@@ -36,6 +36,7 @@ pub(crate) struct Table {
     pub(crate) part: Part,
     pub(crate) extent: usize,
     pub(crate) stride: isize,
+    pub(crate) counts_back: bool,
     pub(crate) is_checked: bool,
     /// `None` for a gather.
     pub(crate) repeats: Option<Repeats>,
@@ -243,10 +244,10 @@ impl Builder<'_, '_> {
     }
 
     fn look_up(&mut self, lookup: &Lookup, space: &[usize], repeats: Option<Repeats>) {
-        let &Lookup { ref table, ref index, extent, stride, is_checked } = lookup;
+        let &Lookup { ref table, ref index, counts_back, extent, stride, is_checked } = lookup;
         let (buffer, part) = (self.context.alias(table, space), self.context.part(table.value));
         (self.body.table, self.body.cost) =
-            (Some(Table { buffer, part, extent, stride, is_checked, repeats }), cost::LOOKUP);
+            (Some(Table { buffer, part, extent, stride, counts_back, is_checked, repeats }), cost::LOOKUP);
         self.refer_to(index);
     }
 

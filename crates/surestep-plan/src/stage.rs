@@ -99,7 +99,7 @@ pub struct Product {
 }
 
 /// For each index of `extents`, in row-major order, moves one element from or to a table. Which one is given by an
-/// int64, where a negative one counts back from `extent`. Each walk has an outer stride for each of the `extents`.
+/// int64. Each walk has an outer stride for each of the `extents`.
 #[derive(Debug)]
 pub struct Lookup {
     /// `None` if it reads the table, or else how it stores there.
@@ -118,6 +118,8 @@ pub struct Lookup {
     pub extent: usize,
     /// How far apart their elements are.
     pub stride: isize,
+    /// A negative index counts back from `extent`. Otherwise it is out of range.
+    pub counts_back: bool,
     /// An index that is out of range fails the step. Otherwise it counts as 0.
     pub is_checked: bool,
 }

@@ -48,8 +48,10 @@ pub(crate) struct Piece {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Lookup {
     pub(crate) table: Strided,
-    /// Of int64. A negative one counts back from `extent`.
+    /// Of int64.
     pub(crate) index: Operand,
+    /// A negative index counts back from `extent`. Otherwise it is out of range.
+    pub(crate) counts_back: bool,
     pub(crate) extent: usize,
     pub(crate) stride: isize,
     /// An index that is out of range fails the step. Otherwise it counts as 0.

@@ -19,6 +19,8 @@ pub(super) struct Indices<'a> {
     pub(super) axes: &'a [usize],
     /// One for each of those axes, all of one shape.
     pub(super) indices: &'a [Tensor],
+    /// See [`Lookup::counts_back`]. It is true if there are several.
+    pub(super) counts_back: bool,
 }
 
 /// A gather that is moved before elementwise work.
@@ -45,7 +47,7 @@ impl Indices<'_> {
 
 impl Rearrangement for Gathering<'_> {
     fn as_view(&self, tensor: &Tensor) -> Option<Tensor> {
-        let Indices { array, axes, indices } = self.indices;
+        let Indices { array, axes, indices, .. } = self.indices;
         let mut map: IndexMap = array.iter().map(|_| Coordinate::fixed(0)).collect();
         for (position, axis) in self.indices.other_axes().enumerate() {
             map[axis] = Coordinate::range(0, 1, array[axis], indices[0].shape.len() + position);
@@ -160,7 +162,7 @@ impl Builder {
         let strides =
             strides.into_iter().zip(kept.iter()).filter(|(_, own)| !own.is_fixed()).map(|(by, _)| by).collect();
         let (table, index) = (Strided { offset, strides, ..table }, indices.spread(&index).operand_for(&shape));
-        Lookup { table, index, extent, stride, is_checked: self.checks }
+        Lookup { table, index, counts_back: indices.counts_back, extent, stride, is_checked: self.checks }
     }
 
     /// `start` plus each index times its stride, or a number past any extent where one of them is out of range.

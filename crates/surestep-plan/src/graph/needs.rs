@@ -1,7 +1,7 @@
 //! Which values of a program are wanted, and how exactly.
 
-use surestep_ir::Function;
 use surestep_ir::typed::{Kind, TypedProgram, ValueId};
+use surestep_ir::{Function, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
@@ -43,6 +43,20 @@ pub(super) fn indices(kind: &Kind) -> &[ValueId] {
         Kind::Scatter(_, _, operands) => &operands[2..],
         _ => &[],
     }
+}
+
+/// Each value that is required to be at least 0, as the bins of `bincount` are, and the truth values of that requirement.
+pub(super) fn sign_checks(program: &TypedProgram, checks: Checks) -> foldhash::HashMap<ValueId, ValueId> {
+    let mut found = foldhash::HashMap::default();
+    for requirement in program.requirements.iter().filter(|_| checks.requirements) {
+        if let Kind::Apply(operation, [value, bound, _]) = program[requirement.holds].kind
+            && operation.function == Op::GreaterEqual.into()
+            && matches!(program[bound].kind, Kind::Constant(0))
+        {
+            found.insert(value, requirement.holds);
+        }
+    }
+    found
 }
 
 /// Whether something in a program looks at the values of tainted elements.

@@ -24,6 +24,10 @@ pub(super) struct Translator<'a> {
     /// One with another shape than its value's has the same elements in row-major order. It is reshaped only if a user
     /// needs that, which an output does not.
     tensors: Vec<Option<Tensor>>,
+    /// See [`needs::sign_checks`].
+    sign_checks: foldhash::HashMap<ValueId, ValueId>,
+    /// The requirements that a scatter checks on its way.
+    met: foldhash::HashSet<ValueId>,
     /// Of each call and loop.
     results: foldhash::HashMap<ValueId, Vec<Tensor>>,
 }
@@ -86,7 +90,8 @@ impl<'a> Translator<'a> {
     ) -> Self {
         let checks = Checks { requirements: builder.checks, unread: builder.checks && builder.graph.follows_taint };
         let (tensors, must_be_exact) = (vec![None; program.values().len()], builder.must_be_exact);
-        let mut translator = Self { builder, program, checks, tensors, results: Default::default() };
+        let (sign_checks, (met, results)) = (needs::sign_checks(program, checks), Default::default());
+        let mut translator = Self { builder, program, checks, tensors, sign_checks, met, results };
         let mut label = None;
         for ((id, value), need) in program.numbered_values().zip(needs::all(program, wanted, checks)) {
             if need == Need::Nothing {
@@ -101,7 +106,9 @@ impl<'a> Translator<'a> {
         }
         translator.builder.must_be_exact = must_be_exact;
         for requirement in program.requirements.iter().filter(|_| checks.requirements) {
-            translator.check(requirement.holds, Check::Truth);
+            if !translator.met.contains(&requirement.holds) {
+                translator.check(requirement.holds, Check::Truth);
+            }
         }
         for unread in program.unread.iter().filter(|_| checks.unread) {
             translator.check(unread.value, Check::Policy);
@@ -147,7 +154,12 @@ impl<'a> Translator<'a> {
         };
         if self.checks.requirements {
             let indices = &self.all(needs::indices(&value.kind));
-            self.builder.require_in_range(&Indices { array: &self.program[operands[0]].shape, axes, indices });
+            self.builder.require_in_range(&Indices {
+                array: &self.program[operands[0]].shape,
+                axes,
+                indices,
+                counts_back: true,
+            });
         }
     }
 
@@ -187,11 +199,15 @@ impl<'a> Translator<'a> {
             Reduce(reduction, ref axes, _) => builder.reduce(reduction, axes, &operands[0]),
             Scan { fold, is_reversed, axis, .. } => builder.scan(fold, is_reversed, &operands[0], axis),
             Product(_) => builder.product(&operands[0], &operands[1], storage, shape),
-            Gather(ref axes, _) => {
-                builder.gather(&operands[0], &Indices { array: &operands[0].shape, axes, indices: &operands[1..] })
-            }
-            Scatter(repeats, ref axes, _) => {
-                let indices = Indices { array: shape, axes, indices: &operands[2..] };
+            Gather(ref axes, _) => builder.gather(
+                &operands[0],
+                &Indices { array: &operands[0].shape, axes, indices: &operands[1..], counts_back: true },
+            ),
+            Scatter(repeats, ref axes, ref ids) => {
+                let sign_check = if let [_, _, index] = ids[..] { self.sign_checks.get(&index) } else { None };
+                self.met.extend(sign_check);
+                let indices =
+                    Indices { array: shape, axes, indices: &operands[2..], counts_back: sign_check.is_none() };
                 builder.scatter(repeats, &operands[0], &operands[1], &indices)
             }
             Call(ref function, _, ref shapes) => {

@@ -76,9 +76,20 @@ impl Source {
             walks.iter_mut().for_each(|walk| walk.outer_strides.push(0));
         }
         let ([indices, elements, walk], storage) = (walks, arrays[table.buffer].storage);
-        let &Table { repeats, extent, is_checked, .. } = table;
+        let &Table { repeats, extent, counts_back, is_checked, .. } = table;
         let stride = table.stride * storage.width() as isize;
-        Lookup { repeats, storage: storage.part(), extents, indices, elements, table: walk, extent, stride, is_checked }
+        Lookup {
+            repeats,
+            storage: storage.part(),
+            extents,
+            indices,
+            elements,
+            table: walk,
+            extent,
+            stride,
+            counts_back,
+            is_checked,
+        }
     }
 
     fn compute(&mut self, region: &[Span], frame: &Frame<'_>, arrays: &mut Arrays, nests: &mut Nests) -> Compute {

@@ -161,7 +161,7 @@ impl Row<'_> {
 /// An index as one from 0 up to the extent.
 #[cold]
 fn resolve(index: i64, lookup: &Lookup) -> Result<isize, Halt> {
-    let from_start = if index < 0 { index + lookup.extent as i64 } else { index };
+    let from_start = if index < 0 && lookup.counts_back { index + lookup.extent as i64 } else { index };
     match (0..lookup.extent as i64).contains(&from_start) {
         true => Ok(from_start as isize),
         false if lookup.is_checked => Err(Halt::Failed),

@@ -166,3 +166,13 @@ fn an_index_out_of_range_is_refused_under_every_policy() {
         }
     }
 }
+
+#[test]
+fn a_negative_bin_does_not_count_from_the_end() {
+    let mut state = State::new();
+    state.set("b", vec![0_i64, 3, -1, 2]);
+    let error = run("y = bincount(b, minlength=4)", &mut state).unwrap_err();
+    assert!(matches!(&error, StepError::Requirement { position, .. } if position[..] == [2]), "{error}");
+    run("y = zeros(4); add.at(y, b, 1)", &mut state).unwrap();
+    assert_eq!(state.numbers("y").unwrap(), [1.0, 0.0, 1.0, 2.0]);
+}
