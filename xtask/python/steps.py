@@ -78,7 +78,7 @@ def with_torch(step: Step, arrays: Arrays) -> Call:
 
 
 def installed_peers() -> dict[str, Callable[[Step, Arrays], Call]]:
-    peers = {"NumPy": with_numpy, "JAX": with_jax}
+    peers: dict[str, Callable[[Step, Arrays], Call]] = {"NumPy": with_numpy, "JAX": with_jax}
     if importlib.util.find_spec("torch"):
         return peers | {"torch": with_torch}
     print("torch is not installed, so torch.compile is left out")
