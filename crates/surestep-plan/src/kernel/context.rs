@@ -38,10 +38,11 @@ impl Context<'_> {
     /// Makes the arrays for a value that a stage stores.
     pub(crate) fn allocate(&mut self, id: ValueId) {
         let (value, placement) = (&self.graph[id], &self.fusion.placements[id.index()]);
+        let built_in = &self.graph.built_in_outputs;
         let stored = match value.kind.base() {
             _ if matches!(value.kind, Kind::Publish { .. }) => return,
             Some(base) => Stored::plain(self.stored(base).buffers.data),
-            None if let Some(&position) = self.graph.built_in_outputs.get(&id) => Stored::plain(self.outputs[position]),
+            None if built_in.contains_key(&id) => Stored::plain(self.outputs[built_in[&id]]),
             None => {
                 let encoding = self.graph.encoding(id);
                 let data = self.arrays.intermediate(value, value.storage, placement);
