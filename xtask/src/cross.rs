@@ -28,12 +28,17 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     test(cargo, "neon")
 }
 
-/// The tests of assembly text are left out, since no CPU runs that.
+/// The tests of assembly text are left out, since no CPU runs that. So are those that would only compare the interpreter
+/// with itself.
 fn test(cargo: Cmd<'_>, isa: &str) -> Result<()> {
     let tests = [
         ["--package=surestep-float", "--test=float"],
         ["--package=surestep-native", "--test=native"],
         ["--package=surestep-runtime", "--test=golden"],
     ];
-    Ok(cargo.args(tests.as_flattened()).args(["--", "--skip", "assembly::"]).env("SURESTEP_EXPECTED_ISA", isa).run()?)
+    let mut skipped = vec!["--skip=assembly::"];
+    if isa == "interpreter" {
+        skipped.extend(["--skip=agreement::", "--skip=complex::"]);
+    }
+    Ok(cargo.args(tests.as_flattened()).arg("--").args(skipped).env("SURESTEP_EXPECTED_ISA", isa).run()?)
 }
