@@ -1,7 +1,8 @@
 //! Why a program was not admitted.
 
 use crate::error::suggestion;
-use crate::{MAX_COMPLEX_POWER, Op, Place, Profile, ProgramErrorKind, Storage};
+use crate::trace::Fault;
+use crate::{Op, Place, Profile, ProgramErrorKind, ShapeError, Storage};
 
 /// Why a program was not admitted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -17,6 +18,19 @@ pub enum AdmissionError {
         /// Where it is.
         place: Place,
     },
+    /// A call or an operator that NumPy refuses, or that is not supported.
+    #[error("`{function}` {fault}{place}")]
+    Call {
+        /// Its name.
+        function: String,
+        /// What is wrong.
+        fault: Box<Fault>,
+        /// Where it is.
+        place: Place,
+    },
+    /// An operation whose operands have shapes that it does not take.
+    #[error(transparent)]
+    Shape(Box<ShapeError>),
     /// The program reads a name that nothing gives a value.
     #[error("`{name}` has no value{}{place}", suggestion(nearest))]
     Unbound {
@@ -46,8 +60,10 @@ pub enum AdmissionError {
     /// Two parameters give one name its value.
     #[error("`{0}` is given a value twice")]
     Repeated(String),
-    /// `&`, `|` or `~` on an array of numbers.
-    #[error("`&`, `|` and `~` need truth values, not numbers; compare first, as in `(x != 0)`{place}")]
+    /// `&`, `|` or `~` on floats.
+    #[error(
+        "`&`, `|` and `~` need truth values or integers, not floats; put each comparison in parentheses, as in `(a > 1) & (b < 2)`{place}"
+    )]
     NotBoolean {
         /// Where the operator is.
         place: Place,
@@ -63,53 +79,31 @@ pub enum AdmissionError {
         /// Where it is.
         place: Place,
     },
-    /// A complex exponent, or a complex base with an exponent that is not a small literal integer or 0.5.
-    #[error(
-        "a complex `power` needs a literal exponent, either 0.5 or whole and within ±{MAX_COMPLEX_POWER}; otherwise write `exp(b*log(a))`{place}"
-    )]
-    ComplexPower {
-        /// Where the power is.
-        place: Place,
-    },
     /// A complex value under the `exact` profile.
     #[error("complex values are outside the exact profile{place}")]
     ComplexInexact {
         /// Where the first one is.
         place: Place,
     },
-    /// [`Program::check`](crate::Program::check) was given a program that makes complex values.
-    #[error("this value is complex, and only real ones can be used here{place}")]
-    Unsplit {
-        /// Where it is.
-        place: Place,
-    },
     /// One real array for a complex result.
-    #[error("`{0}` is complex, so it needs a complex128 array, or two named `{0}.real` and `{0}.imag`")]
+    #[error("`{0}` is complex, so it needs a complex array, or two named `{0}.real` and `{0}.imag`")]
     ComplexOutput(String),
-    /// A program that is past a limit once its complex operations are written as real ones.
-    #[error("{kind}, counting the real operations in each complex one{place}")]
+    /// A program that is past a limit once it is written out as real operations.
+    #[error("{kind}, counting those in each complex operation, composite function and unrolled loop{place}")]
     Expansion {
         /// The limit.
         kind: ProgramErrorKind,
         /// Where it was reached.
         place: Place,
     },
-    /// An output in a storage that is only read.
-    #[error(
-        "`{name}` cannot be written as {storage}; results are stored as float64, float32, bfloat16, complex128 or bool"
-    )]
+    /// An output of floats that would be stored as integers.
+    #[error("`{name}` is a float, so it cannot be written as {storage}; use `astype` in the program")]
     NotWritable {
         /// The output.
         name: String,
         /// Its storage.
         storage: Storage,
     },
-    /// A [`Role::Scalar`](crate::Role::Scalar) in [`Storage::Complex128`].
-    #[error("the scalar `{0}` is complex, so it needs two parameters, named `{0}.real` and `{0}.imag`")]
-    ComplexScalar(String),
-    /// One name is written to two outputs that round differently.
-    #[error("`{0}` is written at two precisions; assign it to a second name for one of them")]
-    TwoRoundings(String),
     /// A state region that does not start on a word.
     #[error("the region starts at byte {base}, which is not a multiple of 8")]
     Misaligned {

@@ -1,14 +1,12 @@
-//! The types that arrays are stored in, and the plain meaning of each as a binary64 number.
+//! The types that arrays are stored in.
 
 use std::fmt;
-use std::ops::Range;
 
-use bytemuck::{CheckedBitPattern, NoUninit, Zeroable, pod_read_unaligned as read};
+use bytemuck::{CheckedBitPattern, NoUninit, Zeroable};
 use half::{bf16, f16};
-use num_complex::Complex64;
-use surestep_float::with_default_mode;
+use num_complex::{Complex32, Complex64};
 
-use crate::Op;
+use crate::primitive::{Sign, Width};
 
 /// A Rust type that arrays can hold.
 pub trait Element: NoUninit + CheckedBitPattern + Zeroable + fmt::Debug + Send + Sync + sealed::Sealed {
@@ -27,10 +25,7 @@ pub(crate) mod sealed {
 
 macro_rules! storages {
     ($($storage:ident $element:ident $name:literal,)*) => {
-        /// How an array's elements are stored. Whatever that is, arithmetic is binary64.
-        ///
-        /// Each is widened exactly as it is loaded. Results are stored as `F64`, `Bool`, `Complex128`, or after one
-        /// rounding as `F32` or `Bf16`.
+        /// The type of an array's elements, which NumPy calls its dtype. Each variant names its Rust type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         // Padding beside it would stall each copy of a `Slice` that has just been made.
         #[repr(usize)]
@@ -81,6 +76,7 @@ storages! {
     U16 u16 "uint16",
     U32 u32 "uint32",
     U64 u64 "uint64",
+    Complex64 Complex32 "complex64",
     Complex128 Complex64 "complex128",
 }
 
@@ -91,11 +87,6 @@ pub trait ElementVisitor {
     /// Does the work for `T`.
     fn visit<T: Element>(self) -> Self::Output;
 }
-
-/// A 64-bit integer that binary64 cannot hold exactly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0} has no exact binary64 value")]
-pub struct Inexact(pub i128);
 
 /// Which number of an element is meant. Only a complex element has a second.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -110,85 +101,78 @@ pub enum Part {
 impl Part {
     /// Both, in the order that they are stored.
     pub const BOTH: [Self; 2] = [Self::Real, Self::Imaginary];
-
-    #[inline]
-    fn bytes(self) -> Range<usize> {
-        8 * self as usize..8 * (self as usize + 1)
-    }
 }
 
 impl Storage {
-    /// Whether a kernel can store its results so.
-    pub const fn is_writable(self) -> bool {
-        matches!(self, Self::F64 | Self::F32 | Self::Bf16 | Self::Bool | Self::Complex128)
+    /// Whether it holds integers, which truth values are not.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        self.is_signed() || self.is_unsigned()
     }
 
-    /// Whether it holds integers.
-    pub fn is_integer(self) -> bool {
-        use Storage::*;
-        matches!(self, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64)
+    /// Whether it holds integers with a sign.
+    #[inline]
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
-    /// The operation that rounds a result for it.
-    pub fn rounding(self) -> Option<Op> {
+    /// Whether it holds integers without a sign.
+    #[inline]
+    pub const fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// Whether it holds real floating-point numbers.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::Bf16)
+    }
+
+    /// Whether it holds complex numbers.
+    #[inline]
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::Complex64 | Self::Complex128)
+    }
+
+    /// The type of each part of a complex number. Any other type is its own.
+    #[inline]
+    pub const fn part(self) -> Self {
         match self {
-            Self::F32 => Some(Op::RoundF32),
-            Self::Bf16 => Some(Op::RoundBf16),
-            _ => None,
+            Self::Complex64 => Self::F32,
+            Self::Complex128 => Self::F64,
+            _ => self,
         }
     }
 
-    /// The number that the bytes of one element stand for. `part` matters only if it is complex.
-    ///
-    /// # Errors
-    /// For a 64-bit integer that would have to be rounded.
-    ///
-    /// # Panics
-    /// Unless there are [`width`](Self::width) bytes.
-    #[inline]
-    pub fn decode(self, bytes: &[u8], part: Part) -> Result<f64, Inexact> {
-        with_default_mode(|| {
-            let exact =
-                |magnitude: u64| magnitude.unbounded_shr(magnitude.trailing_zeros()) >> f64::MANTISSA_DIGITS == 0;
-            Ok(match self {
-                Self::F64 => read(bytes),
-                Self::F32 => read::<f32>(bytes).into(),
-                Self::F16 => read::<f16>(bytes).into(),
-                Self::Bf16 => read::<bf16>(bytes).into(),
-                Self::Bool => (read::<u8>(bytes) != 0).into(),
-                Self::I8 => read::<i8>(bytes).into(),
-                Self::I16 => read::<i16>(bytes).into(),
-                Self::I32 => read::<i32>(bytes).into(),
-                Self::I64 => match read::<i64>(bytes) {
-                    integer if exact(integer.unsigned_abs()) => integer as f64,
-                    integer => return Err(Inexact(integer.into())),
-                },
-                Self::U8 => read::<u8>(bytes).into(),
-                Self::U16 => read::<u16>(bytes).into(),
-                Self::U32 => read::<u32>(bytes).into(),
-                Self::U64 => match read::<u64>(bytes) {
-                    integer if exact(integer) => integer as f64,
-                    integer => return Err(Inexact(integer.into())),
-                },
-                Self::Complex128 => read(&bytes[part.bytes()]),
-            })
-        })
+    /// The parts that an element has: both if it is complex.
+    pub fn parts(self) -> &'static [Part] {
+        &Part::BOTH[..if self.is_complex() { 2 } else { 1 }]
     }
 
-    /// Writes a value that has already been rounded to this storage into the bytes of one element.
-    ///
-    /// # Panics
-    /// Unless it [is writable](Self::is_writable) and there are [`width`](Self::width) bytes.
+    /// The integer type with this sign and width.
+    pub const fn integer(sign: Sign, width: Width) -> Self {
+        match sign {
+            Sign::Signed => [Self::I8, Self::I16, Self::I32, Self::I64][width as usize],
+            Sign::Unsigned => [Self::U8, Self::U16, Self::U32, Self::U64][width as usize],
+        }
+    }
+
+    /// How its bits are read as an integer. Only [signed](Self::is_signed) integers have a sign.
     #[inline]
-    pub fn encode(self, value: f64, bytes: &mut [u8], part: Part) {
-        with_default_mode(|| match self {
-            Self::Complex128 => bytes[part.bytes()].copy_from_slice(&value.to_ne_bytes()),
-            Self::F64 => bytes.copy_from_slice(&value.to_ne_bytes()),
-            Self::F32 => bytes.copy_from_slice(&(value as f32).to_ne_bytes()),
-            Self::Bf16 => bytes.copy_from_slice(&bf16::from_f32(value as f32).to_ne_bytes()),
-            Self::Bool => bytes.copy_from_slice(&[(value != 0.0).into()]),
-            _ => panic!("results are not stored as {self}"),
-        })
+    pub const fn sign(self) -> Sign {
+        if self.is_signed() { Sign::Signed } else { Sign::Unsigned }
+    }
+
+    /// The bits in one [part](Self::part) as it lies in memory.
+    #[inline]
+    pub const fn lane(self) -> Width {
+        Width::ALL[self.part().width().trailing_zeros() as usize]
+    }
+
+    /// The least and the greatest value of an integer type, or 0 and 1 for bool. It means nothing for other types.
+    #[inline]
+    pub const fn limits(self) -> (i128, i128) {
+        if matches!(self, Self::Bool) { (0, 1) } else { self.lane().limits(self.sign()) }
     }
 }
 

@@ -5,9 +5,10 @@ use std::fmt;
 use surestep_float::with_default_mode;
 use surestep_fork::delay_forks;
 use surestep_pointwise::nest::Nest;
-use surestep_pointwise::primitive::{Dataflow, Pass};
+use surestep_pointwise::primitive::{Dataflow, Pass, Width};
 use surestep_pointwise::{Plan, Role};
 
+use crate::codegen::product::{self, Tile, TileCode};
 use crate::codegen::{Loop, Pace, Stores, Target, Variant, flat, nest};
 use crate::neon::Neon;
 use crate::x86::{Avx2, Avx512, X86};
@@ -42,6 +43,16 @@ pub(crate) fn generate(source: Source<'_>, isa: Isa, with_listing: bool) -> Resu
     delay_forks(|| with_default_mode(|| generate(source, with_listing)))
 }
 
+pub(crate) fn generate_tile(tile: Tile, width: Width, isa: Isa) -> Result<TileCode, CompileError> {
+    let generate = match isa {
+        Isa::Avx512 => product::generate::<X86<Avx512>>,
+        Isa::Avx2 => product::generate::<X86<Avx2>>,
+        Isa::Neon => product::generate::<Neon>,
+        Isa::Interpreter => return Err(CompileError::NoAssembly),
+    };
+    delay_forks(|| generate(tile, width))
+}
+
 /// The loop of one pass, for reading. It displays as a file that `llvm-mc` accepts.
 #[derive(Debug)]
 pub struct Assembly {
@@ -67,8 +78,7 @@ impl Assembly {
     pub fn variants(plan: &Plan, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
         let stores =
             [Stores::Plain, Stores::Fetching, Stores::Streaming, Stores::Logged, Stores::LoggedStreaming, Stores::None];
-        let paces = [Pace::Interleaved, Pace::Vector, Pace::Element];
-        let variants = paces.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
+        let variants = Pace::ALL.into_iter().flat_map(|pace| stores.map(|stores| Variant { pass, stores, pace }));
         variants.map(|variant| Self::of(plan, isa, variant)).collect()
     }
 
@@ -79,14 +89,13 @@ impl Assembly {
     /// As for [`new`](Self::new).
     pub fn of_nest(source: &Nest, isa: Isa, pass: Pass) -> Result<Vec<Self>, CompileError> {
         let mut all = Vec::new();
-        for pace in
-            nest::Pace::ALL.into_iter().filter(|&pace| pace != nest::Pace::Square || nest::Pace::takes_squares(source))
-        {
-            for is_streaming in [false, true] {
-                if is_streaming && (pace == nest::Pace::Element || nest::streamed(source).next().is_none()) {
+        let paces = nest::Paces::of(source, isa.vector_bytes().ok_or(CompileError::NoAssembly)?);
+        for pace in paces.all() {
+            for storing in nest::Storing::ALL {
+                if !paces.can_store(pace, storing) {
                     continue;
                 }
-                let variant = nest::Variant { pass, pace, is_streaming };
+                let variant = nest::Variant { pass, pace, storing };
                 let comments =
                     vec![format!("surestep(constants, frame, 0, columns) for {isa}, with the rows in the frame.")];
                 all.push(Self { comments, isa, generated: generate(Source::Nest(source, variant), isa, true)?.1 });
@@ -138,7 +147,7 @@ impl fmt::Display for Assembly {
         writeln!(formatter, "    .section .rodata\nconstants:")?;
         for words in constants.chunks(layout.copies) {
             let listed = words.iter().map(|bits| format!("{bits:#018x}")).collect::<Vec<_>>().join(", ");
-            with_default_mode(|| writeln!(formatter, "    .quad {listed} {comment} {:?}", f64::from_bits(words[0])))?;
+            writeln!(formatter, "    .quad {listed}")?;
         }
         Ok(())
     }

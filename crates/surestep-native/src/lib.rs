@@ -26,13 +26,15 @@
 //! | Use your own thread pool | [`Threads`], with [`Kernel::run_on`] or [`Kernel::run_aside_on`] |
 //! | Run on a state region | [`RegionKernel`] |
 //! | Run a loop nest with strides and reductions | [`NestKernel`] |
+//! | Multiply matrices | [`ProductKernel`] |
 //! | Read the code for any instruction set | [`Assembly`] |
 //!
 //! A [`Kernel`] takes slices, and [`Kernel::run`] changes all of their elements or none. A [`NestKernel`] takes bare
 //! addresses and strides, and only tells whether every element passed, so its caller must keep a failed run from being
 //! published.
 //!
-//! Arrays may be in any [`Storage`](surestep_pointwise::Storage). The loop widens and narrows them as it goes.
+//! Arrays may be of any [`Storage`](surestep_pointwise::Storage). Each value is computed in lanes of its own width, so a
+//! vector holds twice as many float32 as float64, and eight times as many bytes.
 //!
 //! Results and verdicts are those of the reference interpreter, bit for bit apart from the sign and payload of a NaN.
 //! They do not depend on the floating-point mode of any thread, and each thread keeps the mode that it had.
@@ -45,6 +47,8 @@ mod kernel;
 mod neon;
 mod nest;
 mod pages;
+mod product;
+mod region;
 mod routine;
 mod run;
 mod variants;
@@ -53,7 +57,9 @@ mod x86;
 pub use assembly::Assembly;
 pub use error::CompileError;
 pub use isa::Isa;
-pub use kernel::{Kernel, RegionKernel};
+pub use kernel::Kernel;
 pub use nest::{Block, Frames, Level, NestKernel, Outcome, Pointer};
+pub use product::{Matrices, ProductBlock, ProductFrames, ProductKernel};
+pub use region::RegionKernel;
 pub use run::{OneThread, Staging, Threads};
 pub use surestep_pointwise as pointwise;

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod access;
+mod archives;
 #[cfg(target_os = "linux")]
 mod crashes;
 #[cfg(target_os = "linux")]
@@ -19,6 +20,12 @@ use assert_cmd::assert::Assert;
 use assert_cmd::cargo::cargo_bin_cmd;
 use tempfile::TempDir;
 
+fn npy_bytes(kind: &str, column_major: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if column_major { "True" } else { "False" };
+    let header = format!("{:<245}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}"));
+    [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), data].concat()
+}
+
 struct Folder(TempDir);
 
 impl Folder {
@@ -34,10 +41,7 @@ impl Folder {
     }
 
     fn npy(&self, name: &str, kind: &str, column_major: bool, shape: &str, data: &[u8]) {
-        let order = if column_major { "True" } else { "False" };
-        let header =
-            format!("{:<245}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}"));
-        self.write(name, [b"\x93NUMPY\x01\x00\xf6\x00", header.as_bytes(), data].concat());
+        self.write(name, npy_bytes(kind, column_major, shape, data));
     }
 
     fn load<T: npyz::Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
@@ -84,7 +88,7 @@ fn outputs_keep_their_types_and_may_replace_inputs() {
 
 #[test]
 fn numbers_alone_give_a_number() {
-    assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8.0\n");
+    assert_eq!(Folder::new().output("run -e -x**2+pi x=-3 pi=1"), "result = -8\n");
     assert_eq!(Folder::new().output("run -e z*w z=(1-2j) w=1e1j"), "result = (20.0+10.0j)\n");
 }
 
@@ -93,7 +97,7 @@ fn a_fault_names_its_cause_and_changes_no_file() {
     let folder = Folder::new();
     folder.npy("two.npy", "<f8", false, "2,", &[0; 16]);
     let cases = [
-        (1, "y=1/(x-2) x=x.npy", "element 1: divide(1.0, 0.0) gave inf"),
+        (1, "y=1/(x-2) x=x.npy", "[1]: divide(1.0, 0.0) gave inf"),
         (1, "y=tanh(x) x=x.npy --profile exact", "`tanh` is outside the exact profile"),
         (1, "y=x+1 x=x.npy --memory 40", "the limit is 40"),
         (1, "y=x+1 x=x.npy --memory 0.0390625KiB", "the limit is 40"),
@@ -106,7 +110,7 @@ fn a_fault_names_its_cause_and_changes_no_file() {
         (2, "y=max(x,x) x=x.npy", "`maximum`"),
         (1, "y=sum(x*4e307) x=x.npy", "sum gave inf"),
         (1, "y=sum(x) x=x.npy --profile exact", "`sum` is outside the exact profile"),
-        (1, "y=x*1e38 x=x.npy --narrow float32", "element 2: 4e38 overflows when it is narrowed"),
+        (1, "y=x*1e38 x=x.npy --narrow float32", "[2]: 4e38 overflows when it is narrowed"),
         (2, "y=x x=x.npy --narrow x=float32", "`x`, which is not an output"),
         (2, "y=x x=x.npy --narrow int8", "float32, bfloat16"),
         (2, "y=floor(x*z) x=x.npy z=2j", "`floor` does not take complex values"),
@@ -172,5 +176,9 @@ fn emit_writes_every_host_target() {
         let assembly = folder.output(&format!("emit -e y=x/a --scalar a --target {target}"));
         assert!(assembly.contains(division) && assembly.contains("scalar \"a\""), "{assembly}");
     }
+    let assembly = folder.output("emit -e y=x/a+b --scalar a --type float32 --type b=uint8 --target avx2");
+    assert!(assembly.contains("vdivps ymm") && assembly.contains("vpmovzxbd"), "{assembly}");
+    assert!(folder.output("emit -e y=x --type y=float32 --target avx2").contains("vcvtpd2ps"));
+    folder.surestep("emit -e y=x --type z=int8 --target neon").code(2);
     folder.surestep("emit -e y=x --scalar z --target neon").code(2);
 }

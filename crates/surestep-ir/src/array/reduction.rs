@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Type;
+use crate::{Op, Scalar, Storage};
 
 /// The most elements of an axis that are combined before their result joins others. See [`Fold`].
 pub const BLOCK: usize = 512;
@@ -31,13 +31,24 @@ pub enum Fold {
 }
 
 impl Fold {
-    /// What a chain starts at.
-    pub const fn identity(self) -> f64 {
+    /// The operation that combines two integers. On floats, `minimum` differs from the fold for two zeros.
+    pub(crate) fn op(self) -> Op {
         match self {
+            Self::Add => Op::Add,
+            Self::Multiply => Op::Multiply,
+            Self::Minimum => Op::Minimum,
+        }
+    }
+
+    /// What a chain of this real type starts at.
+    pub fn identity(self, storage: Storage) -> Scalar {
+        let number = match self {
             Self::Add => 0.0,
             Self::Multiply => 1.0,
+            // For integers, the nearest value is the greatest.
             Self::Minimum => f64::INFINITY,
-        }
+        };
+        Scalar::from_f64(storage, number)
     }
 }
 
@@ -104,26 +115,3 @@ macro_rules! define {
 }
 
 with_reductions!(define);
-
-impl Reduction {
-    /// Whether its result is one of the elements, so that it has their type and needs at least one.
-    pub(crate) fn picks_an_element(self) -> bool {
-        self.recipe().fold == Fold::Minimum && !self.recipe().is_logical
-    }
-
-    /// Whether the result for complex numbers is that for each of their parts.
-    pub(crate) fn is_linear(self) -> bool {
-        self.recipe().fold == Fold::Add
-    }
-
-    /// `None` if it is the operand's.
-    pub(crate) fn result_type(self) -> Option<Type> {
-        if self.picks_an_element() {
-            None
-        } else if self.recipe().is_logical {
-            Some(Type::Boolean)
-        } else {
-            Some(Type::Number)
-        }
-    }
-}

@@ -2,11 +2,15 @@
 //!
 //! The functions use polynomials and no tables. A table in registers pays only with AVX-512, and the same bits
 //! everywhere means one algorithm everywhere. No result that is a number depends on the sign or payload of a NaN.
+//!
+//! float32 and float64 share each method and differ in its constants. Where 24 bits allow a shorter method, float32
+//! takes that: in `log`, `cosh`, `tanh`, `erf`, `sin` and `cos`.
 
 mod coefficients;
 mod erf;
 mod exact;
 mod exponential;
+mod format;
 mod hyperbolic;
 mod inverse_trigonometric;
 pub(crate) mod literal_power;
@@ -14,8 +18,9 @@ mod logarithm;
 mod pair;
 mod power;
 mod roots;
+#[cfg(test)]
+mod tests;
 mod trigonometric;
-pub(crate) mod widen;
 
 use surestep_float::with_default_mode;
 
@@ -24,8 +29,8 @@ use crate::primitive::Rounding;
 use crate::primitive::word::{Direct, Engine, Word};
 
 impl Op {
-    /// Its result on the first [`arity`](Self::arity) operands, with the bits that every back end gives. Truth values
-    /// are 0 and 1.
+    /// Its result on the first [`arity`](Self::arity) operands, with the bits that every back end gives. The operands are
+    /// float64, and truth values are 0 and 1. A shift, which only integers have, gives NaN.
     ///
     /// ```
     /// assert_eq!(surestep_ir::Op::Remainder.evaluate([-7.0, 3.0, 0.0]), 2.0);
@@ -40,7 +45,7 @@ impl Op {
     }
 }
 
-/// The primitives of an operation on the first [`arity`](Op::arity) operands. They define its bits.
+/// The primitives of an operation on floats of 32 or 64 bits. They define its bits.
 #[inline]
 pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
     match op {
@@ -51,9 +56,9 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::Reciprocal => 1.0 / a,
         Op::Sqrt => a.sqrt(),
         Op::Rsqrt => 1.0 / a.sqrt(),
-        Op::RoundBf16 => exact::round_to_digits(a, half::bf16::MANTISSA_DIGITS),
-        Op::RoundF32 if a.0.features().float32 => a.round_f32(),
-        Op::RoundF32 => exact::round_to_digits(a, f32::MANTISSA_DIGITS),
+        Op::RoundBf16 => exact::round_to_bfloat16(a),
+        Op::RoundF32 if a.is_single() => a,
+        Op::RoundF32 => a.narrow_float().widen_float(),
         Op::Add => a + b,
         Op::Subtract => a - b,
         Op::Multiply => a * b,
@@ -71,6 +76,8 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
         Op::NotEqual => (!a.equal(b)).number(),
         Op::And => (a.truth() & b.truth()).number(),
         Op::Or => (a.truth() | b.truth()).number(),
+        Op::Xor => (a.truth() & !b.truth() | !a.truth() & b.truth()).number(),
+        Op::LeftShift | Op::RightShift => a.lift(f64::NAN),
         Op::Not => (!a.truth()).number(),
         Op::Where => a.truth().select(b, c),
         Op::IsNan => a.is_nan().number(),
@@ -121,9 +128,14 @@ pub fn expand<E: Engine>(op: Op, [a, b, c]: [Word<E>; 3]) -> Word<E> {
     }
 }
 
-/// Horner's rule, with the constant term first.
+/// With the constant term first.
 fn polynomial<E: Engine>(x: Word<E>, coefficients: &[f64]) -> Word<E> {
-    let mut descending = coefficients.iter().rev();
-    let leading = x.lift(descending.next().copied().unwrap_or(0.0));
-    descending.fold(leading, |sum, &coefficient| sum.mul_add(x, coefficient))
+    horner(x, coefficients.iter().copied())
+}
+
+/// The same for coefficients that are worked out as they are needed.
+fn horner<E: Engine>(x: Word<E>, coefficients: impl DoubleEndedIterator<Item = f64>) -> Word<E> {
+    let mut descending = coefficients.rev();
+    let leading = x.lift(descending.next().unwrap_or(0.0));
+    descending.fold(leading, |sum, coefficient| sum.mul_add(x, coefficient))
 }

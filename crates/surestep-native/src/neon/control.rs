@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use surestep_pointwise::primitive::Width;
+
 use super::assembler::{FRAME, Neon, Transfer, emit};
 use crate::codegen::{Access, Array, Control, Label};
 
@@ -33,15 +35,13 @@ impl Neon {
             | Control::Jump(_)
             | Control::JumpIfRoom(..)
             | Control::JumpUnlessRoom(..)
-            | Control::CountDown { .. }
-            | Control::EnterColumn => self.refresh_pointers(),
-            Control::Rewind
-            | Control::SeekFromEnd(_)
-            | Control::SeekRoundedEnd(_)
-            | Control::SeekAligned(..)
-            | Control::EnterRow => self.has_stale_pointers = true,
+            | Control::Move(_)
+            | Control::CountDown { .. } => self.refresh_pointers(),
+            Control::Rewind | Control::SeekFromEnd(_) | Control::SeekRoundedEnd(_) | Control::SeekAligned(..) => {
+                self.has_stale_pointers = true
+            }
             Control::Advance(count) => self.advance_pointers(count),
-            Control::NextRows(..) | Control::SkipIfAligned(..) => {}
+            Control::NextRows(..) | Control::SkipIfAligned(..) | Control::EnterColumn => {}
         }
         match control {
             Control::Bind(label) => self.bind(label),
@@ -82,7 +82,12 @@ impl Neon {
                 self.add_strides(ADDRESS, ADDRESS, array.row_stride_word(), rows);
                 self.word(STORE_WORD, ADDRESS, array.word);
             }
-            Control::EnterRow | Control::EnterColumn => {}
+            Control::Move(array) => {
+                let pointer = self.base(Access::new(array, Width::Bits8, 0, 1));
+                self.add_strides(pointer, pointer, array.column_stride_word(), 1);
+                self.word(STORE_WORD, pointer, array.word);
+            }
+            Control::EnterColumn => {}
         }
     }
 
@@ -201,6 +206,7 @@ impl Neon {
 
     /// The register that an access's offset counts from. This may first work that address out.
     pub(super) fn base(&mut self, access: Access) -> u32 {
+        self.refresh_pointers();
         let resident =
             POINTERS.zip(&self.arrays).find(|(_, array)| **array == access.array).map(|(pointer, _)| pointer);
         if resident.is_none() {

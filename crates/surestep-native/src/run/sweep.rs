@@ -4,16 +4,15 @@
 use std::ops::Range;
 use std::ptr;
 
-use surestep_pointwise::{Interpreter, Part, Port, Refusal, Role, RunError};
+use surestep_pointwise::{Interpreter, Refusal, Role, RunError};
 
-use super::arrays::LINE_ELEMENTS;
 use super::{Arrays, with_words};
-use crate::codegen::Stores;
+use crate::codegen::{LONGEST_STRIDE, Stores};
 use crate::routine::Routine;
 use crate::variants::Variants;
 
-/// A multiple of every stride and of a cache line of numbers.
-pub(super) const GRAIN: usize = 128;
+/// A multiple of every stride and of a cache line of elements.
+pub(super) const GRAIN: usize = LONGEST_STRIDE;
 /// The words in a complex element.
 const WIDEST_WORDS: usize = 2;
 /// The most elements that go to a later pass before the earlier one is tried again.
@@ -58,14 +57,14 @@ impl<'a> Sweep<'a> {
         ready.is_some() || routine.prepare(workspace)
     }
 
-    /// Looks for an inexact integer from the lowest element that did not pass.
-    pub(crate) fn check_integers(&mut self, first: usize) -> Result<(), RunError> {
+    /// Looks for an unmet requirement from the lowest element that did not pass.
+    pub(crate) fn check_requirements(&mut self, first: usize) -> Result<(), RunError> {
         // SAFETY: the elements are in range, and the sweep has the only borrow of the arrays.
-        let read = |parameter, element| unsafe { self.arrays.read(Port { parameter, part: Part::Real }, element) };
-        self.variants.plan.check_integers(first..self.arrays.len, read)
+        let read = |port, element| unsafe { self.arrays.read(port, element) };
+        self.variants.plan.check_requirements(first..self.arrays.len, read)
     }
 
-    /// The account of an element that refused, whose inputs are exact and as they were.
+    /// The account of an element that refused, which meets the requirements and whose inputs are as they were.
     pub(crate) fn refusal(&mut self, element: usize, later_outputs_are_finite: impl FnOnce() -> bool) -> Refusal {
         assert!(element < self.arrays.len);
         let mut interpreter = Interpreter::new(&self.variants.plan);
@@ -134,8 +133,8 @@ impl<'a> Sweep<'a> {
         // SAFETY: every range below lies within the caller's. A streaming routine always starts on a cache line.
         unsafe {
             let wants_alignment = stores.streams() || end - start >= WORTH_ALIGNING;
-            let misaligned =
-                if wants_alignment { self.arrays.first_aligned.wrapping_sub(start) % LINE_ELEMENTS } else { 0 };
+            let Arrays { first_aligned, line_elements, .. } = *self.arrays;
+            let misaligned = if wants_alignment { first_aligned.wrapping_sub(start) & (line_elements - 1) } else { 0 };
             let aligned = (start + misaligned).min(end);
             while start < aligned {
                 let next = aligned.min(start + stride);

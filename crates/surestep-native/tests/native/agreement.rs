@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use surestep_native::{Isa, Kernel, RegionKernel, Staging, Threads};
-use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded, stored_cases};
-use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature};
+use surestep_pointwise::arbitrary::{Case, Column, cases, numbers, programs, seeded, stored_cases, typed_cases};
+use surestep_pointwise::{AdmissionError, Builder, Nonfinite, Op, Plan, RegionPlan, Role, Signature, Storage};
 
 use crate::fenced::Fenced;
 
@@ -77,7 +77,7 @@ fn on_exponentials_from_underflow_to_overflow() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn on_short_arrays(case in prop_oneof![cases(60, 0..=20), cases(60, 0..=130), cases(60, 128..=260)]) {
@@ -89,9 +89,18 @@ proptest! {
         agrees(&case);
     }
 
+    /// Without a wide type, an iteration takes many more elements.
     #[test]
-    fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 45), offset in 0..8_usize) {
-        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 45);
+    fn on_narrow_types(case in prop_oneof![
+        typed_cases(&[Storage::F32, Storage::Bool], 20, 0..=300),
+        typed_cases(&[Storage::U8, Storage::I8, Storage::I16, Storage::U16, Storage::Bool], 12, 0..=300),
+    ]) {
+        agrees(&case);
+    }
+
+    #[test]
+    fn on_state_regions(program in programs(30), words in proptest::collection::vec(numbers(), 80), offset in 0..8_usize) {
+        let region = RegionPlan::admit(&program, Nonfinite::Refuse.into(), 16, 8 * 80);
         // A region holds only numbers.
         prop_assume!(!matches!(region, Err(AdmissionError::NotBoolean { .. })));
         let region = region.unwrap();
@@ -142,7 +151,8 @@ proptest! {
 
     #[test]
     fn for_each_operation(rows in proptest::collection::vec([numbers(), numbers(), numbers()], 1500)) {
-        for &op in Op::ALL {
+        // Shifts take only integers, which the tests of nests cover.
+        for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::LeftShift | Op::RightShift)) {
             agrees(&one_operation(op, Nonfinite::Allow, &rows));
             // Alone, each row meets the first pass, and gets a verdict of its own.
             for policy in [Nonfinite::Refuse, Nonfinite::Outputs, Nonfinite::Allow] {

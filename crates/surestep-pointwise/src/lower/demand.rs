@@ -1,9 +1,10 @@
-//! Which values matter, and in which lanes: a rare argument on the unchosen side of a `where` needs no later pass.
+//! Which values matter, and in which lanes: on the unchosen side of a `where`, neither a rare argument nor an integer
+//! overflow needs a later pass.
 
 use super::recorder::Recorder;
 use super::{Lanes, Value};
-use crate::Op;
-use crate::formula::{Formula, Function, Term, TermId};
+use crate::formula::{Formula, Term, TermId};
+use crate::{Function, Op};
 
 /// Deeper sides count as their parent, which keeps the search for a common scope short.
 const MAX_DEPTH: u8 = 16;
@@ -29,13 +30,16 @@ impl<'r> Demand<'r> {
         let scope = |parent, depth| Scope { parent, depth, rare_lanes: recorder.no_lanes() };
         let homes = vec![None; formula.terms().len()];
         let mut demand = Self { scopes: vec![scope(EVERYWHERE, 0)], homes, sides: Default::default() };
-        for root in formula.stores.iter().map(|store| store.term).chain(formula.judged.iter().copied()) {
+        let stored = formula.stores.iter().map(|store| &store.term);
+        for &root in stored.chain(&formula.judged).chain(&formula.required) {
             demand.use_in(root, EVERYWHERE);
         }
         for (id, term) in formula.numbered_terms().rev() {
             let Some(home) = demand.home(id) else { continue };
             let (mut scopes, depth) = ([home; 3], demand.scopes[home].depth);
-            if matches!(term, Term::Apply(Function::Op(Op::Where), _)) && depth < MAX_DEPTH {
+            if matches!(term, Term::Apply(operation, _) if operation.function == Function::Op(Op::Where))
+                && depth < MAX_DEPTH
+            {
                 let first = demand.scopes.len();
                 demand.scopes.extend([scope(home, depth + 1), scope(home, depth + 1)]);
                 demand.sides.insert(id, first);
@@ -50,7 +54,12 @@ impl<'r> Demand<'r> {
         self.home(term).is_some()
     }
 
-    /// Notes the lanes that the expansion of `term` left out. Call this in order.
+    /// Whether it is used on only one side of some `where`.
+    pub(super) fn is_guarded(&self, term: TermId) -> bool {
+        self.home(term) != Some(EVERYWHERE)
+    }
+
+    /// Notes the lanes in which `term` needs a later pass. Call this in order.
     pub(super) fn collect_rare_lanes(&mut self, term: TermId, first_operand: Value<'r>, mut lanes: Lanes<'r>) {
         if let Some(&side) = self.sides.get(&term) {
             let chosen = first_operand.truth();
@@ -60,7 +69,7 @@ impl<'r> Demand<'r> {
         self.scopes[home].rare_lanes = self.scopes[home].rare_lanes | lanes;
     }
 
-    /// The lanes where a value that matters was left out.
+    /// The lanes where a value that matters needs a later pass.
     pub(super) fn rare_lanes(&self) -> Lanes<'r> {
         self.scopes[EVERYWHERE].rare_lanes
     }

@@ -1,0 +1,156 @@
+//! The outer loops of a product, and the choice of what to pack.
+//!
+//! From the outside in, they take some columns, one block of terms, and a few rows. The right operand's piece then stays
+//! in the second-level cache while every row of the left one passes it. A tile reads each of its rows of the left
+//! operand straight through, so a row-major one needs no packing.
+
+use surestep_pointwise::Storage;
+use surestep_pointwise::ir::PRODUCT_BLOCK;
+use surestep_pointwise::product::Packing;
+
+use super::cuts::{Registers, pieces};
+use super::pack::Pack;
+use super::terms::Terms;
+use super::tiles::Tiles;
+use super::{Matrices, ProductBlock};
+use crate::CompileError;
+use crate::codegen::product::{Form, Mode};
+
+pub(super) type Result = std::result::Result<(), CompileError>;
+
+/// A transposed right operand is packed if more rows than this use it.
+const MOST_ROWS_TRANSPOSING: usize = 4;
+/// An operand with a long stride between its terms is packed if more rows or columns than this use it.
+const MOST_USES_UNPACKED: usize = 16;
+/// In bytes. A block of terms at no longer a stride is spread over the cache as well as a packed one.
+const SHORT_STRIDE: usize = 1024;
+/// An operand with more bytes than this is unlikely to be in the second-level cache.
+const CACHED_BYTES: usize = 512 << 10;
+/// Small products are taken in groups of about this many bytes, which stay in the innermost cache.
+const GROUP_BYTES: usize = 16 << 10;
+
+/// What the pieces of a product are handed to, in order.
+pub(super) trait Worker {
+    fn pack(&mut self, pack: &Pack) -> Result;
+    fn multiply(&mut self, tiles: &Tiles) -> Result;
+    /// Adds `count` contiguous totals in ascending order, and stores that.
+    fn add_up(&mut self, totals: *const u8, count: usize, result: *mut u8);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Blocking {
+    pub(super) registers: Registers,
+    /// The type of the result.
+    pub(super) storage: Storage,
+    /// For the left operand and the right, whether its own type is narrower.
+    pub(super) is_widened: [bool; 2],
+    /// The left operand here is the caller's right one.
+    pub(super) is_swapped: bool,
+    pub(super) packing: *mut u8,
+}
+
+/// How the tiles of a product read their operands.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub(super) form: Form,
+    pub(super) packs_left: bool,
+    pub(super) packs_right: bool,
+    pub(super) prefetches: bool,
+}
+
+impl Blocking {
+    /// Goes through a block whose extents are all at least 1.
+    #[inline]
+    pub(super) fn product(&self, block: &ProductBlock, worker: &mut impl Worker) -> Result {
+        if self.is_dots(block) {
+            return self.dots(block, worker);
+        }
+        // Lanes go along the columns, so those should be many, and must be contiguous in the result.
+        let has_contiguous_rows = self.is_contiguous(block.columns, block.result.column_stride);
+        let has_contiguous_columns = self.is_contiguous(block.rows, block.result.row_stride);
+        if has_contiguous_columns && (block.columns == 1 || !has_contiguous_rows && block.rows > 1) {
+            let is_widened = [self.is_widened[1], self.is_widened[0]];
+            Self { is_widened, is_swapped: true, ..*self }.matrices(&block.transposed(), worker)
+        } else if has_contiguous_rows {
+            self.matrices(block, worker)
+        } else {
+            (0..block.columns).try_for_each(|column| {
+                let [right, result] = [block.right, block.result].map(|matrices| matrices.at(0, 0, column));
+                self.matrices(&ProductBlock { columns: 1, right, result, ..*block }, worker)
+            })
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_contiguous(&self, extent: usize, stride: isize) -> bool {
+        extent == 1 || stride == self.storage.width() as isize
+    }
+
+    #[inline]
+    fn reading(&self, &ProductBlock { rows, columns, depth, left, right, .. }: &ProductBlock) -> Reading {
+        let lies = |operand: usize, extent, stride| !self.is_widened[operand] && self.is_contiguous(extent, stride);
+        let is_near = |uses: usize, stride: isize| uses <= MOST_USES_UNPACKED || stride.unsigned_abs() <= SHORT_STRIDE;
+        let (left_lies, right_lies) = (lies(0, depth, left.column_stride), lies(1, columns, right.column_stride));
+        if !right_lies && rows <= MOST_ROWS_TRANSPOSING && lies(1, depth, right.row_stride) {
+            let is_dense = depth <= PRODUCT_BLOCK && right.column_stride == (depth * self.storage.width()) as isize;
+            let prefetches = is_dense && depth >= self.registers.lanes && self.is_far(depth, columns);
+            return Reading { form: Form::RightTransposed, packs_left: !left_lies, packs_right: false, prefetches };
+        }
+        let packs_right = !(right_lies && is_near(rows, right.row_stride));
+        if !left_lies && lies(0, rows, left.row_stride) && is_near(columns, left.column_stride) {
+            return Reading { form: Form::LeftTransposed, packs_left: false, packs_right, prefetches: false };
+        }
+        // The hardware finds rows by itself where they follow one another without a gap.
+        let prefetches = depth > PRODUCT_BLOCK && rows > MOST_USES_UNPACKED;
+        Reading { form: Form::RowMajor, packs_left: !left_lies, packs_right, prefetches }
+    }
+
+    #[inline]
+    fn is_far(&self, rows: usize, columns: usize) -> bool {
+        rows.saturating_mul(columns).saturating_mul(self.storage.width()) > CACHED_BYTES
+    }
+
+    /// Goes through a block whose result has contiguous rows.
+    fn matrices(&self, block: &ProductBlock, worker: &mut impl Worker) -> Result {
+        let &ProductBlock { batch, rows, columns, depth, left, right, result } = block;
+        let (reading, packing) = (self.reading(block), Packing::new(rows, columns, depth, self.storage));
+        let lies = !reading.packs_left && !reading.packs_right;
+        let has_long_rows = !reading.form.transposes() && columns * self.storage.width() > SHORT_STRIDE;
+        if lies && has_long_rows && rows <= MOST_USES_UNPACKED && self.is_far(depth, columns) {
+            return self.few_rows(block, reading, &packing, worker);
+        }
+        let mut group = 1;
+        if batch > 1 && lies {
+            let elements = (rows + columns).saturating_mul(depth).saturating_add(rows * columns);
+            group = (GROUP_BYTES / self.storage.width() / elements).max(1);
+        }
+        let most_columns = match reading.form {
+            // Each column is read straight through.
+            Form::RightTransposed if depth > PRODUCT_BLOCK => {
+                self.registers.columns(reading.form, rows, columns).extent()
+            }
+            _ if rows <= MOST_ROWS_TRANSPOSING && !reading.packs_right => columns,
+            _ => packing.columns,
+        };
+        for (matrix, batch) in pieces(batch, group) {
+            for (column, columns) in pieces(columns, most_columns) {
+                let cut = self.registers.columns(reading.form, rows, columns);
+                for (term, depth) in pieces(depth, PRODUCT_BLOCK) {
+                    let (left, right) = (left.at(matrix, 0, term), right.at(matrix, term, column));
+                    let piece =
+                        ProductBlock { batch, rows, columns, depth, left, right, result: result.at(matrix, 0, column) };
+                    let mode = Mode::of_block(term);
+                    self.terms(&Terms { piece, reading, packing: &packing, columns: &cut, mode }, worker)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A row-major matrix in the packing buffer.
+    #[inline]
+    pub(super) fn packed(&self, offset: usize, row_bytes: usize) -> Matrices {
+        let (row_stride, column_stride) = (row_bytes as isize, self.storage.width() as isize);
+        Matrices { address: self.packing.wrapping_add(offset), batch_stride: 0, row_stride, column_stride }
+    }
+}
