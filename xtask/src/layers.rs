@@ -41,10 +41,11 @@ const LAYERS: &[(&str, &[&str])] = &[
         ],
     ),
     ("cli", &["surestep"]),
+    ("python", &["surestep"]),
 ];
 
 pub(crate) fn check(shell: &Shell) -> Result<()> {
-    let faults: Vec<_> = workspace::published(shell)?
+    let faults: Vec<_> = workspace::shipped(shell)?
         .iter()
         .flat_map(|package| {
             let local = package.dependencies.iter().filter(|dependency| dependency.path.is_some());
