@@ -10,7 +10,8 @@ const LINTS: [&str; 2] = ["-Dclippy::disallowed_methods", "-Dclippy::modulo_arit
 
 pub(crate) fn check(shell: &Shell) -> Result<()> {
     let packages = workspace::shipped(shell)?;
-    let libraries = packages.iter().filter(|package| package.targets.iter().any(|target| target.is_lib() || target.is_cdylib()));
+    let libraries =
+        packages.iter().filter(|package| package.targets.iter().any(|target| target.is_lib() || target.is_cdylib()));
     let libraries = libraries.map(|package| format!("--package={}", package.name));
     Ok(cmd!(shell, "cargo clippy --locked --lib {libraries...} -- {LINTS...}").run()?)
 }

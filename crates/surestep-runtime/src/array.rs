@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use surestep_cpu::{AllocError, Buffer, DomainId, ElementType, Pool, logical_bytes};
 use surestep_ir::{Element, ElementVisitor, Layout, Slice, SliceMut, Storage, bf16, f16};
 
+use crate::value::Form;
 use crate::{StepError, View};
 
 /// Elements of any [`Storage`], in the memory of one CPU domain. Those that a step makes are in row-major order.
@@ -73,6 +74,18 @@ impl Array {
 
     pub(crate) fn adopted<T: Element>(elements: Vec<T>, layout: Layout) -> Self {
         Self { layout, storage: T::STORAGE, domain: None, memory: Box::new(elements), is_known_finite: false.into() }
+    }
+
+    /// Becomes an array of this form in the memory that it has, if that is enough and not far too much.
+    pub(crate) fn take_form(&mut self, form: &Form, pool: &Pool) -> bool {
+        const MOST_SPARE_BYTES: usize = 1 << 20;
+        let spare = self.read().bytes().len().checked_sub(form.layout.len().saturating_mul(form.storage.width()));
+        let suits = (self.storage, self.domain) == (form.storage, Some(pool.domain().id()))
+            && spare.is_some_and(|spare| spare <= MOST_SPARE_BYTES);
+        if suits {
+            self.layout.clone_from(&form.layout);
+        }
+        suits
     }
 
     /// Its memory and where the elements lie in it, or else itself if they are of another type.

@@ -2,31 +2,38 @@
 
 use surestep_ir::typed::{Kind, Label, TypedProgram, Value as TypedValue};
 use surestep_ir::{
-    AdmissionError, Elaborated, Function, Given, Interface, Layout, Nonfinite, Operation, Outcome, Program, Rules,
+    AdmissionError, Elaborated, Function, Interface, Layout, Nonfinite, Operation, Outcome, Program, Rules, Scalar,
     Storage,
 };
 use surestep_plan::{self as plan, Home, Request};
 
+use crate::StepError;
 use crate::execute::{Halt, List};
 use crate::state::Key;
 use crate::value::Form;
-use crate::{State, StepError, Value};
 
-/// An [`Output`](crate::Output) that a step keeps.
+/// An output that is asked for.
 #[derive(Debug)]
 pub(crate) struct Wanted {
     pub(crate) key: Key,
+    /// The type of the place that it goes to.
+    pub(crate) storage: Option<Storage>,
+    /// As for [`Output::narrowed`](crate::Output::narrowed).
     pub(crate) narrowed: Option<Storage>,
     pub(crate) is_streamed: bool,
 }
 
-/// What a step computes, whatever its inputs are.
-#[derive(Debug)]
-pub(crate) struct Recipe {
-    pub(crate) program: Program,
-    pub(crate) wanted: Vec<Wanted>,
-    /// It also publishes every name that the program assigns or changes.
-    pub(crate) publishes_changes: bool,
+impl Wanted {
+    pub(crate) fn named(key: Key) -> Self {
+        Self { key, storage: None, narrowed: None, is_streamed: false }
+    }
+}
+
+/// An input that is offered.
+pub(crate) struct Given {
+    pub(crate) port: Port,
+    /// The value of a plain real number.
+    pub(crate) value: Option<Scalar>,
 }
 
 /// An input or an output.
@@ -48,63 +55,22 @@ pub(crate) struct Binding {
     pub(crate) nonfinite: Nonfinite,
 }
 
-fn given<'a>(name: &'a str, value: &'a Value<'_>) -> Given<'a> {
-    let (storage, shape, is_row_major) = (value.storage(), value.shape(), value.is_row_major());
-    Given { name, storage, shape, is_row_major, is_weak: value.is_weak(), value: value.plain() }
-}
-
-impl Recipe {
-    fn elaborate(&self, inputs: &[Given<'_>], rules: Rules) -> Result<Elaborated, AdmissionError> {
-        let outputs: List<_> =
-            self.wanted.iter().map(|output| surestep_ir::Wanted { name: &output.key.name, storage: None }).collect();
-        self.program.elaborate(&Interface { inputs, outputs: &outputs, adds_changed: self.publishes_changes }, rules)
+/// With `adds_changed`, every name that the program assigns or changes is an output too.
+pub(crate) fn elaborate(
+    program: &Program,
+    given: &[Given],
+    wanted: &[Wanted],
+    adds_changed: bool,
+    rules: Rules,
+) -> Result<Elaborated, AdmissionError> {
+    let mut inputs = List::new();
+    for &Given { port: Port { ref key, ref form }, value } in given {
+        let (storage, shape, is_row_major) = (form.storage, &form.layout.shape, form.layout.as_range().is_some());
+        inputs.push(surestep_ir::Given { name: &key.name, storage, shape, is_row_major, is_weak: form.is_weak, value });
     }
-
-    /// The same error, with a hint from among all the names that `state` has.
-    #[cold]
-    fn with_hint(&self, error: AdmissionError, state: &State<'_>, rules: Rules) -> AdmissionError {
-        if !matches!(error, AdmissionError::Unbound { .. }) {
-            return error;
-        }
-        let mut all: Vec<_> = state.iter().map(|(name, value)| given(name, value)).collect();
-        all.sort_by_key(|input| input.name);
-        self.elaborate(&all, rules).err().unwrap_or(error)
-    }
-
-    pub(crate) fn bind(&self, state: &State<'_>, rules: Rules) -> Result<Binding, StepError> {
-        let (mut inputs, mut givens) = (vec![], List::new());
-        for slot in self.program.slots().iter().filter(|slot| slot.is_input()) {
-            if let Some(value) = state.get(slot.name()) {
-                inputs.push(Port { key: Key::new(slot.name()), form: value.form() });
-                givens.push(given(slot.name(), value));
-            }
-        }
-        let Elaborated { mut program, outputs: outcomes, pinned, .. } =
-            self.elaborate(&givens, rules).map_err(|error| self.with_hint(error, state, rules))?;
-        for position in pinned {
-            inputs[position].form.pinned = givens[position].value;
-        }
-
-        let (mut outputs, mut planned_outputs) = (vec![], vec![]);
-        for (position, mut outcome) in outcomes.into_iter().enumerate() {
-            let (key, wanted) = (Key::new(self.program.name(outcome.slot)), self.wanted.get(position));
-            if let Some(storage) = wanted.and_then(|wanted| wanted.narrowed) {
-                narrow(&mut program, &mut outcome, &key.name, storage)?;
-            }
-            let Outcome { parts, storage, shape, is_weak, .. } = outcome;
-            let is_streamed = wanted.is_some_and(|wanted| wanted.is_streamed);
-            let form = Form { is_weak, is_streamed, ..Form::in_memory(Layout::row_major(&shape), storage) };
-            outputs.push(Port { key, form });
-            planned_outputs.push(plan::Output { is_streamed, ..plan::Output::checked(&parts, storage) });
-        }
-        let planned_input = |Port { form, .. }: &Port| plan::Input {
-            layout: form.layout.clone(),
-            storage: form.storage,
-            is_streamed: form.is_streamed,
-        };
-        let planned_inputs = inputs.iter().map(planned_input).collect();
-        Ok(Binding { program, inputs, outputs, planned_inputs, planned_outputs, nonfinite: rules.nonfinite })
-    }
+    let outputs: List<_> =
+        wanted.iter().map(|output| surestep_ir::Wanted { name: &output.key.name, storage: output.storage }).collect();
+    program.elaborate(&Interface { inputs: &inputs, outputs: &outputs, adds_changed }, rules)
 }
 
 /// Rounds an output to `storage`. The rest of the program still sees the unrounded value.
@@ -133,6 +99,51 @@ fn bytes(ports: &[Port]) -> u64 {
 }
 
 impl Binding {
+    /// `given` has only names that the program reads. The rest is as for [`elaborate`].
+    pub(crate) fn new(
+        source: &Program,
+        mut given: Vec<Given>,
+        wanted: &[Wanted],
+        adds_changed: bool,
+        rules: Rules,
+    ) -> Result<Self, StepError> {
+        let Elaborated { mut program, outputs: outcomes, pinned, .. } =
+            elaborate(source, &given, wanted, adds_changed, rules)?;
+        for position in pinned {
+            given[position].port.form.pinned = given[position].value;
+        }
+        let (mut outputs, mut planned_outputs) = (vec![], vec![]);
+        for (position, mut outcome) in outcomes.into_iter().enumerate() {
+            let (key, wanted) = (Key::new(source.name(outcome.slot)), wanted.get(position));
+            if let Some(storage) = wanted.and_then(|wanted| wanted.narrowed) {
+                narrow(&mut program, &mut outcome, &key.name, storage)?;
+            }
+            let Outcome { parts, storage, shape, is_weak, .. } = outcome;
+            let is_streamed = wanted.is_some_and(|wanted| wanted.is_streamed);
+            let form = Form { is_weak, is_streamed, ..Form::in_memory(Layout::row_major(&shape), storage) };
+            outputs.push(Port { key, form });
+            planned_outputs.push(plan::Output { is_streamed, ..plan::Output::checked(&parts, storage) });
+        }
+        let inputs = given.into_iter().map(|given| given.port).collect();
+        Ok(Self::of(program, inputs, outputs, planned_outputs, rules.nonfinite))
+    }
+
+    pub(crate) fn of(
+        program: TypedProgram,
+        inputs: Vec<Port>,
+        outputs: Vec<Port>,
+        planned_outputs: Vec<plan::Output>,
+        nonfinite: Nonfinite,
+    ) -> Self {
+        let planned_input = |Port { form, .. }: &Port| plan::Input {
+            layout: form.layout.clone(),
+            storage: form.storage,
+            is_streamed: form.is_streamed,
+        };
+        let planned_inputs = inputs.iter().map(planned_input).collect();
+        Self { program, inputs, outputs, planned_inputs, planned_outputs, nonfinite }
+    }
+
     /// The request for the step itself.
     pub(crate) fn request(&self) -> Request<'_> {
         Request {

@@ -154,6 +154,30 @@ pub enum StepError {
         /// How many sinks there are.
         given: usize,
     },
+    /// Not one argument for each name of a [`SharedStep`](crate::SharedStep).
+    #[error("the step takes {expected} arguments, but was given {given}")]
+    Arguments {
+        /// How many names it has.
+        expected: usize,
+        /// How many arguments there are.
+        given: usize,
+    },
+    /// A name that the program only assigns has an argument that cannot be written.
+    #[error("`{name}` is an output, so its argument must be `&mut`")]
+    ReadOnly {
+        /// The name.
+        name: String,
+    },
+    /// An output does not have the shape of its argument.
+    #[error("`{name}` has shape {shape:?}, so it cannot be stored in an array of shape {given:?}")]
+    Destination {
+        /// The output.
+        name: String,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// That of the argument.
+        given: Vec<usize>,
+    },
     /// A [`Source`](crate::Source) or a [`Sink`](crate::Sink) failed.
     #[error("cannot transfer `{name}`")]
     Io {
@@ -181,6 +205,18 @@ pub enum StepError {
         limit: u64,
         /// What takes the most, with the bytes of each.
         largest: Vec<(String, u64)>,
+    },
+    /// The step would fit alone, but what holds the memory cannot end before it does.
+    #[error(
+        "the step needs {needed} bytes, but {held} of the limit of {limit} are held by work that is waiting for it"
+    )]
+    MemoryHeld {
+        /// The bytes that it asked for, with those of its inputs.
+        needed: u64,
+        /// The bytes that are leased.
+        held: u64,
+        /// The limit.
+        limit: u64,
     },
     /// The buffers were not admitted for a reason other than their size.
     #[error(transparent)]

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::Serialize;
-use surestep_cpu::{Pool, Resolution};
 use surestep_plan::{Kernel, Pass, Summary};
 
 use crate::prepared::Prepared;
@@ -89,12 +88,8 @@ pub struct StageReport {
 }
 
 impl Explanation {
-    pub(crate) fn new(
-        runtime: &Runtime,
-        prepared: &Prepared,
-        pool: &Pool,
-        resolution: Resolution,
-    ) -> Result<Self, StepError> {
+    pub(crate) fn new(runtime: &Runtime, prepared: &mut Prepared) -> Result<Self, StepError> {
+        let (pool, resolution) = prepared.place(runtime)?;
         let (schedule, memory, limit_bytes) =
             (&prepared.executable.schedule, prepared.memory(), runtime.memory_limit());
         let passes = reports(schedule.passes());

@@ -123,23 +123,26 @@
 //!   element has been tainted. If the taint has spread from cell to cell, it skips to the first cell that went bad in the
 //!   arrays that its own depends on. Each skip runs the loop a few more times, however many rounds it has.
 
-// Only running a schedule and `ndarray` views with gaps need it.
+// Only the files that work on bare addresses need it.
 #![deny(unsafe_code)]
 
-mod admission;
 mod array;
 mod binding;
+mod cache;
+mod copy;
 mod diagnose;
 mod error;
 mod execute;
 mod explain;
 mod foreign;
+mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod output;
-mod patch;
 mod prepared;
+mod region;
 mod runtime;
+mod shared;
 mod state;
 mod step;
 mod store;
@@ -153,6 +156,7 @@ pub use explain::{Explanation, PassKind, PassReport, StageReport};
 pub use foreign::{Foreign, ViewMut};
 pub use output::{Output, OutputForm};
 pub use runtime::Runtime;
+pub use shared::{Argument, Arguments, AsArgument, SharedStep};
 pub use state::State;
 pub use step::Step;
 pub use stream::{Order, Sink, Source};

@@ -1,29 +1,29 @@
-//! Everything of a step that depends on the forms of its inputs: its schedule, its domain and its memory.
+//! Everything of a step that depends on the forms of its inputs: its schedule, its code and its domain.
 
 use surestep_cpu::{Input, Pool, Resolution};
-use surestep_ir::{Nonfinite, Storage};
-use surestep_plan::{Budget, Memory};
+use surestep_plan::{Budget, Memory, Request};
 
-use crate::admission::admit;
-use crate::binding::{Binding, Port};
+use crate::binding::Binding;
 use crate::diagnose::Inquiry;
-use crate::execute::{Destination, Executable, Halt, List, Workspace};
-use crate::value::{Elements, Form};
-use crate::{Array, Runtime, Sink, State, StepError, Value};
+use crate::execute::{Destination, Executable, Halt, List, Workers};
+use crate::memory::{Buffers, Need, Release, admit};
+use crate::value::Elements;
+use crate::{Runtime, StepError};
 
 /// Explaining a refusal seldom needs more than this beyond what the step itself does.
 const ROOM_TO_DIAGNOSE: u64 = 64 << 20;
+/// Beside its program's values, a plan takes about as much memory as this many more would.
+const FIXED_WEIGHT: usize = 12;
 
 #[derive(Debug)]
 pub(crate) struct Prepared {
     pub(crate) binding: Binding,
     pub(crate) executable: Executable,
+    workers: Workers,
     /// `None` if the inputs' domains have changed since it was worked out.
-    resolution: Option<Resolution>,
-    /// Made once it has been admitted, in the domain of the outputs.
-    workspace: Option<Workspace>,
-    /// A value for each output, to be written and then swapped in.
-    pub(crate) aside: Vec<Value<'static>>,
+    pub(crate) resolution: Option<Resolution>,
+    /// If each output is handed over as an array.
+    pub(crate) need: Need,
 }
 
 /// Why a run's outputs must not be published.
@@ -39,26 +39,23 @@ impl From<StepError> for Failure {
     }
 }
 
+/// Plans a request on the inputs of `binding`, within what they and its outputs leave of the limit.
+pub(crate) fn compile(runtime: &Runtime, binding: &Binding, request: Request<'_>) -> Result<Executable, StepError> {
+    let bytes = runtime.memory_limit().saturating_sub(binding.input_bytes()).saturating_sub(binding.output_bytes());
+    Executable::new(runtime, request.plan(Budget { threads: runtime.most_threads(), bytes })?)
+}
+
 impl Prepared {
     pub(crate) fn new(runtime: &Runtime, binding: Binding) -> Result<Self, StepError> {
-        let bytes = runtime.memory_limit().saturating_sub(binding.input_bytes()).saturating_sub(binding.output_bytes());
-        let schedule = binding.request().plan(Budget { threads: runtime.most_threads(), bytes })?;
-        let executable = Executable::new(runtime, schedule)?;
-        let aside = binding.outputs.iter().map(|_| Value::Number(0.0)).collect();
-        Ok(Self { binding, executable, resolution: None, workspace: None, aside })
+        let executable = compile(runtime, &binding, binding.request())?;
+        let work = executable.schedule.memory().total_bytes();
+        let need = Need { work, arrays: binding.output_bytes(), inputs: binding.input_bytes() };
+        Ok(Self { binding, workers: executable.workers(), executable, resolution: None, need })
     }
 
-    /// Adds the elements of each input to `found`, as long as they have the forms that were planned for.
-    #[inline]
-    pub(crate) fn find_inputs<'s>(&mut self, state: &'s State<'_>, found: &mut List<Elements<'s>>) -> bool {
-        for Port { key, form } in &mut self.binding.inputs {
-            let Some(value) = state.find(key).filter(|value| value.has_form(form)) else { return false };
-            if value.domain() != form.domain {
-                (form.domain, self.resolution) = (value.domain(), None);
-            }
-            found.push(value.read());
-        }
-        true
+    /// A measure of its size in a cache, in which one stands for some hundreds of bytes.
+    pub(crate) fn weight(&self) -> usize {
+        FIXED_WEIGHT + self.binding.program.values().len()
     }
 
     /// The domain for the inputs last found.
@@ -93,100 +90,51 @@ impl Prepared {
         admit(buffers.into_iter(), limit)
     }
 
-    /// Fills [`aside`](Self::aside) and the sinks.
+    /// Sees that `buffers` hold what a run needs, and gives the pool that it runs on.
+    #[inline]
+    pub(crate) fn equip<'r>(
+        &mut self,
+        runtime: &'r Runtime,
+        buffers: &mut Buffers,
+        need: Need,
+    ) -> Result<&'r Pool, StepError> {
+        let pool = self.place(runtime)?.0;
+        if !buffers.suit(need, pool) {
+            self.admit(runtime.memory_limit())?;
+            buffers.make(runtime, need, pool)?;
+        }
+        Ok(pool)
+    }
+
+    /// The thread must be in the default floating-point mode.
     #[inline]
     pub(crate) fn run(
         &mut self,
-        runtime: &Runtime,
+        pool: &Pool,
+        work: &mut [u8],
         inputs: &[Elements<'_>],
-        sinks: &[&dyn Sink],
+        outputs: &mut [Destination<'_>],
     ) -> Result<(), Failure> {
-        let pool = self.place(runtime)?.0;
-        let domain = pool.domain().id();
-        if self.workspace.as_ref().is_none_or(|workspace| workspace.domain() != domain) {
-            self.allocate(pool, runtime.memory_limit())?;
-        }
-        let (mut destinations, mut sinks) = (List::new(), sinks.iter());
-        for (value, Port { form, .. }) in self.aside.iter_mut().zip(&self.binding.outputs) {
-            if form.is_streamed {
-                destinations.push(Destination::Sink(*sinks.next().expect("the sinks have been counted")));
-                continue;
-            }
-            if !value.has_form(form) || value.domain().is_some_and(|own| own != domain) {
-                renew(value, form, pool)?;
-            }
-            destinations.push(Destination::Memory(value.write()));
-        }
-        let workspace = self.workspace.as_mut().expect("it was just made");
-        match self.executable.run(pool, workspace, inputs, &mut destinations) {
+        match self.executable.run(pool, &mut self.workers, work, inputs, outputs) {
             Ok(()) => Ok(()),
             Err(Halt::Failed) => Err(Failure::Element),
             Err(halt) => Err(self.binding.error_for(halt).into()),
         }
     }
 
-    /// Swaps the first `count` outputs of a run that has passed into `state`, apart from streamed ones.
-    #[inline]
-    pub(crate) fn publish(&mut self, count: usize, state: &mut State<'_>) {
-        let is_checked = self.binding.nonfinite != Nonfinite::Allow;
-        for (value, Port { key, form }) in self.aside[..count].iter_mut().zip(&mut self.binding.outputs) {
-            if form.is_streamed {
-                continue;
-            }
-            if let Value::Array(array) = value {
-                array.set_known_finite(is_checked);
-            }
-            match (state.find_mut(key), value) {
-                (Some(Value::Array(old)), Value::Array(new)) => std::mem::swap(old, new),
-                (Some(old), new) => *old = std::mem::replace(new, Value::Number(0.0)),
-                (None, new) => drop(state.set(&key.name, std::mem::replace(new, Value::Number(0.0)))),
-            }
-        }
-    }
-
+    /// Finds out why some element does not pass. Where memory is short, that takes the place of the step's `buffers`.
     #[cold]
-    fn allocate(&mut self, pool: &Pool, limit: u64) -> Result<(), StepError> {
-        self.workspace = None;
-        self.admit(limit)?;
-        self.workspace = Some(self.executable.workspace(pool)?);
-        Ok(())
-    }
-
-    /// Frees its buffers. The next run makes them again.
-    pub(crate) fn release(&mut self) {
-        self.workspace = None;
-        self.aside.fill_with(|| Value::Number(0.0));
-    }
-
-    /// Finds out why some element does not pass.
-    #[cold]
-    pub(crate) fn diagnose(&mut self, runtime: &Runtime, inputs: &[Elements<'_>]) -> StepError {
+    pub(crate) fn diagnose(&mut self, runtime: &Runtime, buffers: &mut Buffers, inputs: &[Elements<'_>]) -> StepError {
         let pool = match self.place(runtime) {
             Ok((pool, _)) => pool,
             Err(error) => return error,
         };
-        let own = self.memory().total_bytes().saturating_add(self.binding.output_bytes());
-        let mut free = runtime.memory_limit().saturating_sub(self.binding.input_bytes());
-        if free.saturating_sub(own) < own.saturating_add(ROOM_TO_DIAGNOSE) {
-            self.release();
-        } else {
-            free -= own;
+        let Need { work, arrays, inputs: input_bytes } = self.need;
+        let mut free = runtime.memory.free().saturating_sub(input_bytes);
+        if free < (work + arrays).saturating_add(ROOM_TO_DIAGNOSE) {
+            buffers.release();
+            free = runtime.memory_limit().saturating_sub(input_bytes);
         }
         Inquiry::new(runtime, pool, &self.binding, inputs, free).explain()
     }
-}
-
-/// Makes `value` fit to receive an output.
-#[inline(never)]
-fn renew(value: &mut Value<'static>, form: &Form, pool: &Pool) -> Result<(), StepError> {
-    // The old buffer goes first, so that the two never add up.
-    *value = Value::Number(0.0);
-    *value = match form.storage {
-        Storage::F64 if form.is_weak => Value::Number(0.0),
-        Storage::I64 if form.is_weak => Value::Integer(0),
-        Storage::Bool if form.is_weak => Value::Boolean(false),
-        Storage::Complex128 if form.is_weak => Value::Complex(0.0.into()),
-        storage => Array::zeroed(pool, &form.layout.shape, storage)?.into(),
-    };
-    Ok(())
 }

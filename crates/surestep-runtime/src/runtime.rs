@@ -1,18 +1,18 @@
 //! The settings that steps are compiled and run under.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use surestep_cpu::{DomainId, Input, Machine, Policy, Resolution, Topology, memory_limit, resolve};
-use surestep_fork::get_or_init;
+use surestep_cpu::{DomainId, Input, Machine, Policy, Resolution, Topology, resolve};
 use surestep_fusion::Statistics;
 use surestep_native::Isa;
 use surestep_pointwise::{Element, Rules, Storage};
 
+use crate::memory::Memory;
 use crate::store::Store;
 use crate::stream::read_all;
 use crate::{Array, Order, Source, StepError};
 
-/// Threads, an instruction set, rules and a memory limit. Clones share the threads, and the store of compiled loops.
+/// Threads, an instruction set, rules and a memory limit. Clones share the threads, the limit and the store of compiled loops.
 ///
 /// The store keeps up to 4,096 of the loops last used, at some tens of kilobytes each. That is outside the memory limit.
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Runtime {
     pub(crate) rules: Rules,
     policy: Policy,
     domain: Option<DomainId>,
-    memory_limit: Option<u64>,
+    pub(crate) memory: Arc<Memory>,
     pub(crate) store: Arc<Store>,
 }
 
@@ -38,7 +38,7 @@ impl Runtime {
             rules,
             policy: Policy::DominantInputBytes,
             domain: None,
-            memory_limit: None,
+            memory: Arc::default(),
             store: Arc::default(),
         }
     }
@@ -68,18 +68,28 @@ impl Runtime {
         Self { domain: Some(domain), ..self }
     }
 
-    /// Refuses a step whose inputs, outputs and intermediates together take more than `bytes`.
+    /// Starts a new limit, on the memory of all steps and transactions together.
     ///
-    /// Before that, it tries smaller tiles, and redoing elementwise work in place of storing it. Neither changes a bit.
-    /// The figure in the refusal is enough to run the step.
+    /// A step is refused if its inputs, outputs and intermediates take more than `bytes`. Before that, it tries smaller
+    /// tiles, and redoing elementwise work in place of storing it. Neither changes a bit. The figure in the refusal is
+    /// enough to run the step.
+    ///
+    /// A step that would fit alone waits for its turn. The buffers that other steps keep between runs count, and are
+    /// freed for it. If waiting could not end, as for a step inside a [`Foreign`](crate::Foreign) function whose own step
+    /// holds the memory, it is refused with [`StepError::MemoryHeld`]. So it is after ten seconds of waiting for foreign
+    /// functions alone, since one of those may be waiting for it.
     pub fn with_memory_limit(self, bytes: u64) -> Self {
-        Self { memory_limit: Some(bytes), ..self }
+        Self { memory: Arc::new(Memory::with_limit(bytes)), ..self }
     }
 
-    /// The most bytes that one step may take.
+    /// The most bytes that its steps may take together.
     pub fn memory_limit(&self) -> u64 {
-        static SYSTEM: OnceLock<u64> = OnceLock::new();
-        self.memory_limit.unwrap_or_else(|| *get_or_init(&SYSTEM, || memory_limit().unwrap_or(u64::MAX)))
+        self.memory.limit()
+    }
+
+    /// The bytes that its steps and transactions hold now, whether they are running or keep them for their next run.
+    pub fn memory_in_use(&self) -> u64 {
+        self.memory.limit() - self.memory.free()
     }
 
     /// Starts an empty store of compiled loops, which it shares with no earlier clone.

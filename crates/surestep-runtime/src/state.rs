@@ -80,11 +80,11 @@ impl<'a> State<'a> {
     /// The value of `name` as the nearest `f64`, if it is one real number in memory.
     pub fn number(&self, name: &str) -> Option<f64> {
         let value = self.get(name)?;
-        let (Form { layout, storage, .. }, Elements::Memory(elements)) = (value.form(), value.read()) else {
+        let (Form { layout, storage, .. }, Elements::Memory(region)) = (value.form(), value.read()) else {
             return None;
         };
         let is_number = layout.len() == 1 && (storage.is_float() || storage.is_integer());
-        is_number.then(|| elements.scalar(layout.offset, Part::Real).to_f64())
+        is_number.then(|| region.scalar(&layout, 0, Part::Real).to_f64())
     }
 
     /// Every name and value, in no particular order.

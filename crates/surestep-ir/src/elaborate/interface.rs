@@ -75,6 +75,17 @@ pub struct Outcome {
 }
 
 impl Program {
+    /// Checks, before any type is known, that `names` are distinct names of the program and include all of its inputs.
+    ///
+    /// # Errors
+    /// As [`elaborate`](Self::elaborate) would give for those names.
+    pub fn check_names(&self, names: &[&str]) -> Result<()> {
+        let given =
+            |&name| Given { name, storage: Storage::F64, shape: &[], is_row_major: true, is_weak: true, value: None };
+        self.sources(&Vec::from_iter(names.iter().map(given)))?;
+        names.iter().try_for_each(|name| self.output_slot(name).map(drop))
+    }
+
     /// For each slot, the position of the input with its name.
     pub(super) fn sources(&self, inputs: &[Given<'_>]) -> Result<Vec<Option<usize>>> {
         let mut sources = vec![None; self.slots().len()];

@@ -5,13 +5,14 @@
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use surestep_cpu::Buffer;
 use surestep_ir::typed::{TypedProgram, ValueId};
 use surestep_ir::{Nonfinite, Part, Scalar, Shape, Storage, count, unravel};
 use surestep_plan::{Budget, Output, Request};
 
 use super::{ALLOWANCE, Inquiry};
-use crate::admission::admit;
 use crate::execute::{Destination, Executable, Halt};
+use crate::memory::admit;
 use crate::{Array, Sink, StepError};
 
 pub(super) fn scalar(array: &Array, element: usize) -> Scalar {
@@ -131,6 +132,15 @@ impl Inquiry<'_> {
             admit(buffers.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)), limit)?;
         }
         let executable = Executable::new(self.runtime, schedule)?;
-        Ok(executable.run(self.pool, &mut executable.workspace(self.pool)?, self.inputs, outputs))
+        let _lease = self.runtime.memory.lease(needed.saturating_sub(ALLOWANCE), 0)?;
+        let words = usize::try_from((needed - held).div_ceil(8)).unwrap_or(usize::MAX);
+        let mut work = Buffer::<f64>::zeroed(self.pool, words)?;
+        Ok(executable.run(
+            self.pool,
+            &mut executable.workers(),
+            bytemuck::cast_slice_mut(&mut work),
+            self.inputs,
+            outputs,
+        ))
     }
 }

@@ -173,8 +173,7 @@ impl Inquiry<'_> {
             Kind::Count => (index[0] as i64).into(),
             Kind::Input(position, part) => {
                 let port = &self.binding.inputs[position];
-                let read =
-                    self.inputs[position].get(port.form.layout.position(ravel(index, &port.form.layout.shape)), part);
+                let read = self.inputs[position].get(&port.form.layout, ravel(index, &port.form.layout.shape), part);
                 read.map_err(|source| StepError::Io { name: port.key.name.clone(), source })?
             }
             _ => return Ok(None),

@@ -12,6 +12,9 @@ use crate::{Sink, Source};
 /// It borrows all the memory that it points to.
 pub(super) struct Addresses<'a> {
     pub(super) buffers: &'a mut [Buffer],
+    /// That of each thread in turn.
+    scratch: *mut u8,
+    scratch_bytes: usize,
     arena: *mut u8,
     inputs: &'a [Elements<'a>],
     destinations: &'a [Destination<'a>],
@@ -44,15 +47,15 @@ impl<'a> Addresses<'a> {
     pub(super) fn new(
         executable: &'a Executable,
         buffers: &'a mut [Buffer],
-        arena: &'a mut [f64],
+        work: &'a mut [u8],
         inputs: &'a [Elements<'a>],
         destinations: &'a mut [Destination<'_>],
     ) -> Self {
         let ([input_bytes, output_bytes], memory) = (&executable.least_bytes, executable.schedule.memory());
-        assert!(size_of_val(arena) as u64 >= memory.arena_bytes + memory.single_bytes);
+        assert!(work.len() as u64 >= memory.total_bytes());
         assert!(inputs.len() == input_bytes.len() && destinations.len() == output_bytes.len());
         for (input, &bytes) in inputs.iter().zip(input_bytes) {
-            assert!(!matches!(input, Elements::Memory(elements) if elements.bytes().len() < bytes));
+            assert!(!matches!(input, Elements::Memory(region) if region.bytes() < bytes));
         }
         let mut outputs = List::new();
         for (destination, &bytes) in destinations.iter_mut().zip(output_bytes) {
@@ -64,7 +67,21 @@ impl<'a> Addresses<'a> {
                 Destination::Sink(_) => None,
             });
         }
-        Self { buffers, arena: arena.as_mut_ptr().cast(), inputs, destinations, outputs, borrow: PhantomData }
+        let (scratch, scratch_bytes) = (work.as_mut_ptr(), memory.scratch_bytes as usize);
+        let arena = scratch.wrapping_add(memory.threads * scratch_bytes);
+        Self { buffers, scratch, scratch_bytes, arena, inputs, destinations, outputs, borrow: PhantomData }
+    }
+
+    /// The scratch space of one of the schedule's threads.
+    #[inline]
+    pub(super) fn scratch(&self, thread: usize) -> *mut u8 {
+        self.scratch.wrapping_add(thread * self.scratch_bytes)
+    }
+
+    /// Whether a buffer is an input that skips elements, so that no slice may cover it.
+    pub(super) fn has_gaps(&self, buffer: BufferId) -> bool {
+        let Home::Input(position) = self.buffers[buffer.index()].home else { return false };
+        matches!(self.inputs[position], Elements::Memory(region) if region.as_slice().is_none())
     }
 
     /// The first byte of a buffer that is in memory, for a thread with this scratch space. Nothing may store to an input.
@@ -76,7 +93,7 @@ impl<'a> Addresses<'a> {
             Home::Output(position) => self.outputs[position],
             Home::Counter => None,
             Home::Input(position) => match self.inputs[position] {
-                Elements::Memory(elements) => Some(elements.bytes().as_ptr().cast_mut()),
+                Elements::Memory(region) => Some(region.start().cast_mut()),
                 Elements::Source(..) => None,
             },
         };

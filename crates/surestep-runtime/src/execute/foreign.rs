@@ -4,12 +4,14 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 
+use surestep_cpu::Pool;
 use surestep_float::isolate_callback;
-use surestep_ir::{ForeignOperand, count};
+use surestep_ir::{ForeignOperand, Layout, count};
 use surestep_plan::ForeignCall;
 
 use super::{Addresses, Halt, List};
 use crate::ForeignError;
+use crate::copy::{Strided, copy};
 
 fn panic_message(payload: Box<dyn Any + Send>) -> ForeignError {
     let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
@@ -18,9 +20,25 @@ fn panic_message(payload: Box<dyn Any + Send>) -> ForeignError {
 
 /// # Safety
 /// The call is a pass of the schedule that `addresses` are for, and nothing else uses that memory meanwhile.
-pub(super) unsafe fn run(call: &ForeignCall, addresses: &Addresses<'_>) -> Result<(), Halt> {
-    let mut operands = List::new();
+pub(super) unsafe fn run(call: &ForeignCall, addresses: &Addresses<'_>, pool: &Pool) -> Result<(), Halt> {
+    let mut copies = List::new();
     for (buffer, layout) in &call.operands {
+        copies.push(buffer.filter(|&buffer| addresses.has_gaps(buffer)).map(|buffer| {
+            let (mut numbers, dense) = (vec![0.0; layout.len()], Layout::row_major(&layout.shape));
+            let from =
+                Strided { first: addresses.shared(buffer).wrapping_add(layout.offset * 8), strides: &layout.strides };
+            let to = Strided { first: numbers.as_mut_ptr().cast(), strides: &dense.strides };
+            // SAFETY: the layout is a view of the input, and the copy has room for its elements.
+            unsafe { copy(pool, &layout.shape, 8, from, to) };
+            (numbers, dense)
+        }));
+    }
+    let mut operands = List::new();
+    for ((buffer, layout), copy) in call.operands.iter().zip(&copies) {
+        if let Some((numbers, layout)) = copy {
+            operands.push(ForeignOperand { numbers, layout });
+            continue;
+        }
         let numbers = buffer.map_or(&[][..], |buffer| {
             // SAFETY: the buffer is in borrowed memory. It is in use during this pass, so no result overlaps it.
             let bytes =

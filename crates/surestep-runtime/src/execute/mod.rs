@@ -24,7 +24,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
-use surestep_cpu::{Buffer, DomainId, Pool};
+use surestep_cpu::Pool;
 use surestep_ir::SliceMut;
 use surestep_ir::typed::Label;
 use surestep_native::{Block, Isa, NestKernel, Pointer};
@@ -71,24 +71,17 @@ pub(crate) struct Executable {
     stages: usize,
     /// Some stores may go around the cache.
     streams_stores: bool,
+    pub(crate) calls_foreign: bool,
     slowdown: f64,
 }
 
-/// The memory that an [`Executable`] works in.
+/// What the threads that run an [`Executable`] remember of it.
 #[derive(Debug)]
-pub(crate) struct Workspace {
-    arena: Buffer<f64>,
+pub(crate) struct Workers {
     /// The schedule's, which change places during a loop.
     buffers: Vec<surestep_plan::Buffer>,
     /// Each is locked only by the thread with its number.
-    workers: Vec<Mutex<Worker>>,
-}
-
-impl Workspace {
-    #[inline]
-    pub(crate) fn domain(&self) -> DomainId {
-        self.arena.domain()
-    }
+    threads: Vec<Mutex<Worker>>,
 }
 
 impl Executable {
@@ -121,36 +114,41 @@ impl Executable {
             schedule.nests().iter().flat_map(|nest| &nest.streams).any(|stream| stream.locality == Locality::Far);
         let slowdown = if runtime.isa == Isa::Interpreter { INTERPRETER_SLOWDOWN } else { 1.0 };
         let products = ProductKernels::new(runtime, &schedule)?;
-        Ok(Self { schedule, kernels, store_hits, products, least_bytes, stages, streams_stores, slowdown })
+        let calls_foreign = calls_foreign(schedule.passes());
+        Ok(Self {
+            schedule,
+            kernels,
+            store_hits,
+            products,
+            least_bytes,
+            stages,
+            streams_stores,
+            calls_foreign,
+            slowdown,
+        })
     }
 
-    pub(crate) fn workspace(&self, pool: &Pool) -> Result<Workspace, StepError> {
-        let memory = self.schedule.memory();
-        let numbers = |bytes: u64| Buffer::zeroed(pool, usize::try_from(bytes.div_ceil(8)).unwrap_or(usize::MAX));
-        let mut workers = Vec::new();
-        for _ in 0..memory.threads.min(pool.threads()) {
-            workers.push(Mutex::new(Worker::new(numbers(memory.scratch_bytes)?, self)));
-        }
-        let (arena, buffers) = (numbers(memory.arena_bytes + memory.single_bytes)?, self.schedule.buffers().to_vec());
-        Ok(Workspace { arena, buffers, workers })
+    pub(crate) fn workers(&self) -> Workers {
+        let threads = (0..self.schedule.memory().threads).map(|thread| Mutex::new(Worker::new(thread, self))).collect();
+        Workers { buffers: self.schedule.buffers().to_vec(), threads }
     }
 
-    /// `workspace` must have been made by this executable for this pool, and the thread must be in the default
-    /// floating-point mode.
+    /// `workers` are this executable's, and `work` has the bytes of the schedule's memory, from the start of a cache line.
+    /// The thread must be in the default floating-point mode.
     #[inline]
     pub(crate) fn run(
         &self,
         pool: &Pool,
-        workspace: &mut Workspace,
+        Workers { buffers, threads }: &mut Workers,
+        work: &mut [u8],
         inputs: &[Elements<'_>],
         outputs: &mut [Destination<'_>],
     ) -> Result<(), Halt> {
-        let Workspace { arena, buffers, workers } = workspace;
         self.run_passes(
             self.schedule.passes(),
-            &mut Addresses::new(self, buffers, arena, inputs, outputs),
+            &mut Addresses::new(self, buffers, work, inputs, outputs),
             pool,
-            workers,
+            threads,
         )
     }
 
@@ -165,7 +163,7 @@ impl Executable {
         for pass in passes {
             match pass {
                 // SAFETY: no kernel is running.
-                Pass::Foreign(call) => unsafe { foreign::run(call, addresses) }?,
+                Pass::Foreign(call) => unsafe { foreign::run(call, addresses, pool) }?,
                 Pass::Loop(repeated) => self.repeat(repeated, addresses, pool, workers)?,
                 Pass::Kernel(kernel) => {
                     let job = Job { executable: self, addresses, kernel };
@@ -213,6 +211,14 @@ impl Executable {
         });
         first_halt.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
     }
+}
+
+fn calls_foreign(passes: &[Pass]) -> bool {
+    passes.iter().any(|pass| match pass {
+        Pass::Kernel(_) => false,
+        Pass::Foreign(_) => true,
+        Pass::Loop(repeated) => calls_foreign(&repeated.passes),
+    })
 }
 
 /// Puts the buffers of a loop back in their places, however it ends.

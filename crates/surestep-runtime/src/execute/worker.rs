@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{io, slice};
 
-use surestep_cpu::Buffer;
 use surestep_float::isolate_callback;
 use surestep_ir::{Part, Shape};
 use surestep_native::{Block, Frames, Level, NestKernel, Outcome, Pointer, ProductFrames};
@@ -24,7 +23,8 @@ pub(super) struct Job<'a> {
 
 #[derive(Debug)]
 pub(super) struct Worker {
-    scratch: Buffer<f64>,
+    /// Whose scratch space it uses.
+    thread: usize,
     /// For each nest.
     frames: Vec<Frames>,
     /// For each kernel of matrix products.
@@ -65,9 +65,9 @@ fn fill_with(bytes: &mut [u8], value: surestep_ir::Scalar) {
 }
 
 impl Worker {
-    pub(super) fn new(scratch: Buffer<f64>, executable: &Executable) -> Self {
+    pub(super) fn new(thread: usize, executable: &Executable) -> Self {
         Self {
-            scratch,
+            thread,
             frames: executable.kernels.iter().map(|_| Frames::default()).collect(),
             product_frames: executable.products.0.iter().map(|_| ProductFrames::default()).collect(),
             detours: vec![Detour::default(); executable.stages],
@@ -90,8 +90,7 @@ impl Worker {
         tiles: Range<usize>,
         has_halted: &AtomicBool,
     ) -> Result<(), Halt> {
-        assert!(size_of_val(&self.scratch[..]) as u64 >= job.executable.schedule.memory().scratch_bytes);
-        let scratch = self.scratch.as_mut_ptr().cast();
+        let scratch = job.addresses.scratch(self.thread);
         let mut outcome = Ok(());
         for tile in tiles {
             if outcome.is_err() || has_halted.load(Relaxed) {

@@ -52,7 +52,7 @@ impl From<isize> for Value<'_> {
 
 impl<'a, T: Element> From<View<'a, T>> for Value<'a> {
     fn from(View { elements, layout }: View<'a, T>) -> Self {
-        Self::borrowed(layout, T::STORAGE, Lender::Slice(Slice::new(elements)))
+        Self::borrowed(layout, T::STORAGE, Lender::Memory(Slice::new(elements).into()))
     }
 }
 

@@ -8,6 +8,7 @@ use surestep_cpu::{DomainId, ElementType, logical_bytes};
 use surestep_float::isolate_callback;
 use surestep_ir::{Complex64, Element, Layout, Part, Scalar, Slice, SliceMut, Storage};
 
+use crate::region::Region;
 use crate::{Array, Order, Source, StepError, View};
 
 /// What a name holds. `into()` makes one from a number, an [`Array`], a [`View`], a slice or a vector.
@@ -39,26 +40,25 @@ pub struct Borrowed<'a> {
 }
 
 pub(crate) enum Lender<'a> {
-    Slice(Slice<'a>),
+    Memory(Region<'a>),
     Source(&'a dyn Source),
-    #[cfg(feature = "ndarray")]
-    Gapped(Box<crate::ndarray::Gapped<'a>>),
 }
 
 /// Where the elements that a layout refers to are.
 #[derive(Clone, Copy)]
 pub(crate) enum Elements<'a> {
-    Memory(Slice<'a>),
+    Memory(Region<'a>),
     Source(&'a dyn Source, Storage),
 }
 
 impl Elements<'_> {
-    pub(crate) fn get(self, position: usize, part: Part) -> io::Result<Scalar> {
+    /// One of an array's elements, counted in row-major order.
+    pub(crate) fn get(self, layout: &Layout, element: usize, part: Part) -> io::Result<Scalar> {
         match self {
-            Self::Memory(elements) => Ok(elements.scalar(position, part)),
+            Self::Memory(region) => Ok(region.scalar(layout, element, part)),
             Self::Source(source, storage) => {
                 let bytes = &mut [0; size_of::<Complex64>()][..storage.width()];
-                isolate_callback(|| source.read_at((position * storage.width()) as u64, bytes))?;
+                isolate_callback(|| source.read_at((layout.position(element) * storage.width()) as u64, bytes))?;
                 Ok(Scalar::read(storage, bytes, part))
             }
         }
@@ -133,8 +133,8 @@ impl<'a> Value<'a> {
 
     /// Its elements with their shape, if they are `T`s in one slice of memory.
     pub fn view<T: Element>(&self) -> Option<View<'_, T>> {
-        let Elements::Memory(elements) = self.read() else { return None };
-        View::typed(elements, self.form().layout)
+        let Elements::Memory(region) = self.read() else { return None };
+        View::typed(region.as_slice()?, self.form().layout)
     }
 
     /// The array, if it is one that the library owns.
@@ -158,15 +158,17 @@ impl<'a> Value<'a> {
 
     #[inline]
     fn is_streamed(&self) -> bool {
-        matches!(self, Self::Borrowed(borrowed) if !matches!(borrowed.lender, Lender::Slice(_)))
+        matches!(self, Self::Borrowed(borrowed) if matches!(borrowed.lender, Lender::Source(_)))
     }
 
-    /// Whether its elements lie together in row-major order, in memory or in a source.
-    pub(crate) fn is_row_major(&self) -> bool {
-        match self {
-            #[cfg(feature = "ndarray")]
-            Self::Borrowed(Borrowed { lender: Lender::Gapped(_), .. }) => false,
-            _ => self.layout().is_none_or(|layout| layout.as_range().is_some()),
+    /// A plain zero, if there are plain numbers of this type.
+    pub(crate) fn zero(storage: Storage) -> Option<Self> {
+        match storage {
+            Storage::F64 => Some(Self::Number(0.0)),
+            Storage::I64 => Some(Self::Integer(0)),
+            Storage::Bool => Some(Self::Boolean(false)),
+            Storage::Complex128 => Some(Self::Complex(0.0.into())),
+            _ => None,
         }
     }
 
@@ -202,19 +204,18 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub(crate) fn read(&self) -> Elements<'_> {
-        Elements::Memory(match self {
+        let elements = match self {
             Self::Number(value) => Slice::new(slice::from_ref(value)),
             Self::Integer(value) => Slice::new(slice::from_ref(value)),
             Self::Boolean(value) => Slice::new(slice::from_ref(value)),
             Self::Complex(value) => Slice::new(slice::from_ref(value)),
             Self::Array(array) => array.read(),
             Self::Borrowed(Borrowed { lender, storage, .. }) => match lender {
-                Lender::Slice(elements) => *elements,
+                Lender::Memory(region) => return Elements::Memory(*region),
                 Lender::Source(source) => return Elements::Source(*source, *storage),
-                #[cfg(feature = "ndarray")]
-                Lender::Gapped(view) => return Elements::Source(&**view, *storage),
             },
-        })
+        };
+        Elements::Memory(elements.into())
     }
 
     /// The elements of an output.

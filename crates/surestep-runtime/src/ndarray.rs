@@ -1,31 +1,61 @@
 //! `ndarray` arrays and views, in and out without a copy.
 
-mod gapped;
+// A view that skips elements is taken by its address.
+#![allow(unsafe_code)]
 
-use ::ndarray::{ArrayD, ArrayView, ArrayViewD, ArrayViewMutD, Axis, Dimension, IxDyn, ShapeBuilder, s};
+use ::ndarray::{
+    ArrayBase, ArrayD, ArrayRef, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Axis, Data, DataMut, Dimension,
+    IxDyn, ShapeBuilder, s,
+};
 use surestep_ir::{Element, Layout};
 
-pub(crate) use gapped::Gapped;
-
+use crate::region::{Reach, Region};
 use crate::value::Lender;
-use crate::{Array, Value, View, ViewMut};
+use crate::{Argument, Array, AsArgument, Value, View, ViewMut};
 
-/// How far before its first element a view with these axes begins.
-fn reach_back(shape: &[usize], strides: &[isize]) -> usize {
-    shape.iter().zip(strides).map(|(&extent, &stride)| extent.saturating_sub(1) * stride.min(0).unsigned_abs()).sum()
-}
-
-/// Takes any view. If it skips elements, which someone else may be writing, a step copies it a window at a time.
+/// Takes any view, and reads it where it lies.
 impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for Value<'a> {
     fn from(view: ArrayView<'a, T, D>) -> Self {
-        let (shape, strides) = (view.shape(), view.strides());
-        match view.to_slice_memory_order() {
-            Some(elements) => {
-                View { elements, layout: Layout::strided(reach_back(shape, strides), shape, strides) }.into()
-            }
-            None => Self::borrowed(Layout::row_major(shape), T::STORAGE, Lender::Gapped(Gapped::new(&view).into())),
-        }
+        let reach = Reach::of(view.shape(), view.strides());
+        // SAFETY: the view has borrowed these elements for `'a`.
+        let region = unsafe { Region::around(view.as_ptr().cast(), T::STORAGE, reach) };
+        Self::borrowed(Layout::strided(reach.before, view.shape(), view.strides()), T::STORAGE, Lender::Memory(region))
     }
+}
+
+#[inline]
+fn readable<T: Element, D: Dimension>(array: &ArrayRef<T, D>) -> Argument<'_> {
+    // SAFETY: the elements are borrowed for as long as the argument.
+    unsafe {
+        Argument::from_raw_parts(array.as_ptr().cast_mut().cast(), T::STORAGE, array.shape(), array.strides(), false)
+    }
+}
+
+#[inline]
+fn writable<T: Element, D: Dimension>(array: &mut ArrayRef<T, D>) -> Argument<'_> {
+    let first = array.as_mut_ptr().cast();
+    // SAFETY: the elements are borrowed mutably for as long as the argument, so no two are in one place.
+    unsafe { Argument::from_raw_parts(first, T::STORAGE, array.shape(), array.strides(), true) }
+}
+
+macro_rules! arguments {
+    ($([$($generics:tt)*] $array:ty => $lend:ident,)*) => {$(
+        impl<T: Element, D: Dimension, $($generics)*> AsArgument for $array {
+            #[inline]
+            fn as_argument(&mut self) -> Argument<'_> {
+                $lend(self)
+            }
+        }
+    )*};
+}
+
+arguments! {
+    [S: Data<Elem = T>] &ArrayBase<S, D> => readable,
+    [] &ArrayRef<T, D> => readable,
+    [] ArrayView<'_, T, D> => readable,
+    [S: DataMut<Elem = T>] &mut ArrayBase<S, D> => writable,
+    [] &mut ArrayRef<T, D> => writable,
+    [] ArrayViewMut<'_, T, D> => writable,
 }
 
 /// Takes over the memory of an array in any layout.
@@ -72,7 +102,7 @@ impl<'a, T: Element> View<'a, T> {
             0 => ArrayViewD::from_shape(IxDyn(shape), &[]),
             _ => ArrayViewD::from_shape(
                 IxDyn(shape).strides(IxDyn(&forward)),
-                &self.elements[offset - reach_back(shape, strides)..],
+                &self.elements[offset - Reach::of(shape, strides).before..],
             ),
         };
         let mut view = view.expect("a view lies inside its elements");

@@ -15,6 +15,7 @@ use surestep_ir::{Layout, Nonfinite, Storage};
 use surestep_plan as plan;
 
 use self::find::{Site, patches_of};
+use super::aside::Kept;
 use crate::binding::{Binding, Port};
 use crate::execute::List;
 use crate::prepared::{Failure, Prepared};
@@ -32,15 +33,15 @@ struct Target {
 
 /// The second plan. Its outputs are those that are written whole, and then each patch, followed by any indices of it.
 #[derive(Debug)]
-pub(crate) struct Patching {
-    pub(crate) prepared: Prepared,
+pub(super) struct Patching {
+    pub(super) prepared: Prepared,
     whole_outputs: usize,
     targets: Vec<Target>,
 }
 
 impl Patching {
     /// `None` if no output is worth patching.
-    pub(crate) fn new(runtime: &Runtime, whole: &Binding) -> Result<Option<Box<Self>>, StepError> {
+    pub(super) fn new(runtime: &Runtime, whole: &Binding) -> Result<Option<Box<Self>>, StepError> {
         let patches: List<_> = (0..whole.outputs.len()).map(|output| patches_of(whole, output)).collect();
         if patches.iter().all(Option::is_none) {
             return Ok(None);
@@ -72,7 +73,7 @@ impl Patching {
     }
 
     /// Whether `state` owns each target in row-major order, and nothing in one would fail the step.
-    pub(crate) fn suits(&mut self, state: &State<'_>) -> bool {
+    pub(super) fn suits(&mut self, state: &State<'_>) -> bool {
         let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
         self.targets.iter_mut().all(|target| match state.find(&mut target.key) {
             Some(Value::Array(array)) => array.layout.as_range().is_some() && (!is_checked || array.is_finite()),
@@ -81,15 +82,20 @@ impl Patching {
     }
 
     /// Runs the step on a state that [suits](Self::suits) it, and publishes.
-    pub(crate) fn run(&mut self, runtime: &Runtime, state: &mut State<'_>) -> Result<(), Failure> {
+    pub(super) fn run(
+        &mut self,
+        runtime: &Runtime,
+        buffers: &mut Kept<'_>,
+        state: &mut State<'_>,
+    ) -> Result<(), Failure> {
         let mut inputs = List::new();
         let has_forms = self.prepared.find_inputs(state, &mut inputs);
         assert!(has_forms, "both plans are for the same inputs");
-        self.prepared.run(runtime, &inputs, &[])?;
+        self.prepared.write_aside(runtime, buffers, &inputs, &[])?;
         drop(inputs);
-        self.prepared.publish(self.whole_outputs, state);
+        self.prepared.publish(&mut buffers.aside[..self.whole_outputs], state);
         let is_checked = self.prepared.binding.nonfinite != Nonfinite::Allow;
-        let mut rest = &self.prepared.aside[self.whole_outputs..];
+        let mut rest = &buffers.aside[self.whole_outputs..];
         for Target { key, sites } in &mut self.targets {
             let Some(Value::Array(array)) = state.find_mut(key) else { unreachable!("the state suits the step") };
             for site in sites {

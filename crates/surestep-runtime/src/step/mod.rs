@@ -1,0 +1,357 @@
+//! A compiled step: admits its memory, writes aside, then swaps.
+
+mod aside;
+mod patch;
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use surestep_cpu::Resolution;
+use surestep_float::with_default_mode;
+use surestep_ir::{AdmissionError, Builder, Program};
+
+use self::aside::Kept;
+use self::patch::Patching;
+use crate::binding::{Binding, Given, Port, Wanted, elaborate};
+use crate::cache::{PlanCache, Slot};
+use crate::execute::List;
+use crate::memory::{Buffers, Keeper, Release};
+use crate::prepared::{Failure, Prepared};
+use crate::state::Key;
+use crate::value::Elements;
+use crate::{Explanation, Output, OutputForm, Runtime, Sink, State, StepError, Value};
+
+/// The most that the plans of one step may [weigh](Prepared::weight) together.
+pub(crate) const MOST_PLAN_WEIGHT: usize = 1 << 15;
+
+/// A program compiled by [`Runtime::compile`] or [`Runtime::step`], with the memory that it works in.
+#[derive(Debug)]
+pub struct Step {
+    runtime: Runtime,
+    recipe: Recipe,
+    /// How many of the outputs are streamed.
+    sinks: usize,
+    plans: Plans,
+    buffers: Arc<Keeper<Buffers>>,
+}
+
+/// What a step computes, whatever its inputs are.
+#[derive(Debug)]
+struct Recipe {
+    program: Program,
+    wanted: Vec<Wanted>,
+    /// It also publishes every name that the program assigns or changes.
+    publishes_changes: bool,
+}
+
+/// A plan for each of the forms that the inputs have had.
+#[derive(Debug, Default)]
+struct Plans {
+    all: PlanCache<Plan>,
+    current: Slot,
+    hasher: foldhash::fast::RandomState,
+}
+
+#[derive(Debug)]
+struct Plan {
+    prepared: Prepared,
+    /// A second one, if some output only replaces a small part of its input.
+    patching: Option<Box<Patching>>,
+}
+
+fn given(name: &str, value: &Value<'_>) -> Given {
+    Given { port: Port { key: Key::new(name), form: value.form() }, value: value.plain() }
+}
+
+impl Recipe {
+    fn plan(&self, runtime: &Runtime, state: &State<'_>) -> Result<Plan, StepError> {
+        let names = self.program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name());
+        let inputs = names.filter_map(|name| Some(given(name, state.get(name)?))).collect();
+        let binding = match Binding::new(&self.program, inputs, &self.wanted, self.publishes_changes, runtime.rules) {
+            Err(StepError::Admission(error @ AdmissionError::Unbound { .. })) => {
+                // The hint comes from among all the names that the state has.
+                let mut all: Vec<_> = state.iter().map(|(name, value)| given(name, value)).collect();
+                all.sort_by(|a, b| a.port.key.name.cmp(&b.port.key.name));
+                let hinted = elaborate(&self.program, &all, &self.wanted, self.publishes_changes, runtime.rules);
+                return Err(hinted.err().unwrap_or(error).into());
+            }
+            outcome => outcome?,
+        };
+        let is_in_memory = self.wanted.iter().all(|output| !output.is_streamed);
+        let patching = if is_in_memory { Patching::new(runtime, &binding)? } else { None };
+        Ok(Plan { prepared: Prepared::new(runtime, binding)?, patching })
+    }
+}
+
+impl Plans {
+    /// Finds the inputs and the plan for them.
+    #[inline]
+    fn follow<'s>(
+        &mut self,
+        runtime: &Runtime,
+        recipe: &Recipe,
+        state: &'s State<'_>,
+        inputs: &mut List<Elements<'s>>,
+    ) -> Result<&mut Plan, StepError> {
+        if !self.all[self.current].prepared.find_inputs(state, inputs) {
+            self.choose(runtime, recipe, state, inputs)?;
+        }
+        Ok(&mut self.all[self.current])
+    }
+
+    #[inline(never)]
+    fn choose<'s>(
+        &mut self,
+        runtime: &Runtime,
+        recipe: &Recipe,
+        state: &'s State<'_>,
+        inputs: &mut List<Elements<'s>>,
+    ) -> Result<(), StepError> {
+        let hash = self.all[self.current].prepared.hash_of_shapes(state, &self.hasher);
+        match self.all.find(hash, |plan| plan.prepared.find_inputs(state, inputs)) {
+            Some(slot) => self.current = slot,
+            None => self.add(runtime, recipe, state)?,
+        }
+        self.all[self.current].prepared.find_inputs(state, inputs);
+        Ok(())
+    }
+
+    fn add(&mut self, runtime: &Runtime, recipe: &Recipe, state: &State<'_>) -> Result<(), StepError> {
+        let mut plan = with_default_mode(|| recipe.plan(runtime, state))?;
+        let (hash, weight) = (plan.prepared.hash_of_shapes(state, &self.hasher), plan.prepared.weight());
+        self.current = self.all.insert(hash, plan, weight, MOST_PLAN_WEIGHT);
+        Ok(())
+    }
+}
+
+impl Prepared {
+    /// Of the values that `state` has for its inputs, whatever their forms.
+    fn hash_of_shapes(&mut self, state: &State<'_>, hasher: &impl BuildHasher) -> u64 {
+        let mut hasher = hasher.build_hasher();
+        for port in &mut self.binding.inputs {
+            state.find(&mut port.key).map(Value::shape).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+impl Runtime {
+    /// Compiles a step that reads from a state like `state` and publishes `outputs`, which are names or [`Output`]s.
+    /// Of several with one name, the first counts.
+    ///
+    /// The step works on for other elements and scalars. For other shapes or types it plans again, and
+    /// so it does for another value of a number that a shape, a slice or a `range` depends on. That finds the same
+    /// kernels in the runtime's store, and the step keeps about a thousand plans of a short program. Each output has the shape and type that NumPy would give it.
+    ///
+    /// # Errors
+    /// For an unbound name, an unknown output, an operation outside the profile, or shapes or types that do not suit.
+    pub fn compile<'o>(
+        &self,
+        program: &Program,
+        state: &State<'_>,
+        outputs: &[impl Into<Output<'o>> + Copy],
+    ) -> Result<Step, StepError> {
+        let (mut seen, mut wanted) = (foldhash::HashSet::default(), vec![]);
+        for Output { name, narrowed, is_streamed } in outputs.iter().map(|&output| output.into()) {
+            let key = Key::new(name);
+            if seen.insert(key.name.clone()) {
+                wanted.push(Wanted { narrowed, is_streamed, ..Wanted::named(key) });
+            }
+        }
+        Step::new(self, Recipe { program: program.clone(), wanted, publishes_changes: false }, state)
+    }
+
+    /// Compiles a step written with Rust's operators and [`Lazy`](crate::Lazy). It publishes every name that it
+    /// assigns, or changes by a store. `write` is called once, and only records.
+    ///
+    /// To choose the outputs, give [`compile`](Self::compile) the program from a [`Builder`] of your own.
+    ///
+    /// # Errors
+    /// As for [`compile`](Self::compile), and [`StepError::Program`].
+    pub fn step(&self, state: &State<'_>, write: impl FnOnce(&Builder)) -> Result<Step, StepError> {
+        let builder = Builder::new();
+        write(&builder);
+        Step::new(self, Recipe { program: builder.finish()?, wanted: vec![], publishes_changes: true }, state)
+    }
+}
+
+impl Step {
+    fn new(runtime: &Runtime, recipe: Recipe, state: &State<'_>) -> Result<Self, StepError> {
+        let mut plans = Plans::default();
+        plans.add(runtime, &recipe, state)?;
+        let sinks = recipe.wanted.iter().filter(|output| output.is_streamed).count();
+        Ok(Self { runtime: runtime.clone(), recipe, sinks, plans, buffers: runtime.memory.keeper(Buffers::default()) })
+    }
+
+    /// Replaces every output in `state`, or leaves `state` bit for bit as it was.
+    ///
+    /// The replaced arrays become the next run's buffers, so repeating a step compiles, plans and allocates nothing.
+    ///
+    /// An assignment to a small part of a large [`Array`](crate::Array), such as `x[3] = 0` or `x[rows] += g`, costs only
+    /// that part: it is computed aside, and copied in once the step has passed. The rest of the array still counts for
+    /// the verdict, so it is read once after each time that you have borrowed it mutably. The cost is that of a
+    /// copy for `add.at`, for more than 64 stores or an eighth of the array, for stores in a long loop, and where the step
+    /// reads the array again after a store through an array of indices.
+    ///
+    /// # Errors
+    /// [`StepError::Refused`] for a tainted value, [`StepError::Index`], [`StepError::Requirement`],
+    /// [`StepError::Foreign`], [`StepError::Io`],
+    /// and [`StepError::OverLimit`] or [`StepError::Allocation`] if memory is short. [`StepError::Sinks`] if an output
+    /// is streamed. If the inputs have changed form, also as for [`Runtime::compile`].
+    pub fn run(&mut self, state: &mut State<'_>) -> Result<(), StepError> {
+        self.with_buffers(&[], |runtime, recipe, plans, buffers| {
+            let mut inputs = List::new();
+            let plan = plans.follow(runtime, recipe, state, &mut inputs)?;
+            if plan.patching.is_some() {
+                drop(inputs);
+                return plan.run_patching(runtime, buffers, state);
+            }
+            plan.write_aside(runtime, buffers, &inputs, &[])?;
+            drop(inputs);
+            plan.prepared.publish(&mut buffers.aside, state);
+            Ok(())
+        })
+    }
+
+    /// Like [`run`](Self::run), but publishes into another state.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn run_into(&mut self, inputs: &State<'_>, outputs: &mut State<'_>) -> Result<(), StepError> {
+        self.stream(inputs, outputs, &[])
+    }
+
+    /// Like [`run_into`](Self::run_into), with a sink for each [streamed](Output::streamed) output, in order.
+    ///
+    /// The bits are those of a run in memory. Only values that a later kernel reads are kept whole.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run). What the sinks have been given must then be thrown away.
+    pub fn stream(
+        &mut self,
+        inputs: &State<'_>,
+        outputs: &mut State<'_>,
+        sinks: &[&dyn Sink],
+    ) -> Result<(), StepError> {
+        self.with_buffers(sinks, |runtime, recipe, plans, buffers| {
+            let mut found = List::new();
+            let plan = plans.follow(runtime, recipe, inputs, &mut found)?;
+            plan.write_aside(runtime, buffers, &found, sinks)?;
+            plan.prepared.publish(&mut buffers.aside, outputs);
+            Ok(())
+        })
+    }
+
+    /// The outputs, in order.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = OutputForm<'_>> {
+        self.prepared().binding.outputs.iter().map(|Port { key, form }| OutputForm {
+            name: &key.name,
+            shape: &form.layout.shape,
+            storage: form.storage,
+        })
+    }
+
+    /// The domain that a run on `state` would use, and why.
+    ///
+    /// # Errors
+    /// As for [`Runtime::compile`], or if no domain can be chosen.
+    pub fn placement(&mut self, state: &State<'_>) -> Result<Resolution, StepError> {
+        let plan = self.plans.follow(&self.runtime, &self.recipe, state, &mut List::new())?;
+        Ok(plan.prepared.place(&self.runtime)?.1)
+    }
+
+    /// The kernels, memory and domain of a [`run`](Self::run) on `state`. It runs nothing and allocates no array.
+    ///
+    /// # Errors
+    /// As for [`placement`](Self::placement). A step that does not fit is still explained.
+    pub fn explain(&mut self, state: &State<'_>) -> Result<Explanation, StepError> {
+        with_default_mode(|| {
+            let plan = self.plans.follow(&self.runtime, &self.recipe, state, &mut List::new())?;
+            let mut prepared = &mut plan.prepared;
+            if let Some(patching) = &mut plan.patching
+                && patching.suits(state)
+                && patching.prepared.find_inputs(state, &mut List::new())
+            {
+                prepared = &mut patching.prepared;
+            }
+            Explanation::new(&self.runtime, prepared)
+        })
+    }
+
+    /// About how many bytes a run reads from sources and writes to sinks, for showing progress.
+    pub fn streamed_bytes(&self) -> u64 {
+        self.prepared().executable.schedule.streamed_bytes()
+    }
+
+    fn prepared(&self) -> &Prepared {
+        &self.plans.all[self.plans.current].prepared
+    }
+
+    /// Does one run, in the default floating-point mode.
+    #[inline]
+    fn with_buffers(
+        &mut self,
+        sinks: &[&dyn Sink],
+        run: impl FnOnce(&Runtime, &Recipe, &mut Plans, &mut Kept<'_>) -> Result<(), StepError>,
+    ) -> Result<(), StepError> {
+        if sinks.len() != self.sinks {
+            return Err(StepError::Sinks { expected: self.sinks, given: sinks.len() });
+        }
+        let mut buffers = self.buffers.turn();
+        let outcome = with_default_mode(|| run(&self.runtime, &self.recipe, &mut self.plans, &mut buffers));
+        if self.runtime.memory.has_waiters() {
+            buffers.release();
+        }
+        outcome
+    }
+}
+
+impl Plan {
+    #[inline]
+    fn write_aside(
+        &mut self,
+        runtime: &Runtime,
+        buffers: &mut Kept<'_>,
+        inputs: &[Elements<'_>],
+        sinks: &[&dyn Sink],
+    ) -> Result<(), StepError> {
+        match self.prepared.write_aside(runtime, buffers, inputs, sinks) {
+            Ok(()) => Ok(()),
+            Err(Failure::Element) => Err(self.prepared.diagnose(runtime, buffers, inputs)),
+            Err(Failure::Other(error)) => Err(error),
+        }
+    }
+
+    /// Publishes by patches if it can, and otherwise by the whole plan.
+    #[inline(never)]
+    fn run_patching(
+        &mut self,
+        runtime: &Runtime,
+        buffers: &mut Kept<'_>,
+        state: &mut State<'_>,
+    ) -> Result<(), StepError> {
+        let mut has_failed = false;
+        if let Some(patching) = &mut self.patching
+            && patching.suits(state)
+        {
+            match patching.run(runtime, buffers, state) {
+                Ok(()) => return Ok(()),
+                Err(Failure::Other(error)) => return Err(error),
+                Err(Failure::Element) => has_failed = true,
+            }
+        }
+        let mut inputs = List::new();
+        self.prepared.find_inputs(state, &mut inputs);
+        if has_failed {
+            // Diagnosis needs no room for a copy of the array. It finds nothing if a later patch hides the one that failed.
+            match self.prepared.diagnose(runtime, buffers, &inputs) {
+                StepError::Irreproducible => {}
+                error => return Err(error),
+            }
+        }
+        self.write_aside(runtime, buffers, &inputs, &[])?;
+        drop(inputs);
+        self.prepared.publish(&mut buffers.aside, state);
+        Ok(())
+    }
+}
