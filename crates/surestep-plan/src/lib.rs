@@ -40,6 +40,8 @@
 //! | Check | That every access is inside its buffer, by arithmetic that shares nothing with the above |
 //!
 //! None of these choices changes a bit of a result or a verdict.
+//!
+//! [`Request::plan_grid`] takes the same steps for a GPU, where a tile is the work of one block of threads.
 
 #![forbid(unsafe_code)]
 
@@ -52,6 +54,7 @@ mod encoding;
 mod formula;
 mod fuse;
 mod graph;
+pub mod grid;
 mod id;
 mod kernel;
 mod loops;
@@ -60,6 +63,7 @@ mod region;
 mod request;
 mod schedule;
 mod stage;
+mod target;
 mod tile;
 mod tile_products;
 mod window;

@@ -8,6 +8,7 @@ use surestep_liveness::PackError;
 
 use crate::fuse::{Fusion, Preference};
 use crate::graph::Graph;
+use crate::target::Target;
 use crate::{Schedule, check, kernel};
 
 /// A program, with where its inputs are and what is wanted of it.
@@ -107,7 +108,7 @@ impl Request<'_> {
     fn plan_unchecked(&self, budget: Budget) -> Result<Schedule, PlanError> {
         let fits = |schedule: &Schedule| schedule.memory().total_bytes() <= budget.bytes;
         self.check()?;
-        let mut graph = Graph::new(self);
+        let mut graph = Graph::new(self, Target::CPU);
         let fused = self.first_that_fits(&graph, budget)?;
         if !fits(&fused) || !has_short_transfers(&fused) {
             return Ok(fused);
@@ -120,7 +121,7 @@ impl Request<'_> {
     }
 
     /// That the inputs and outputs suit the program.
-    fn check(&self) -> Result<(), PlanError> {
+    pub(crate) fn check(&self) -> Result<(), PlanError> {
         let require = |holds: bool, what| if holds { Ok(()) } else { Err(PlanError::Request(what)) };
         for value in self.program.values() {
             let typed::Kind::Input(position, part) = value.kind else { continue };

@@ -46,19 +46,7 @@ impl Schedule {
 
     /// Each kernel, those of loops included, with how many times it runs.
     pub fn kernels(&self) -> Vec<(&Kernel, u64)> {
-        let (mut kernels, mut waiting) = (Vec::new(), vec![(&self.passes, 1_u64)]);
-        while let Some((passes, times)) = waiting.pop() {
-            for pass in passes {
-                match pass {
-                    Pass::Kernel(kernel) => kernels.push((kernel, times)),
-                    Pass::Loop(repeated) => {
-                        waiting.push((&repeated.passes, times.saturating_mul(repeated.rounds as u64)))
-                    }
-                    Pass::Foreign(_) => {}
-                }
-            }
-        }
-        kernels
+        kernels_of(&self.passes)
     }
 
     /// How much it reads from streamed inputs and writes to streamed outputs.
@@ -83,6 +71,20 @@ impl Schedule {
         }
         total
     }
+}
+
+pub(crate) fn kernels_of<K>(passes: &[Pass<K>]) -> Vec<(&K, u64)> {
+    let (mut kernels, mut waiting) = (Vec::new(), vec![(passes, 1_u64)]);
+    while let Some((passes, times)) = waiting.pop() {
+        for pass in passes {
+            match pass {
+                Pass::Kernel(kernel) => kernels.push((kernel, times)),
+                Pass::Loop(repeated) => waiting.push((&repeated.passes, times.saturating_mul(repeated.rounds as u64))),
+                Pass::Foreign(_) => {}
+            }
+        }
+    }
+    kernels
 }
 
 /// The memory of a [`Schedule`]. The arena and each scratch space must be aligned to 64 bytes.
@@ -133,22 +135,22 @@ pub enum Home {
 
 /// One part of a step.
 #[derive(Debug)]
-pub enum Pass {
+pub enum Pass<K = Kernel> {
     /// One trip through arrays.
-    Kernel(Kernel),
+    Kernel(K),
     /// A call of a foreign function.
     Foreign(ForeignCall),
     /// Passes that are repeated.
-    Loop(Loop),
+    Loop(Loop<K>),
 }
 
 /// Passes that are repeated.
 #[derive(Debug)]
-pub struct Loop {
+pub struct Loop<K = Kernel> {
     /// How many times. Each may do several rounds of the program's loop.
     pub rounds: usize,
     /// The passes.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<Pass<K>>,
     /// Buffers of one size in the arena, which change places from one round to the next. In the end they are as at first.
     pub swaps: Vec<[BufferId; 2]>,
 }

@@ -125,7 +125,7 @@ pub struct Lookup {
 }
 
 /// A place in a buffer that moves with the tile and with some outer loops.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Walk {
     /// The buffer.
     pub buffer: BufferId,

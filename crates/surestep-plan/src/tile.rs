@@ -80,7 +80,7 @@ impl Footprint {
     }
 
     /// The bytes in one run, and the kernel's axis that would lengthen it. `None` if the tile has it all.
-    fn run(&self, tile: &[usize], extents: &[usize]) -> Option<(usize, usize)> {
+    pub(crate) fn run(&self, tile: &[usize], extents: &[usize]) -> Option<(usize, usize)> {
         let mut bytes = self.width;
         for span in self.order.iter().rev().map(|&axis| self.region[axis]) {
             bytes = bytes.saturating_mul(span.len(tile));
@@ -105,7 +105,7 @@ impl Footprint {
 
 impl Tiler<'_> {
     /// The most bytes of these kinds that are in use at any one stage of a tile.
-    fn peak_bytes(&self, tile: &[usize], counts: impl Fn(FootprintKind) -> bool) -> usize {
+    pub(crate) fn peak_bytes(&self, tile: &[usize], counts: impl Fn(FootprintKind) -> bool) -> usize {
         let mut changes = Vec::new();
         for footprint in self.footprints.iter().filter(|footprint| counts(footprint.kind)) {
             let bytes = footprint.bytes(tile) as i128;

@@ -106,7 +106,7 @@ impl Fuser<'_> {
         let cost = f64::from(cost.saturating_add(loads.saturating_mul(LOADING_FROM_MEMORY)));
         self.repeats(id, uses).is_some_and(|repeats| match self.fusion.preference {
             Preference::Speed => {
-                len > cost::INNER_CACHE_BYTES / self.graph[id].storage.width() && repeats * cost <= STORING_WHOLE
+                len > self.graph.target.cache_bytes / self.graph[id].storage.width() && repeats * cost <= STORING_WHOLE
             }
             Preference::Memory => len > SMALL && repeats < MOST_USES as f64,
         })

@@ -13,14 +13,10 @@ use crate::region::{self, AxisSet, Region, Span};
 const WIDEST_HALO: usize = 32;
 /// More stages than this push a tile's first operands out of the cache.
 const MOST_STAGES: usize = 64;
-/// The most elements in the smallest tile of a loop. Each such buffer takes a core's own cache.
-const LARGEST_TILE: usize = 128 << 10;
 /// A tile of up to this many elements is too small to share between threads or to matter to memory.
 const SMALL_TILE: usize = 8 << 10;
 /// The same for the terms of a matrix product.
 const FEW_TERMS: usize = 256 << 10;
-/// A larger loop keeps at least this many tiles, for its threads.
-const FEWEST_TILES: usize = 8;
 
 /// The loop that would compute one value.
 pub(super) struct Loop<'a> {
@@ -56,6 +52,10 @@ impl<'a> Loop<'a> {
         let fastest_axis = order.into_iter().rfind(|&axis| axis < space.len());
         let (has_no_formula, is_join) = (value.kind.has_no_formula(), matches!(value.kind, Kind::Join(_)));
         Self { id, shape: &value.shape, space, fastest_axis, folded_axis: value.folded_axis(), has_no_formula, is_join }
+    }
+
+    pub(super) fn is_product(&self) -> bool {
+        self.has_no_formula && self.folded_axis.is_some()
     }
 
     /// The value's axes that a tile must have all of: those written out, and that which counts the blocks of a fold.
@@ -137,18 +137,27 @@ impl Fuser<'_> {
         region: &[Span],
         saved: usize,
     ) -> bool {
+        let target = self.graph.target;
+        let is_alone = own.is_product()
+            || group.is_ordered
+            || group.stages.iter().any(|stage| self.fusion.stages[stage.index()].is_product());
+        if is_alone && !target.fuses_products {
+            return false;
+        }
         let (run, mut most) = match self.fusion.preference {
-            Preference::Speed => (256, LARGEST_TILE),
-            Preference::Memory => (16, SMALL_TILE.max(saved / 4)),
+            Preference::Speed => (target.shortest_run, target.largest_tile),
+            Preference::Memory => (target.shortest_run.min(16), SMALL_TILE.max(saved / 4).min(target.tile_limit)),
         };
         // A product reads its operands in blocks of its own, so only its results count.
         let elements = |region: &[Span], fastest_axis: Option<usize>, is_product: bool| match region.split_last() {
             Some((_, results)) if is_product => group.least_elements(cuts, results, results.len().checked_sub(1), run),
             _ => group.least_elements(cuts, region, fastest_axis, run),
         };
-        let is_product = own.has_no_formula && own.folded_axis.is_some();
+        let is_product = own.is_product();
         // Few results may still be much work, which threads must be able to share.
-        if is_product && group.least_elements(cuts, region, None, 1) > FEW_TERMS.max(count(own.space) / FEWEST_TILES) {
+        if is_product
+            && group.least_elements(cuts, region, None, 1) > FEW_TERMS.max(count(own.space) / target.fewest_tiles)
+        {
             return false;
         }
         let mut largest = elements(region, own.fastest_axis, is_product);
@@ -162,7 +171,7 @@ impl Fuser<'_> {
                     largest = largest.max(group.least_elements(cuts, &stage.region, last_axis, run));
                 }
             }
-            most = most.min(SMALL_TILE.max(count(&group.extents).max(count(own.space)) / FEWEST_TILES));
+            most = most.min(SMALL_TILE.max(count(&group.extents).max(count(own.space)) / target.fewest_tiles));
         }
         largest <= most
     }

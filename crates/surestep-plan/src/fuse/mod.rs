@@ -172,8 +172,11 @@ impl Fuser<'_> {
             // Tiles that have whole rows go through the elements in row-major order.
             (group.cuts.uncut, group.is_ordered) = (((1 << group.extents.len()) - 1) & !1, true);
         }
+        let can_share = self.graph.target.fuses_products || !group.is_ordered;
         let group = self.add_group(group);
-        self.first_stores.insert(value.space().into(), group);
+        if can_share {
+            self.first_stores.insert(value.space().into(), group);
+        }
         let stage = self.add_stage(&Loop::of(self.graph, id, 0), group, None, "it stores into an array");
         self.overwriters.extend(value.kind.base().map(|base| (base, group)));
         self.produce(id, stage);

@@ -58,7 +58,7 @@ impl Fuser<'_> {
         let parts = value.kind.operands().len();
         let is_small = value.kind.operands().iter().all(|part| self.estimates[part.value.index()].can_be_repeated());
         let mut unrolled = 0;
-        while !value.is_dense && is_small && unrolled + 1 < value.shape.len() {
+        while self.graph.target.has_vectors && !value.is_dense && is_small && unrolled + 1 < value.shape.len() {
             let (looped, written_out) = value.shape.split_at(value.shape.len() - unrolled - 1);
             if !is_short_row(written_out[0])
                 || count(looped) < LANES

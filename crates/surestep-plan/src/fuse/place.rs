@@ -70,14 +70,17 @@ impl Fuser<'_> {
         let region: Region = (0..own.space.len()).map(Span::tiled).collect();
         let is_check = matches!(self.graph[own.id].kind, Kind::Publish { output: None, .. });
         let first = self.first_groups.get(own.space).max(self.first_stores.get(own.space).filter(|_| is_check));
-        let existing = first.copied().filter(|&id| {
+        let can_share = self.graph.target.fuses_products || !own.is_product();
+        let existing = first.copied().filter(|_| can_share).filter(|&id| {
             let group = &self.fusion.groups[id.index()];
             let cuts = with_fold(group.cuts);
             Some(id) > reader && (cuts == group.cuts || self.has_small_tiles(group, cuts, own, &region, 0))
         });
         let id = existing.unwrap_or_else(|| {
             let id = self.add_group(Group::new(own.space));
-            self.first_groups.insert(Shape::from(own.space), id);
+            if can_share {
+                self.first_groups.insert(Shape::from(own.space), id);
+            }
             id
         });
         let group = &mut self.fusion.groups[id.index()];

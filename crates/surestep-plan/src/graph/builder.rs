@@ -8,6 +8,7 @@ use super::{Graph, Kind, Operand, Value};
 use crate::arrays::slowest_first;
 use crate::encoding::{Encoded, Encoding, Operate};
 use crate::id::ValueId;
+use crate::target::Target;
 
 pub(super) struct Builder {
     pub(super) graph: Graph,
@@ -21,9 +22,10 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub(super) fn new(follows_taint: bool, checks: bool, values: usize) -> Self {
+    pub(super) fn new(follows_taint: bool, checks: bool, target: Target, values: usize) -> Self {
         let (labels, inputs) = (vec![Label::default()], Vec::new());
-        let graph = Graph { values: Vec::with_capacity(values + 8), labels, inputs, follows_taint, ..Graph::default() };
+        let graph =
+            Graph { values: Vec::with_capacity(values + 8), labels, inputs, follows_taint, target, ..Graph::default() };
         let known = foldhash::HashMap::with_capacity_and_hasher(values, Default::default());
         Self { graph, known, decoded: Default::default(), must_be_exact: false, checks }
     }

@@ -28,6 +28,7 @@ pub(crate) use self::kind::{Check, Kind, Lookup, Operand, Piece, Strided};
 use crate::Input;
 use crate::encoding::Encoding;
 use crate::id::ValueId;
+use crate::target::Target;
 
 #[derive(Default)]
 pub(crate) struct Graph {
@@ -44,6 +45,7 @@ pub(crate) struct Graph {
     /// What its loops repeat.
     pub(crate) bodies: Vec<Graph>,
     pub(crate) follows_taint: bool,
+    pub(crate) target: Target,
 }
 
 /// An array that a graph writes, in row-major order.

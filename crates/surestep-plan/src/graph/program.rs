@@ -12,6 +12,7 @@ use super::reshape::common_refinement;
 use super::tensor::{Tensor, squeezed, with_unit_axes};
 use super::{Check, Graph, Kind, Output};
 use crate::encoding::Encoding;
+use crate::target::Target;
 use crate::{Input, Request};
 
 /// Gives the input with a position, or one part of it, in a shape.
@@ -33,9 +34,9 @@ pub(super) struct Translator<'a> {
 }
 
 impl Graph {
-    pub(crate) fn new(request: &Request<'_>) -> Self {
+    pub(crate) fn new(request: &Request<'_>, target: Target) -> Self {
         let (program, follows_taint) = (request.program, request.nonfinite == Nonfinite::Refuse);
-        let mut builder = Builder::new(follows_taint, request.checks, program.values().len());
+        let mut builder = Builder::new(follows_taint, request.checks, target, program.values().len());
         for input in request.inputs {
             let layout = input.layout.viewed(&squeezed(&input.layout.shape), &with_unit_axes(&input.layout.shape));
             builder.graph.inputs.push(Input { layout, ..*input });

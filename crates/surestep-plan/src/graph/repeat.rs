@@ -11,9 +11,9 @@ use super::needs::{self, Checks, Need};
 use super::program::Translator;
 use super::tensor::{Tensor, squeezed};
 use super::{Check, Kind, Output};
+use crate::Input;
 use crate::encoding::{Encoded, Encoding};
 use crate::id::ValueId;
-use crate::{Input, cost};
 
 /// The most rounds that are planned as one.
 const MOST_ROUNDS: usize = 8;
@@ -65,7 +65,7 @@ impl Builder {
         };
         let bytes = |tensor: &Tensor| count(&tensor.shape).saturating_mul(self.storage(tensor).width());
         let carried = operands[..repeated.carried.len()].iter().map(bytes).fold(0, usize::saturating_add);
-        carried > cost::INNER_CACHE_BYTES / 2 && repeated.body.values().iter().all(is_local)
+        carried > self.graph.target.cache_bytes / 2 && repeated.body.values().iter().all(is_local)
     }
 
     /// Adds one round to this graph, and replaces the carried operands.
@@ -85,7 +85,10 @@ impl Builder {
         trips: usize,
         can_fail: bool,
     ) -> Vec<Tensor> {
-        let mut body = Body { builder: Builder::new(self.graph.follows_taint, self.checks, 0), inputs: Vec::new() };
+        let mut body = Body {
+            builder: Builder::new(self.graph.follows_taint, self.checks, self.graph.target, 0),
+            inputs: Vec::new(),
+        };
         body.builder.must_be_exact = self.must_be_exact;
         let can_be_deliberate = has_deliberate_infinity(&repeated.body)
             || operands.iter().any(|operand| self.value(operand).facts.can_be_deliberate);

@@ -46,7 +46,7 @@ impl Builder {
         let mut others = (0..tensor.shape.len()).filter(|&axis| axis != written_out && tensor.shape[axis] > 1);
         // With one other axis, an operand that has both is not broadcast.
         let (Some(lanes), Some(_)) = (others.next_back(), others.next_back()) else { return tensor.clone() };
-        if tensor.shape[lanes] < crate::cost::LANES {
+        if !self.graph.target.has_vectors || tensor.shape[lanes] < crate::cost::LANES {
             return tensor.clone();
         }
         self.rearrange_operands(tensor, &mut Transposing { written_out, lanes }).unwrap_or_else(|| tensor.clone())

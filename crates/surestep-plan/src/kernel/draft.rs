@@ -14,12 +14,12 @@ use crate::window::{Patch, Patches};
 use crate::{Kernel, bounds, cell, region};
 
 /// A kernel whose tiles have no size yet.
-pub(super) struct Draft<'a> {
-    pub(super) group: &'a Group,
+pub(crate) struct Draft<'a> {
+    pub(crate) group: &'a Group,
     /// In the order that they run.
-    pub(super) stages: Vec<&'a fuse::Stage>,
+    pub(crate) stages: Vec<&'a fuse::Stage>,
     /// The cells of those stages.
-    pub(super) sources: Vec<Source>,
+    pub(crate) sources: Vec<Source>,
     pub(super) patches: Vec<Patch>,
     /// For each cell, the patch of each of its loads and then each of its stores, unless that is in scratch space.
     pub(super) patch_of: Vec<Vec<Option<usize>>>,
@@ -72,9 +72,12 @@ impl<'a> Draft<'a> {
                 sources.push(source);
             }
         }
-        let mut draft = Self { group, stages, sources, patches: patches.all, patch_of, windowed: Vec::new() };
-        draft.open_windows(context.arrays);
-        draft
+        Self { group, stages, sources, patches: patches.all, patch_of, windowed: Vec::new() }
+    }
+
+    /// How many results it writes whole.
+    pub(crate) fn stored(&self) -> usize {
+        self.patches.iter().filter(|patch| patch.is_written).count() + usize::from(self.group.is_ordered)
     }
 
     /// Points each reference to a streamed array at a window instead.
@@ -109,6 +112,7 @@ impl<'a> Draft<'a> {
         threads: usize,
         nests: &mut Nests,
     ) -> Kernel {
+        self.open_windows(context.arrays);
         let (arrays, extents) = (&mut *context.arrays, &self.group.extents[..]);
         let (footprints, total_ns) = (self.footprints(arrays, first_array), self.total_ns(arrays));
         let tiler = Tiler { extents, footprints: &footprints, total_ns, scratch_limit };
@@ -128,11 +132,10 @@ impl<'a> Draft<'a> {
         for source in &self.sources {
             source.chains.iter().flatten().for_each(|&chains| arrays.mark_used(chains, source.stage));
         }
-        let scatters = self.group.is_ordered;
-        let stored = self.patches.iter().filter(|patch| patch.is_written).count() + usize::from(scatters);
+        let (is_ordered, stored) = (self.group.is_ordered, self.stored());
         let tiles: usize = axes.iter().map(|axis| axis.tiles()).product();
         let summaries = summary::all(context, &self.stages);
-        Kernel { axes, forms, is_ordered: scatters, tile_ns: total_ns / tiles as f64, summaries, stored }
+        Kernel { axes, forms, is_ordered, tile_ns: total_ns / tiles as f64, summaries, stored }
     }
 }
 

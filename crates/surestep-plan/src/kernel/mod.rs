@@ -3,7 +3,7 @@
 mod context;
 mod draft;
 mod forms;
-mod summary;
+pub(crate) mod summary;
 mod traffic;
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use surestep_ir::{Layout, Nonfinite};
 
 pub(crate) use self::context::Context;
 use self::context::Stored;
-use self::draft::Draft;
+pub(crate) use self::draft::Draft;
 use crate::arrays::{Arrays, Role};
 use crate::fuse::Fusion;
 use crate::graph::{Graph, Kind};
@@ -20,19 +20,36 @@ use crate::id::ValueId;
 use crate::loops::Nests;
 use crate::{BufferId, ForeignCall, Loop, Pass, PlanError, Schedule, memory};
 
+/// Makes a kernel of a draft, given the position of the first array that it made.
+pub(crate) type Finish<'f, K> = dyn FnMut(Draft<'_>, &mut Context<'_>, usize) -> K + 'f;
+
 /// What the passes of a step and those of its loops add to.
-struct Scheduler {
+struct Scheduler<'f, K> {
     nonfinite: Nonfinite,
-    scratch_limit: usize,
-    threads: usize,
-    nests: Nests,
-    /// For each kernel, the positions of the arrays that it made.
+    finish: &'f mut Finish<'f, K>,
     scratch: Vec<Range<usize>>,
     /// How many passes there are so far. Lifetimes count in these.
     time: usize,
     /// How many cells there are so far.
     cells: usize,
-    most_tiles: usize,
+}
+
+/// The passes of a step, whose arrays have no places yet.
+pub(crate) struct Unplaced<K> {
+    pub(crate) passes: Vec<Pass<K>>,
+    pub(crate) arrays: Arrays,
+    /// For each kernel, the positions of the arrays that it made.
+    pub(crate) scratch: Vec<Range<usize>>,
+}
+
+impl<K> Unplaced<K> {
+    pub(crate) fn new<'f>(graph: &Graph, fusion: &Fusion, nonfinite: Nonfinite, finish: &'f mut Finish<'f, K>) -> Self {
+        let mut scheduler = Scheduler { nonfinite, finish, scratch: vec![], time: 0, cells: 0 };
+        let mut arrays = Arrays::default();
+        let given = arrays.add_given(graph);
+        let passes = scheduler.passes(graph, fusion, &mut arrays, given);
+        Self { passes, arrays, scratch: scheduler.scratch }
+    }
 }
 
 pub(crate) fn schedule(
@@ -42,23 +59,25 @@ pub(crate) fn schedule(
     scratch_limit: usize,
     threads: usize,
 ) -> Result<Schedule, PlanError> {
-    let (mut arrays, nests) = (Arrays::default(), Nests::default());
-    let mut scheduler =
-        Scheduler { nonfinite, scratch_limit, threads, nests, scratch: vec![], time: 0, cells: 0, most_tiles: 1 };
-    let given = arrays.add_given(graph);
-    let passes = scheduler.passes(graph, fusion, &mut arrays, given);
-    let (buffers, memory) = memory::place(&arrays, &scheduler.scratch, scheduler.most_tiles.min(threads.max(1)))?;
-    Ok(Schedule { passes, nests: scheduler.nests.into_iter().collect(), buffers, memory })
+    let (mut nests, mut most_tiles) = (Nests::default(), 1);
+    let Unplaced { passes, arrays, scratch } =
+        Unplaced::new(graph, fusion, nonfinite, &mut |draft, context, first_array| {
+            let kernel = draft.finish(context, first_array, scratch_limit, threads, &mut nests);
+            most_tiles = most_tiles.max(if kernel.is_ordered { 1 } else { kernel.tiles() });
+            kernel
+        });
+    let (buffers, memory) = memory::place(&arrays, &scratch, most_tiles.min(threads.max(1)))?;
+    Ok(Schedule { passes, nests: nests.into_iter().collect(), buffers, memory })
 }
 
-impl Scheduler {
+impl<K> Scheduler<'_, K> {
     fn passes(
         &mut self,
         graph: &Graph,
         fusion: &Fusion,
         arrays: &mut Arrays,
         [inputs, outputs]: [Vec<BufferId>; 2],
-    ) -> Vec<Pass> {
+    ) -> Vec<Pass<K>> {
         let (stored, begun_reductions) = Default::default();
         let context = &mut Context {
             graph,
@@ -78,9 +97,8 @@ impl Scheduler {
                 None => {
                     let first_array = context.arrays.all.len();
                     let draft = Draft::new(context, group, self.time, &mut self.cells);
-                    let kernel = draft.finish(context, first_array, self.scratch_limit, self.threads, &mut self.nests);
+                    let kernel = (self.finish)(draft, context, first_array);
                     self.scratch.push(first_array..context.arrays.all.len());
-                    self.most_tiles = self.most_tiles.max(if kernel.is_ordered { 1 } else { kernel.tiles() });
                     Pass::Kernel(kernel)
                 }
             });
@@ -111,7 +129,7 @@ impl Scheduler {
         ForeignCall { function: function.clone(), label: graph.labels[graph[id].label].clone(), operands, results }
     }
 
-    fn repeat(&mut self, context: &mut Context<'_>, id: ValueId) -> Loop {
+    fn repeat(&mut self, context: &mut Context<'_>, id: ValueId) -> Loop<K> {
         let graph = context.graph;
         let Kind::Loop { body, rounds, ref inputs } = graph[id].kind else { unreachable!("a loop is made for a loop") };
         let inputs: Vec<_> = inputs.iter().map(|&input| context.stored(input).buffers.data).collect();

@@ -7,7 +7,7 @@ use crate::graph::{Graph, Kind};
 use crate::id::ValueId;
 
 /// For the stages of the next kernel.
-pub(super) fn all(context: &mut Context<'_>, stages: &[&Stage]) -> Vec<Summary> {
+pub(crate) fn all(context: &mut Context<'_>, stages: &[&Stage]) -> Vec<Summary> {
     let (graph, mut summaries) = (context.graph, Vec::new());
     for stage in stages {
         let (mut labels, only_combines) = (labels(graph, stage), only_combines(graph, stage));

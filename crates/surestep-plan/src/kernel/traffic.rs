@@ -47,7 +47,7 @@ impl Draft<'_> {
         (self.sources.iter().map(work).sum::<f64>() / cost::UNITS_PER_NS).max(bytes as f64 / bytes_per_ns)
     }
 
-    pub(super) fn footprints(&self, arrays: &Arrays, first_array: usize) -> Vec<Footprint> {
+    pub(crate) fn footprints(&self, arrays: &Arrays, first_array: usize) -> Vec<Footprint> {
         let mut footprints = Vec::new();
         let footprint = |buffer: BufferId, region: &region::Region, kind, stages| Footprint {
             region: region.clone(),

@@ -58,7 +58,7 @@ impl Frame<'_> {
     }
 
     /// Which of the cut axes a span moves with.
-    fn cut_of(&self, span: Span) -> Option<usize> {
+    pub(crate) fn cut_of(&self, span: Span) -> Option<usize> {
         self.cut_axes.iter().position(|&(axis, _)| span.step != 0 && axis == span.axis)
     }
 

@@ -3,7 +3,7 @@
 mod call;
 mod fold;
 mod frame;
-mod product;
+pub(crate) mod product;
 mod space;
 mod unroll;
 
@@ -62,7 +62,7 @@ impl Source {
         }
     }
 
-    fn lookup(&self, table: &Table, region: &[Span], frame: &Frame<'_>, arrays: &Arrays) -> Lookup {
+    pub(crate) fn lookup(&self, table: &Table, region: &[Span], frame: &Frame<'_>, arrays: &Arrays) -> Lookup {
         let mut extents = region::shape(region, frame.lengths);
         let elements = if table.repeats.is_some() { &self.body.loads[1] } else { &self.body.stores[0].0 };
         let all = Reference {

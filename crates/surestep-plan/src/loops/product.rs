@@ -4,14 +4,16 @@
 //! the left operand moves, and the columns one along which only the right does.
 
 use surestep_ir::{Layout, Shape, Storage};
+use surestep_pointwise::nest::Locality;
 use surestep_pointwise::product::packing_bytes;
 
-use super::Source;
 use super::space::Space;
+use super::{Frame, Source};
 use crate::arrays::{Arrays, Role};
-use crate::{Product, Walk};
+use crate::{Product, Walk, grid};
 
-pub(super) fn call(source: &mut Source, mut space: Space, arrays: &mut Arrays) -> Product {
+/// The axes of the loops around a product, and those of its batch, its rows, its columns and its sum.
+fn axes(space: &mut Space) -> (Shape, [usize; 4]) {
     space.merge_axes();
     let depth = space.folded_axis.expect("a product sums along an axis");
     let mut outer: Shape = (0..space.extents.len()).filter(|&axis| axis != depth).collect();
@@ -24,6 +26,37 @@ pub(super) fn call(source: &mut Source, mut space: Space, arrays: &mut Arrays) -
     };
     let (rows, columns) = (take(|_, right| !right), take(|left, _| !left));
     let batch = take(|_, _| true);
+    (outer, [batch, rows, columns, depth])
+}
+
+/// The product on a GPU, which tiles it itself. `frame` has one tile.
+pub(crate) fn whole(source: &mut Source, frame: &Frame<'_>, arrays: &Arrays) -> grid::Product {
+    source.localities = vec![Locality::Near; 3];
+    let mut space = source.space(&source.region, frame, arrays);
+    let (mut batch_axes, [batch, rows, columns, depth]) = axes(&mut space);
+    batch_axes.push(batch);
+    let matrix = |position: usize, [rows, columns]: [usize; 2]| {
+        let access = &space.accesses[position];
+        let outer_strides = batch_axes.iter().map(|&axis| access.stride(axis)).collect();
+        grid::Matrices {
+            access: grid::Access { walk: Walk { outer_strides, ..access.walk.clone() }, storage: access.storage },
+            row_stride: access.stride(rows),
+            column_stride: access.stride(columns),
+        }
+    };
+    grid::Product {
+        batch: batch_axes.iter().map(|&axis| space.extents[axis]).collect(),
+        rows: space.extents[rows],
+        columns: space.extents[columns],
+        depth: space.extents[depth],
+        left: matrix(0, [rows, depth]),
+        right: matrix(1, [depth, columns]),
+        result: matrix(2, [rows, columns]),
+    }
+}
+
+pub(super) fn call(source: &mut Source, mut space: Space, arrays: &mut Arrays) -> Product {
+    let (outer, [batch, rows, columns, depth]) = axes(&mut space);
 
     let storage = space.accesses[2].storage;
     let bytes = packing_bytes(space.extents[rows], space.extents[columns], space.extents[depth], storage);
