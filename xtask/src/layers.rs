@@ -23,7 +23,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("fusion", &[]),
     ("scheduler", &[]),
     ("amdgpu", &["pointwise", "scheduler"]),
-    ("runtime", &["resource", "liveness", "ir", "pointwise", "plan", "native", "cpu", "fusion"]),
+    ("cuda", &["pointwise", "plan"]),
+    ("runtime", &["cuda", "resource", "liveness", "ir", "pointwise", "plan", "native", "cpu", "fusion"]),
     (
         "surestep",
         &[
@@ -37,6 +38,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "fusion",
             "scheduler",
             "amdgpu",
+            "cuda",
             "runtime",
         ],
     ),
