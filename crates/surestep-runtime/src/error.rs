@@ -196,6 +196,19 @@ pub enum StepError {
         /// The call.
         place: Place,
     },
+    /// The GPU cannot be used, or cannot run the step.
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Device(#[from] surestep_cuda::Error),
+    /// An input is on a device, but the runtime has none.
+    #[error("`{name}` is on a device, but the step runs on the host")]
+    OnDevice {
+        /// The input.
+        name: String,
+    },
+    /// The runtime has a device, but this way of running a program is for the host's own arrays.
+    #[error("the runtime has a device, on which only a `Step` with a `State` can run")]
+    HostOnly,
     /// The step does not fit the runtime's memory limit.
     #[error("the step needs {needed} bytes, but the limit is {limit}; the largest buffers: {}", list(largest))]
     OverLimit {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use surestep_plan::{Kernel, Pass, Summary};
+use surestep_plan::{Pass, Summary};
 
 use crate::prepared::Prepared;
 use crate::{Runtime, StepError, diagnose};
@@ -37,6 +37,9 @@ pub struct Explanation {
     pub limit_bytes: u64,
     /// Why it does not fit, if it does not.
     pub refusal: Option<String>,
+    /// The GPU that it runs on, if any. The domain and the loops are then those that would explain a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// The CPU domain.
     pub domain: u32,
     /// Why that one.
@@ -92,7 +95,7 @@ impl Explanation {
         let (pool, resolution) = prepared.place(runtime)?;
         let (schedule, memory, limit_bytes) =
             (&prepared.executable.schedule, prepared.memory(), runtime.memory_limit());
-        let passes = reports(schedule.passes());
+        let passes = reports(schedule.passes(), |kernel| (&kernel.summaries, kernel.stored));
         let (input_bytes, output_bytes) = (prepared.binding.input_bytes(), prepared.binding.output_bytes());
         let own_bytes = output_bytes.saturating_add(memory.total_bytes());
         let search_bytes = diagnose::search_bytes(runtime, &prepared.binding, limit_bytes.saturating_sub(input_bytes))?;
@@ -109,6 +112,7 @@ impl Explanation {
             streamed_bytes: schedule.streamed_bytes(),
             limit_bytes,
             refusal: prepared.admit(limit_bytes).err().map(|error| error.to_string()),
+            device: None,
             domain: resolution.domain.0,
             domain_reason: resolution.reason.to_string(),
             threads: pool.threads(),
@@ -118,12 +122,13 @@ impl Explanation {
     }
 }
 
-fn reports(passes: &[Pass]) -> Vec<PassReport> {
+/// `describe` gives a kernel's stages, and how many results it stores.
+pub(crate) fn reports<K>(passes: &[Pass<K>], describe: fn(&K) -> (&[Summary], usize)) -> Vec<PassReport> {
     // The passes that are left outside any loop, and in each loop that has been entered.
     let (mut reports, mut left, mut rounds) = (Vec::new(), vec![passes.iter()], Vec::new());
     while let Some(passes) = left.last_mut() {
         match passes.next() {
-            Some(Pass::Kernel(kernel)) => reports.push(kernel_report(kernel, &rounds)),
+            Some(Pass::Kernel(kernel)) => reports.push(kernel_report(describe(kernel), &rounds)),
             Some(Pass::Foreign(call)) => {
                 let shape = call.results.first().map_or_else(Vec::new, |(_, shape)| shape.to_vec());
                 let operations = vec![call.function.name().to_owned()];
@@ -148,19 +153,14 @@ fn reports(passes: &[Pass]) -> Vec<PassReport> {
     reports
 }
 
-fn kernel_report(kernel: &Kernel, rounds: &[usize]) -> PassReport {
+fn kernel_report((summaries, stored): (&[Summary], usize), rounds: &[usize]) -> PassReport {
     let stage = |Summary { shape, operations, ended_by, .. }: &Summary| StageReport {
         shape: shape.to_vec(),
         operations: operations.iter().map(|name| name.to_string()).collect(),
         ended_by,
     };
-    let kind = if kernel.summaries.iter().all(|summary| summary.is_minor) { PassKind::Minor } else { PassKind::Kernel };
-    PassReport {
-        kind,
-        stages: kernel.summaries.iter().map(stage).collect(),
-        stored: kernel.stored,
-        rounds: rounds.to_vec(),
-    }
+    let kind = if summaries.iter().all(|summary| summary.is_minor) { PassKind::Minor } else { PassKind::Kernel };
+    PassReport { kind, stages: summaries.iter().map(stage).collect(), stored, rounds: rounds.to_vec() }
 }
 
 impl fmt::Display for Explanation {
@@ -197,6 +197,9 @@ impl fmt::Display for Explanation {
         writeln!(f, "  {taint_bytes} more to explain a refusal")?;
         if self.streamed_bytes > 0 {
             writeln!(f, "streamed: {} bytes", self.streamed_bytes)?;
+        }
+        if let Some(device) = &self.device {
+            return write!(f, "device: {device}");
         }
         writeln!(f, "loops: {} stored, {} new", self.plan_hits, self.plan_misses)?;
         write!(f, "domain: {} ({}), threads: {}", self.domain, self.domain_reason, self.threads)

@@ -32,6 +32,7 @@
 //! | Give it data | A [`State`] of numbers, slices, [`Array`]s, [`View`]s, or with that feature `ndarray` arrays |
 //! | Store results in less | [`Output::narrowed`] |
 //! | Work on more than fits in memory | [`Value::streamed`], [`Output::streamed`] and [`Step::stream`] |
+//! | Run it on an NVIDIA GPU | `device`, with the `cuda` feature |
 //! | See its kernels and memory | [`Step::explain`] |
 //!
 //! Operands broadcast as in NumPy. The bits of every result depend on the values and shapes alone, never on the
@@ -130,6 +131,8 @@ mod array;
 mod binding;
 mod cache;
 mod copy;
+#[cfg(feature = "cuda")]
+pub mod device;
 mod diagnose;
 mod error;
 mod execute;

@@ -41,6 +41,10 @@ impl From<StepError> for Failure {
 
 /// Plans a request on the inputs of `binding`, within what they and its outputs leave of the limit.
 pub(crate) fn compile(runtime: &Runtime, binding: &Binding, request: Request<'_>) -> Result<Executable, StepError> {
+    #[cfg(feature = "cuda")]
+    if runtime.device.is_some() {
+        return Err(StepError::HostOnly);
+    }
     let bytes = runtime.memory_limit().saturating_sub(binding.input_bytes()).saturating_sub(binding.output_bytes());
     Executable::new(runtime, request.plan(Budget { threads: runtime.most_threads(), bytes })?)
 }

@@ -7,6 +7,8 @@ use surestep_fusion::Statistics;
 use surestep_native::Isa;
 use surestep_pointwise::{Element, Rules, Storage};
 
+#[cfg(feature = "cuda")]
+use crate::device::Device;
 use crate::memory::Memory;
 use crate::store::Store;
 use crate::stream::read_all;
@@ -25,6 +27,8 @@ pub struct Runtime {
     domain: Option<DomainId>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) store: Arc<Store>,
+    #[cfg(feature = "cuda")]
+    pub(crate) device: Option<Device>,
 }
 
 impl Runtime {
@@ -40,6 +44,8 @@ impl Runtime {
             domain: None,
             memory: Arc::default(),
             store: Arc::default(),
+            #[cfg(feature = "cuda")]
+            device: None,
         }
     }
 
@@ -51,6 +57,19 @@ impl Runtime {
     /// Compiles for this instruction set.
     pub fn with_isa(self, isa: Isa) -> Self {
         Self { isa, ..self }
+    }
+
+    /// Runs each [`Step`](crate::Step) on this GPU, within the device's own memory limit. The host then only finds out why
+    /// one was refused. Nothing falls back to it: what the device cannot run is an error.
+    #[cfg(feature = "cuda")]
+    pub fn with_device(self, device: Device) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// The GPU that its steps run on, if any.
+    #[cfg(feature = "cuda")]
+    pub fn device(&self) -> Option<&Device> {
+        self.device.as_ref()
     }
 
     /// Admits programs and judges results by these rules.

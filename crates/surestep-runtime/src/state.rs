@@ -7,7 +7,7 @@ use surestep_ir::syntax::normalize;
 use surestep_ir::{Element, Part};
 
 use crate::Value;
-use crate::value::{Elements, Form};
+use crate::value::Form;
 
 /// Values by name. Names are compared as program text compares them.
 #[derive(Debug, Default)]
@@ -77,14 +77,14 @@ impl<'a> State<'a> {
         self.elements(name)
     }
 
-    /// The value of `name` as the nearest `f64`, if it is one real number in memory.
+    /// The value of `name` as the nearest `f64`, if it is one real number in memory. One on a device is read back.
     pub fn number(&self, name: &str) -> Option<f64> {
         let value = self.get(name)?;
-        let (Form { layout, storage, .. }, Elements::Memory(region)) = (value.form(), value.read()) else {
+        let Form { layout, storage, is_streamed, .. } = value.form();
+        if is_streamed || layout.len() != 1 || !(storage.is_float() || storage.is_integer()) {
             return None;
-        };
-        let is_number = layout.len() == 1 && (storage.is_float() || storage.is_integer());
-        is_number.then(|| region.scalar(&layout, 0, Part::Real).to_f64())
+        }
+        Some(value.read().get(&layout, 0, Part::Real).ok()?.to_f64())
     }
 
     /// Every name and value, in no particular order.

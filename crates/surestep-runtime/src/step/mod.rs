@@ -14,6 +14,8 @@ use self::aside::Kept;
 use self::patch::Patching;
 use crate::binding::{Binding, Given, Port, Wanted, elaborate};
 use crate::cache::{PlanCache, Slot};
+#[cfg(feature = "cuda")]
+use crate::device::{Device, DevicePlan};
 use crate::execute::List;
 use crate::memory::{Buffers, Keeper, Release};
 use crate::prepared::{Failure, Prepared};
@@ -42,6 +44,9 @@ struct Recipe {
     wanted: Vec<Wanted>,
     /// It also publishes every name that the program assigns or changes.
     publishes_changes: bool,
+    /// Where it runs. The step's own runtime has no device, so that it can explain a refusal.
+    #[cfg(feature = "cuda")]
+    device: Option<Device>,
 }
 
 /// A plan for each of the forms that the inputs have had.
@@ -57,6 +62,9 @@ struct Plan {
     prepared: Prepared,
     /// A second one, if some output only replaces a small part of its input.
     patching: Option<Box<Patching>>,
+    /// What runs in place of both, if the step has a device.
+    #[cfg(feature = "cuda")]
+    on_device: Option<Box<DevicePlan>>,
 }
 
 fn given(name: &str, value: &Value<'_>) -> Given {
@@ -64,6 +72,16 @@ fn given(name: &str, value: &Value<'_>) -> Given {
 }
 
 impl Recipe {
+    fn new(program: Program, wanted: Vec<Wanted>, publishes_changes: bool) -> Self {
+        Self {
+            program,
+            wanted,
+            publishes_changes,
+            #[cfg(feature = "cuda")]
+            device: None,
+        }
+    }
+
     fn plan(&self, runtime: &Runtime, state: &State<'_>) -> Result<Plan, StepError> {
         let names = self.program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name());
         let inputs = names.filter_map(|name| Some(given(name, state.get(name)?))).collect();
@@ -77,9 +95,22 @@ impl Recipe {
             }
             outcome => outcome?,
         };
+        #[cfg(feature = "cuda")]
+        if let Some(device) = &self.device {
+            let on_device = Some(Box::new(DevicePlan::new(device, &binding)?));
+            return Ok(Plan { prepared: Prepared::new(runtime, binding)?, patching: None, on_device });
+        }
+        if let Some(input) = binding.inputs.iter().find(|input| input.form.is_on_device) {
+            return Err(StepError::OnDevice { name: input.key.name.clone() });
+        }
         let is_in_memory = self.wanted.iter().all(|output| !output.is_streamed);
         let patching = if is_in_memory { Patching::new(runtime, &binding)? } else { None };
-        Ok(Plan { prepared: Prepared::new(runtime, binding)?, patching })
+        Ok(Plan {
+            prepared: Prepared::new(runtime, binding)?,
+            patching,
+            #[cfg(feature = "cuda")]
+            on_device: None,
+        })
     }
 }
 
@@ -158,7 +189,7 @@ impl Runtime {
                 wanted.push(Wanted { narrowed, is_streamed, ..Wanted::named(key) });
             }
         }
-        Step::new(self, Recipe { program: program.clone(), wanted, publishes_changes: false }, state)
+        Step::new(self, Recipe::new(program.clone(), wanted, false), state)
     }
 
     /// Compiles a step written with Rust's operators and [`Lazy`](crate::Lazy). It publishes every name that it
@@ -171,16 +202,24 @@ impl Runtime {
     pub fn step(&self, state: &State<'_>, write: impl FnOnce(&Builder)) -> Result<Step, StepError> {
         let builder = Builder::new();
         write(&builder);
-        Step::new(self, Recipe { program: builder.finish()?, wanted: vec![], publishes_changes: true }, state)
+        Step::new(self, Recipe::new(builder.finish()?, vec![], true), state)
+    }
+
+    #[cfg(feature = "cuda")]
+    fn hand_device_to(mut self, recipe: Recipe) -> (Recipe, Self) {
+        (Recipe { device: self.device.take(), ..recipe }, self)
     }
 }
 
 impl Step {
     fn new(runtime: &Runtime, recipe: Recipe, state: &State<'_>) -> Result<Self, StepError> {
+        let runtime = runtime.clone();
+        #[cfg(feature = "cuda")]
+        let (recipe, runtime) = runtime.hand_device_to(recipe);
         let mut plans = Plans::default();
-        plans.add(runtime, &recipe, state)?;
+        plans.add(&runtime, &recipe, state)?;
         let sinks = recipe.wanted.iter().filter(|output| output.is_streamed).count();
-        Ok(Self { runtime: runtime.clone(), recipe, sinks, plans, buffers: runtime.memory.keeper(Buffers::default()) })
+        Ok(Self { buffers: runtime.memory.keeper(Buffers::default()), runtime, recipe, sinks, plans })
     }
 
     /// Replaces every output in `state`, or leaves `state` bit for bit as it was.
@@ -206,7 +245,7 @@ impl Step {
                 drop(inputs);
                 return plan.run_patching(runtime, buffers, state);
             }
-            plan.write_aside(runtime, buffers, &inputs, &[])?;
+            plan.write_aside(runtime, buffers, state, &inputs, &[])?;
             drop(inputs);
             plan.prepared.publish(&mut buffers.aside, state);
             Ok(())
@@ -236,7 +275,7 @@ impl Step {
         self.with_buffers(sinks, |runtime, recipe, plans, buffers| {
             let mut found = List::new();
             let plan = plans.follow(runtime, recipe, inputs, &mut found)?;
-            plan.write_aside(runtime, buffers, &found, sinks)?;
+            plan.write_aside(runtime, buffers, inputs, &found, sinks)?;
             plan.prepared.publish(&mut buffers.aside, outputs);
             Ok(())
         })
@@ -267,6 +306,11 @@ impl Step {
     pub fn explain(&mut self, state: &State<'_>) -> Result<Explanation, StepError> {
         with_default_mode(|| {
             let plan = self.plans.follow(&self.runtime, &self.recipe, state, &mut List::new())?;
+            #[cfg(feature = "cuda")]
+            if let Some(on_device) = &plan.on_device {
+                let on_host = Explanation::new(&self.runtime, &mut plan.prepared)?;
+                return Ok(on_device.explain(&plan.prepared.binding, on_host));
+            }
             let mut prepared = &mut plan.prepared;
             if let Some(patching) = &mut plan.patching
                 && patching.suits(state)
@@ -280,6 +324,10 @@ impl Step {
 
     /// About how many bytes a run reads from sources and writes to sinks, for showing progress.
     pub fn streamed_bytes(&self) -> u64 {
+        #[cfg(feature = "cuda")]
+        if self.recipe.device.is_some() {
+            return DevicePlan::streamed_bytes(&self.prepared().binding);
+        }
         self.prepared().executable.schedule.streamed_bytes()
     }
 
@@ -312,9 +360,14 @@ impl Plan {
         &mut self,
         runtime: &Runtime,
         buffers: &mut Kept<'_>,
+        #[cfg_attr(not(feature = "cuda"), expect(unused_variables))] state: &State<'_>,
         inputs: &[Elements<'_>],
         sinks: &[&dyn Sink],
     ) -> Result<(), StepError> {
+        #[cfg(feature = "cuda")]
+        if let Some(on_device) = &mut self.on_device {
+            return on_device.write_aside((runtime, &mut self.prepared), buffers, state, sinks);
+        }
         match self.prepared.write_aside(runtime, buffers, inputs, sinks) {
             Ok(()) => Ok(()),
             Err(Failure::Element) => Err(self.prepared.diagnose(runtime, buffers, inputs)),
@@ -349,7 +402,7 @@ impl Plan {
                 error => return Err(error),
             }
         }
-        self.write_aside(runtime, buffers, &inputs, &[])?;
+        self.write_aside(runtime, buffers, state, &inputs, &[])?;
         drop(inputs);
         self.prepared.publish(&mut buffers.aside, state);
         Ok(())

@@ -8,6 +8,8 @@ use surestep_cpu::{DomainId, ElementType, logical_bytes};
 use surestep_float::isolate_callback;
 use surestep_ir::{Complex64, Element, Layout, Part, Scalar, Slice, SliceMut, Storage};
 
+#[cfg(feature = "cuda")]
+use crate::device::DeviceArray;
 use crate::region::Region;
 use crate::{Array, Order, Source, StepError, View};
 
@@ -32,7 +34,7 @@ pub enum Value<'a> {
     Borrowed(Borrowed<'a>),
 }
 
-/// A [`View`] or a [`Source`], of any type of element.
+/// A [`View`], a [`Source`] or an array on a device, of any type of element.
 pub struct Borrowed<'a> {
     layout: Layout,
     storage: Storage,
@@ -42,6 +44,8 @@ pub struct Borrowed<'a> {
 pub(crate) enum Lender<'a> {
     Memory(Region<'a>),
     Source(&'a dyn Source),
+    #[cfg(feature = "cuda")]
+    Device(DeviceArray),
 }
 
 /// Where the elements that a layout refers to are.
@@ -72,6 +76,7 @@ pub(crate) struct Form {
     pub(crate) storage: Storage,
     pub(crate) domain: Option<DomainId>,
     pub(crate) is_streamed: bool,
+    pub(crate) is_on_device: bool,
     pub(crate) is_weak: bool,
     /// The value of a plain number, if the plan depends on that too.
     pub(crate) pinned: Option<Scalar>,
@@ -79,7 +84,7 @@ pub(crate) struct Form {
 
 impl Form {
     pub(crate) fn in_memory(layout: Layout, storage: Storage) -> Self {
-        Self { layout, storage, domain: None, is_streamed: false, is_weak: false, pinned: None }
+        Self { layout, storage, domain: None, is_streamed: false, is_on_device: false, is_weak: false, pinned: None }
     }
 
     /// The bytes that it takes in memory.
@@ -142,6 +147,18 @@ impl<'a> Value<'a> {
         if let Self::Array(array) = self { Some(array) } else { None }
     }
 
+    /// The array, if it is on a device.
+    #[cfg(feature = "cuda")]
+    #[inline]
+    pub fn device_array(&self) -> Option<&DeviceArray> {
+        if let Self::Borrowed(Borrowed { lender: Lender::Device(array), .. }) = self { Some(array) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn is_on_device(&self) -> bool {
+        matches!(self, Self::Borrowed(borrowed) if !matches!(borrowed.lender, Lender::Memory(_) | Lender::Source(_)))
+    }
+
     #[inline]
     fn layout(&self) -> Option<&Layout> {
         match self {
@@ -189,7 +206,13 @@ impl<'a> Value<'a> {
 
     pub(crate) fn form(&self) -> Form {
         let plain = Form::in_memory(self.layout().cloned().unwrap_or_default(), self.storage());
-        Form { domain: self.domain(), is_streamed: self.is_streamed(), is_weak: self.is_weak(), ..plain }
+        Form {
+            domain: self.domain(),
+            is_streamed: self.is_streamed(),
+            is_on_device: self.is_on_device(),
+            is_weak: self.is_weak(),
+            ..plain
+        }
     }
 
     /// Whether it has the form, apart from the domain.
@@ -197,7 +220,11 @@ impl<'a> Value<'a> {
     pub(crate) fn has_form(&self, form: &Form) -> bool {
         self.storage() == form.storage
             && match self.layout() {
-                Some(layout) => !form.is_weak && self.is_streamed() == form.is_streamed && layout.is_same(&form.layout),
+                Some(layout) => {
+                    !form.is_weak
+                        && (self.is_streamed(), self.is_on_device()) == (form.is_streamed, form.is_on_device)
+                        && layout.is_same(&form.layout)
+                }
                 None => form.is_weak && (form.pinned.is_none() || form.pinned == self.plain()),
             }
     }
@@ -213,6 +240,8 @@ impl<'a> Value<'a> {
             Self::Borrowed(Borrowed { lender, storage, .. }) => match lender {
                 Lender::Memory(region) => return Elements::Memory(*region),
                 Lender::Source(source) => return Elements::Source(*source, *storage),
+                #[cfg(feature = "cuda")]
+                Lender::Device(array) => return array.elements(),
             },
         };
         Elements::Memory(elements.into())
