@@ -32,6 +32,12 @@ pub(crate) enum Benchmark {
     ///
     /// With any argument, the docs are left alone. With --float32, it compares float32 with float64 instead.
     Peers(Script),
+    /// Time the Python package beside NumPy, JAX, Numba, numexpr, ONNX Runtime and PyTorch.
+    Python {
+        /// Passed on to its benchmark, such as --only NAME...
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 #[derive(Args, Default)]
@@ -61,6 +67,7 @@ pub(crate) fn run(shell: &Shell, benchmark: Benchmark) -> Result<()> {
         }
         Benchmark::Networks(script) => script.run(shell, "networks")?,
         Benchmark::Integers(script) => script.run(shell, "integers")?,
+        Benchmark::Python { arguments } => crate::wheel::bench(shell, &arguments)?,
         Benchmark::Stored => Script::default().run(shell, "stored")?,
         Benchmark::Files => Script::default().run(shell, "files")?,
         Benchmark::Peers(mut script) => {

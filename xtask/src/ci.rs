@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{cross, install, layers, libm, platforms, python};
+use crate::{cross, install, layers, libm, platforms, python, wheel};
 
 pub(crate) fn run(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
@@ -15,5 +15,6 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     platforms::check(shell)?;
     cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
+    wheel::check(shell, &[])?;
     cross::run(shell)
 }

@@ -12,6 +12,7 @@ mod platforms;
 mod python;
 mod toolchain;
 mod valgrind;
+mod wheel;
 mod workspace;
 
 use anyhow::Result;
@@ -35,7 +36,7 @@ enum Task {
     Coefficients,
     /// Run the back end's tests under qemu: on NEON, on AVX2 alone, and on x86 without AVX.
     Cross,
-    /// Install the command and use each crate alone, from a git URL and from its package, and build each feature alone.
+    /// Install the command and the Python package, use each crate alone, and build each feature alone.
     Install,
     /// Check crate dependencies against the layer table.
     Layers,
@@ -45,6 +46,11 @@ enum Task {
     Platforms,
     /// Run the tests of the crates with unsafe code under memcheck.
     Valgrind,
+    /// Build the Python package, install it in a new environment, and test it there. Takes pytest's arguments.
+    Wheel {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> Result<()> {
@@ -63,5 +69,6 @@ fn main() -> Result<()> {
         Task::Libm => libm::check(&shell),
         Task::Platforms => platforms::check(&shell),
         Task::Valgrind => valgrind::run(&shell),
+        Task::Wheel { arguments } => wheel::check(&shell, &arguments),
     }
 }

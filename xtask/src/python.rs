@@ -25,7 +25,8 @@ pub(crate) fn check(shell: &Shell) -> Result<()> {
     cmd!(shell, "{python} -m ruff check").run()?;
     cmd!(shell, "{python} -m ruff format --check").run()?;
     cmd!(shell, "{python} -m mypy xtask/python").run()?;
-    cmd!(shell, "{python} -m mypy crates").run()?;
+    // The Python package has its types checked with its wheel.
+    cmd!(shell, "{python} -m mypy crates --exclude surestep-python").run()?;
     anyhow::ensure!(derive(shell)? == shell.read_file(COEFFICIENTS)?, "run `cargo xtask coefficients`");
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod features;
 mod origin;
 mod packages;
+mod wheel;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::Package;
@@ -33,6 +34,9 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
             } else {
                 depend_on(shell, &origin, package)
             }?;
+        }
+        if let Origin::Git(repository) = &origin {
+            wheel::check(shell, repository)?;
         }
     }
     Ok(())
