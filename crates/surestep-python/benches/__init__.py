@@ -1,0 +1,1 @@
+"""The Python package's benchmark, which `cargo xtask bench python` runs."""
