@@ -1,0 +1,173 @@
+//! Parsed text, with what has been learned from running it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use smallvec::SmallVec;
+use surestep::ir::typed::Kind;
+use surestep::ir::{Given, Interface, Nonfinite, Program, Role, Shape, Signature, Storage, Wanted, count};
+use surestep::pointwise::Plan;
+use surestep::runtime::SharedStep;
+
+use super::operand::Operand;
+use crate::error::{program_error, step_error};
+use crate::runtime::{get_num_threads, runtime};
+
+const MOST_EXPRESSIONS: usize = 256;
+const MOST_FORMS: usize = 256;
+const MOST_STEPS: usize = 8;
+/// Below about this many operations on elements, taking the GIL back could cost far more than the work.
+const LONG_WORK: usize = 100_000;
+const NUMERIC_CONSTANTS: [&str; 3] = ["pi", "inf", "nan"];
+
+#[pyclass(frozen, module = "surestep._native")]
+pub(super) struct Expression {
+    program: Program,
+    /// In alphabetical order.
+    pub(super) inputs: Vec<String>,
+    /// The same, as keys for dictionaries.
+    pub(super) input_objects: Vec<Py<PyString>>,
+    /// The constants that the text may mention. A variable of the caller's hides one.
+    pub(super) constants: Vec<&'static str>,
+    learned: Mutex<Learned>,
+}
+
+#[derive(Default)]
+struct Learned {
+    /// By the type and shape of each operand.
+    forms: HashMap<SmallVec<[usize; 16]>, Form>,
+    steps: Vec<(Settings, Arc<SharedStep>)>,
+    is_elementwise: Option<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Settings {
+    nonfinite: Nonfinite,
+    threads: usize,
+    may_overlap: bool,
+}
+
+/// What is known of a result before it is computed.
+#[derive(Clone)]
+pub(super) struct Form {
+    pub(super) storage: Storage,
+    pub(super) shape: Shape,
+    /// Whether other threads should run meanwhile.
+    pub(super) takes_long: bool,
+}
+
+impl Expression {
+    /// `text`, in which the `hidden` constants are inputs. The oldest expression makes room for a new one.
+    pub(super) fn cached<'py>(text: &Bound<'py, PyString>, hidden: &[&str]) -> PyResult<Bound<'py, Self>> {
+        static CACHE: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+        let py = text.py();
+        let cache = CACHE.get_or_init(py, || PyDict::new(py).unbind()).bind(py);
+        let key = match hidden {
+            [] => text.clone().into_any(),
+            _ => (text, PyTuple::new(py, hidden)?).into_pyobject(py)?.into_any(),
+        };
+        if let Some(expression) = cache.get_item(&key)? {
+            return Ok(expression.cast_into()?);
+        }
+        let expression = Bound::new(py, Self::parse(py, text.to_str()?, hidden)?)?;
+        if cache.len() >= MOST_EXPRESSIONS
+            && let Some((oldest, _)) = cache.iter().next()
+        {
+            cache.del_item(oldest)?;
+        }
+        cache.set_item(key, &expression)?;
+        Ok(expression)
+    }
+
+    fn parse(py: Python<'_>, text: &str, hidden: &[&str]) -> PyResult<Self> {
+        let parse = |text: &str| Program::parse_with_inputs(text, hidden.iter().copied()).map_err(program_error);
+        let mut program = parse(text)?;
+        // In `x += 1` the result is an input too. It gets another name, so that the caller's `x` stays as it is.
+        let last = program.last_assigned();
+        if program.slot(last).is_some_and(|slot| slot.is_input()) {
+            let mut unused = format!("new_{last}");
+            while program.slot(&unused).is_some() {
+                unused.push('_');
+            }
+            program = parse(&format!("{program}\n{unused} = {last}"))?;
+        }
+        let mut inputs: Vec<_> =
+            program.slots().iter().filter(|slot| slot.is_input()).map(|slot| slot.name().to_owned()).collect();
+        inputs.sort();
+        let input_objects = inputs.iter().map(|name| PyString::intern(py, name).unbind()).collect();
+        let constants = NUMERIC_CONSTANTS.into_iter().chain(Storage::ALL.iter().map(|storage| storage.name()));
+        let constants = constants.filter(|name| text.contains(name)).collect();
+        Ok(Self { program, inputs, input_objects, constants, learned: Mutex::default() })
+    }
+
+    /// No Python may run while this is held, so that it is free whenever the GIL is.
+    fn learned(&self, _gil: Python<'_>) -> MutexGuard<'_, Learned> {
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn given<'a>(&'a self, operands: &'a [Operand<'_>]) -> impl Iterator<Item = Given<'a>> {
+        operands.iter().zip(&self.inputs).map(|(operand, name)| operand.given(name))
+    }
+
+    pub(super) fn form(&self, py: Python<'_>, operands: &[Operand<'_>]) -> PyResult<Form> {
+        let mut key = SmallVec::new();
+        for Given { storage, shape, is_weak, .. } in self.given(operands) {
+            key.extend_from_slice(&[storage as usize, if is_weak { usize::MAX } else { shape.len() }]);
+            key.extend_from_slice(shape);
+        }
+        if let Some(form) = self.learned(py).forms.get(&key) {
+            return Ok(form.clone());
+        }
+        let inputs: Vec<_> = self.given(operands).collect();
+        let outputs = [Wanted { name: self.program.last_assigned(), storage: None }];
+        let interface = Interface { inputs: &inputs, outputs: &outputs, adds_changed: false };
+        let typed = self
+            .program
+            .elaborate(&interface, Nonfinite::Allow.into())
+            .map_err(|error| step_error(py, error.into()))?;
+        let work = typed.program.values().iter().map(|value| match value.kind {
+            Kind::Loop(..) => LONG_WORK,
+            _ => count(&value.shape).min(LONG_WORK),
+        });
+        let (result, takes_long) = (&typed.outputs[0], work.sum::<usize>() >= LONG_WORK);
+        let form = Form { storage: result.storage, shape: result.shape.clone(), takes_long };
+        // In `zeros(n)`, the form depends on more than the key has.
+        if typed.pinned.is_empty() {
+            let forms = &mut self.learned(py).forms;
+            if forms.len() >= MOST_FORMS {
+                forms.clear();
+            }
+            forms.insert(key, form.clone());
+        }
+        Ok(form)
+    }
+
+    /// Whether each element of the result depends only on the operands' elements at the same place.
+    pub(super) fn is_elementwise(&self, py: Python<'_>, operands: &[Operand<'_>], form: &Form) -> bool {
+        *self.learned(py).is_elementwise.get_or_insert_with(|| {
+            let mut signature = Signature::new().with(self.program.last_assigned(), Role::Output, form.storage);
+            for Given { name, storage, .. } in self.given(operands) {
+                signature = signature.with(name, Role::Input, storage);
+            }
+            Plan::admit(&self.program, signature, Nonfinite::Allow.into()).is_ok()
+        })
+    }
+
+    /// A step that takes the inputs, and then the result.
+    pub(super) fn step(&self, py: Python<'_>, nonfinite: Nonfinite, may_overlap: bool) -> PyResult<Arc<SharedStep>> {
+        let settings = Settings { nonfinite, threads: get_num_threads(py)?, may_overlap };
+        if let Some((_, step)) = self.learned(py).steps.iter().find(|(known, _)| *known == settings) {
+            return Ok(step.clone());
+        }
+        let names = self.inputs.iter().map(String::as_str).chain([self.program.last_assigned()]);
+        let step = runtime(py, nonfinite, None)?.share(&self.program, names).map_err(|error| step_error(py, error))?;
+        let step = Arc::new(if may_overlap { step.with_overlap() } else { step });
+        let steps = &mut self.learned(py).steps;
+        steps.truncate(MOST_STEPS - 1);
+        steps.insert(0, (settings, step.clone()));
+        Ok(step)
+    }
+}

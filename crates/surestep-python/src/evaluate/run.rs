@@ -1,0 +1,65 @@
+//! Runs an expression, and gets its result to where the caller wants it.
+
+use numpy::PyUntypedArrayMethods;
+use pyo3::prelude::*;
+use pyo3::types::PyEllipsis;
+use smallvec::SmallVec;
+use surestep::ir::Nonfinite;
+
+use super::expression::{Expression, Form};
+use super::operand::{Operand, Operands};
+use super::options::Options;
+use crate::arrays::Lent;
+use crate::error::step_error;
+
+impl Expression {
+    pub(super) fn run<'py>(
+        &self,
+        py: Python<'py>,
+        mut operands: Operands<'py>,
+        out: Option<&Bound<'py, PyAny>>,
+        options: Options,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let form = self.form(py, &operands)?;
+        let out = out.map(|out| options.check_out(out, &form)).transpose()?;
+        // NumPy does the rare rest: it swaps bytes, broadcasts, steps over gaps and drops imaginary parts.
+        let in_place = out.and_then(Lent::new).filter(|out| {
+            let loses_part = form.storage.is_complex() && !out.storage.is_complex();
+            out.is_writable && out.array.is_contiguous() && out.shape == form.shape && !loses_part
+        });
+        let (mut result, copy_to) = match in_place {
+            Some(out) => (out, None),
+            None => (Lent::empty(py, form.storage, &form.shape, options.order(&operands))?, out),
+        };
+        // Column-major arrays are the transposes of row-major ones, which kernels write straight. A refusal would name
+        // the transposed element, so this is only for calls that cannot be refused.
+        if options.nonfinite == Nonfinite::Allow
+            && !result.array.is_c_contiguous()
+            && self.is_elementwise(py, &operands, &form)
+        {
+            let rank = form.shape.len();
+            result.transpose(rank);
+            for operand in &mut operands {
+                if let Operand::Array(lent) = operand {
+                    lent.transpose(rank.max(lent.shape.len()));
+                }
+            }
+        }
+        self.call(&operands, &result, &form, options.nonfinite)?;
+        let Some(out) = copy_to else { return Ok(result.array.into_any()) };
+        out.set_item(PyEllipsis::get(py), result.array)?;
+        Ok(out.clone().into_any())
+    }
+
+    fn call(&self, operands: &[Operand<'_>], result: &Lent<'_>, form: &Form, nonfinite: Nonfinite) -> PyResult<()> {
+        let py = result.array.py();
+        let may_overlap = operands.iter().filter_map(Operand::array).any(|lent| lent.may_overlap(result));
+        let step = self.step(py, nonfinite, may_overlap)?;
+        // SAFETY: only the result is written. It is contiguous, and the step writes aside if an operand overlaps it.
+        let mut arguments: SmallVec<[_; 8]> =
+            unsafe { operands.iter().map(|operand| operand.argument()).chain([result.argument(true)]).collect() };
+        let arguments = &mut arguments[..];
+        let outcome = if form.takes_long { py.detach(|| step.call(arguments)) } else { step.call(arguments) };
+        outcome.map_err(|error| step_error(py, error))
+    }
+}
