@@ -13,7 +13,7 @@ use pyo3::types::{PyCapsule, PyType};
 use surestep::ir::{Element, ElementVisitor, Shape, Storage, Strides};
 use surestep::runtime::{Argument, Array};
 
-use crate::dtypes::{dtype_of, storage_of};
+use crate::dtypes::{dtype_of, storage_in_any_byte_order, storage_of};
 
 /// The order in which the elements of a new array lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,9 +48,7 @@ impl<'py> Lent<'py> {
             }
             strides.push(bytes / width);
         }
-        // SAFETY: the object is a live array.
-        let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
-        let (first, is_writable) = (fields.data.cast(), fields.flags & NPY_ARRAY_WRITEABLE != 0);
+        let (first, is_writable) = (fields(array).data.cast(), is_writable(array));
         Some(Self { array: array.clone(), first, storage, shape: array.shape().into(), strides, is_writable })
     }
 
@@ -64,10 +62,12 @@ impl<'py> Lent<'py> {
         if let Some(lent) = Self::new(&array) {
             return Ok(lent);
         }
-        let unsupported = || PyTypeError::new_err(format!("Surestep cannot compute with {}", array.dtype()));
-        let native = array.dtype().call_method1("newbyteorder", ("=",)).map_err(|_| unsupported())?;
-        storage_of(native.cast()?).ok_or_else(unsupported)?;
-        Self::new(array.call_method1("astype", (native,))?.cast()?).ok_or_else(unsupported)
+        let Some(storage) = storage_in_any_byte_order(&array.dtype()) else {
+            return Err(PyTypeError::new_err(format!("Surestep cannot compute with {}", array.dtype())));
+        };
+        let copy = Self::empty(object.py(), storage, array.shape(), Order::RowMajor)?;
+        copy.array.set_item(object.py().Ellipsis(), array)?;
+        Ok(copy)
     }
 
     /// As from `np.empty`.
@@ -121,6 +121,15 @@ impl<'py> Lent<'py> {
             )
         }
     }
+}
+
+pub(crate) fn is_writable(array: &Bound<'_, PyUntypedArray>) -> bool {
+    fields(array).flags & NPY_ARRAY_WRITEABLE != 0
+}
+
+fn fields(array: &Bound<'_, PyUntypedArray>) -> npyffi::PyArrayObject_fields {
+    // SAFETY: the object is a live array, and its fields are plain numbers and pointers.
+    unsafe { npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()).read() }
 }
 
 /// The object, if it is an array. It is an error for a subclass, such as a masked array, whose operations differ.

@@ -7,9 +7,10 @@ use surestep::ir::Storage;
 
 /// `None` for a type that Surestep lacks, or that is not in this machine's byte order.
 pub(crate) fn storage_of(dtype: &Bound<'_, PyArrayDescr>) -> Option<Storage> {
-    if dtype.is_native_byteorder() == Some(false) {
-        return None;
-    }
+    storage_in_any_byte_order(dtype).filter(|_| dtype.is_native_byteorder() != Some(false))
+}
+
+pub(crate) fn storage_in_any_byte_order(dtype: &Bound<'_, PyArrayDescr>) -> Option<Storage> {
     Some(match (dtype.kind(), dtype.itemsize()) {
         (b'b', 1) => Storage::Bool,
         (b'i', 1) => Storage::I8,

@@ -8,7 +8,7 @@ use surestep::ir::{Nonfinite, broadcast};
 
 use super::expression::Form;
 use super::operand::Operand;
-use crate::arrays::{Order, plain_array};
+use crate::arrays::{Order, is_writable, plain_array};
 use crate::dtypes::dtype_of;
 use crate::runtime::nonfinite_named;
 
@@ -60,6 +60,9 @@ impl Options {
     ) -> PyResult<&'a Bound<'py, PyUntypedArray>> {
         let py = out.py();
         let out = plain_array(out)?.ok_or_else(|| PyTypeError::new_err("`out` must be an array"))?;
+        if !is_writable(out) {
+            return Err(PyValueError::new_err("`out` is read-only"));
+        }
         let (from, to) = (dtype_of(py, form.storage)?, out.dtype());
         // SAFETY: both are live types.
         if unsafe { PY_ARRAY_API.PyArray_CanCastTypeTo(py, from.as_dtype_ptr(), to.as_dtype_ptr(), self.casting) } == 0

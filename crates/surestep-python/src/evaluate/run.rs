@@ -2,7 +2,6 @@
 
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
-use pyo3::types::PyEllipsis;
 use smallvec::SmallVec;
 use surestep::ir::Nonfinite;
 
@@ -10,6 +9,7 @@ use super::expression::{Expression, Form};
 use super::operand::{Operand, Operands};
 use super::options::Options;
 use crate::arrays::Lent;
+use crate::dtypes::storage_in_any_byte_order;
 use crate::error::step_error;
 
 impl Expression {
@@ -22,14 +22,13 @@ impl Expression {
     ) -> PyResult<Bound<'py, PyAny>> {
         let form = self.form(py, &operands)?;
         let out = out.map(|out| options.check_out(out, &form)).transpose()?;
-        // NumPy does the rare rest: it swaps bytes, broadcasts, steps over gaps and drops imaginary parts.
-        let in_place = out.and_then(Lent::new).filter(|out| {
-            let loses_part = form.storage.is_complex() && !out.storage.is_complex();
-            out.is_writable && out.array.is_contiguous() && out.shape == form.shape && !loses_part
-        });
-        let (mut result, copy_to) = match in_place {
-            Some(out) => (out, None),
-            None => (Lent::empty(py, form.storage, &form.shape, options.order(&operands))?, out),
+        // The step converts to the type of `out`, so that it can refuse what does not fit. NumPy does the rare rest: it
+        // swaps bytes, broadcasts, steps over gaps and drops imaginary parts.
+        let storage = out.and_then(|out| storage_in_any_byte_order(&out.dtype()));
+        let storage = storage.filter(|to| to.is_complex() || !form.storage.is_complex()).unwrap_or(form.storage);
+        let (mut result, copy_to) = match out.and_then(Lent::new) {
+            Some(out) if out.array.is_contiguous() && out.storage == storage && out.shape == form.shape => (out, None),
+            _ => (Lent::empty(py, storage, &form.shape, options.order(&operands))?, out),
         };
         // Column-major arrays are the transposes of row-major ones, which kernels write straight. A refusal would name
         // the transposed element, so this is only for calls that cannot be refused.
@@ -47,7 +46,7 @@ impl Expression {
         }
         self.call(&operands, &result, &form, options.nonfinite)?;
         let Some(out) = copy_to else { return Ok(result.array.into_any()) };
-        out.set_item(PyEllipsis::get(py), result.array)?;
+        out.set_item(py.Ellipsis(), result.array)?;
         Ok(out.clone().into_any())
     }
 
