@@ -30,6 +30,9 @@ class Format:
         with mp.workprec(self.digits):
             return float(+mp.mpf(value))
 
+    def round_down(self, value: Real) -> float:
+        return float(mp.fadd(value, 0, prec=self.digits, rounding="f"))
+
     def pick(self, single: T, double: T) -> T:
         return single if self == SINGLE else double
 
@@ -141,8 +144,10 @@ def exponentials(form: Format) -> Iterator[Constant]:
     yield polynomial(
         form, "EXP2", "`(2^r - 1) / r`.", form.pick(6, 12), (-0.5, 0.5), lambda r: (2**r - 1) / r, lambda r: r / 2**r
     )
-    if form == SINGLE:
-        yield odd_polynomial(form, "TANH", "tanh", 3, reach / 2, mp.tanh)
+    yield polynomial(
+        form, "COTH", "`(s coth(s) - 1) / s²` in `s²`.", form.pick(2, 5), (0, (reach / 2) ** 2),
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z, lambda z: z,
+    )  # fmt: skip
 
 
 def logarithms(form: Format) -> Iterator[Constant]:
@@ -173,20 +178,18 @@ def circular(form: Format) -> Iterator[Constant]:
     for _ in range(3):
         parts.append(form.round(mp.pi / 2 - mp.fsum(parts)))
     yield Constant("HALF_PI", "π/2 in three parts.", parts)
+    parts = []
+    for rounded in (form.round_down, form.round_down, form.round):
+        parts.append(rounded(mp.pi - mp.fsum(parts)))
+    yield Constant("PI", "π in three positive parts.", parts)
     # Counting the turns of a large argument with a rounded 2/π leaves a little more than the ideal range.
     overshoot = form.pick(2**-6, 2**-13)
     reach = mp.pi / 4 + overshoot
-    if form == SINGLE:
-        yield odd_polynomial(form, "SIN_TO_RIGHT_ANGLE", "sin", 4, mp.pi / 2 + overshoot, mp.sin)
-    else:
+    yield odd_polynomial(form, "SIN", "sin", form.pick(4, 8), mp.pi / 2 + overshoot, mp.sin)
+    if form == DOUBLE:
         with mp.workprec(2000):
             digits = [float(int(2 / mp.pi * 2 ** (48 * (i + 1))) % 2**48) for i in range(36)]
         yield Constant("TWO_OVER_PI_DIGITS", "2/π in base 2^48.", digits)
-        yield odd_polynomial(form, "SIN", "sin", 6, reach, mp.sin)
-        yield polynomial(
-            form, "COS", "`(cos(r) - 1 + r²/2) / r⁴` in `r²`.", 6, (0, reach**2),
-            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, lambda z: z**2 / mp.cos(mp.sqrt(z)),
-        )  # fmt: skip
     tangent = sample(lambda z: mp.tan(mp.sqrt(z)) / mp.sqrt(z), lambda _: 1, 0, reach**2, 8)
     terms = form.pick(2, 4)
     numerator, denominator, error = fit(form, tangent, terms, terms)

@@ -43,7 +43,7 @@ const STEPS: &[(&str, &[usize], u64)] = &[
         &[90, 301],
         0xcb09_cae2_833d_8e5c,
     ),
-    ("f = tanh(x[1:] - x[:-1]); y = x[1:-1] + 0.1*(f[1:] - f[:-1])", &[70, 101], 0x03e8_6d65_929b_6795),
+    ("f = tanh(x[1:] - x[:-1]); y = x[1:-1] + 0.1*(f[1:] - f[:-1])", &[70, 101], 0x325d_0d4c_5631_37a5),
     ("y = (x + x.T)/3", &[150, 150], 0xba0d_ee8b_8825_37c0),
     ("t = transpose(x*x + 1, (2, 0, 1)); y = sum(t[::-1, :, 1::2], axis=2)", &[7, 67, 35], 0xc0e0_d98a_42ce_734a),
     (
@@ -53,7 +53,7 @@ const STEPS: &[(&str, &[usize], u64)] = &[
     ),
     ("r = sqrt(x); y = mean(where(isnan(r), 0, r), axis=0)", &[600, 21], 0x19e6_5b79_b6bd_8f8a),
     ("z = complex(x, flip(x)); y = sum(z*z/(z + 3), axis=0)", &[530, 9], 0x24d3_3f3c_0b58_6d70),
-    ("z = exp(1j*x); y = z*conj(mean(z, axis=1, keepdims=True))", &[9, 530], 0x4a35_8bff_06c4_85da),
+    ("z = exp(1j*x); y = z*conj(mean(z, axis=1, keepdims=True))", &[9, 530], 0x8d3f_dbd6_9656_010b),
     // float32.
     ("y = sum(x.astype(float32), axis=0)", &[1100, 37], 0x8294_0733_4688_2ff8),
     (
@@ -64,7 +64,7 @@ const STEPS: &[(&str, &[usize], u64)] = &[
     (
         "f = x.astype(float32); y = tanh(f)*sin(3*f) + log1p(abs(f))**2.5 - erf(f)/var(f)",
         &[37, 130],
-        0x6609_9262_ae89_5a22,
+        0x7268_8332_6da4_fcc8,
     ),
     (
         "h = x.astype(float16); y = (h*h + h/3).astype(bfloat16)*mean(h, axis=0).astype(bfloat16)",
@@ -84,7 +84,7 @@ const STEPS: &[(&str, &[usize], u64)] = &[
         0x4483_3700_c2cd_33c7,
     ),
     // complex64.
-    ("f = x.astype(float32); z = f + 1j*flip(f); y = sum(exp(z)*z/(z + 3), axis=0)", &[530, 9], 0x9141_fea7_790b_ccdd),
+    ("f = x.astype(float32); z = f + 1j*flip(f); y = sum(exp(z)*z/(z + 3), axis=0)", &[530, 9], 0xb809_2355_9558_a9ba),
     // Scans.
     ("y = cumsum(x, axis=1)", &[3, 5000], 0x4549_71c1_ed75_affa),
     (

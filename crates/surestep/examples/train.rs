@@ -115,7 +115,7 @@ fn converges_to_one_hash_on_every_back_end_and_thread_count() {
         for threads in [1, 2] {
             let topology = surestep::cpu::Topology::discover().with_threads(threads.try_into().unwrap());
             let hash = fit(&Runtime::new().with_topology(topology).with_isa(isa)).unwrap();
-            assert_eq!(hash, 0x2031_d705_0d00_513f, "{hash:#018x} with {isa} on {threads} threads");
+            assert_eq!(hash, 0x72af_d33d_2047_4cea, "{hash:#018x} with {isa} on {threads} threads");
         }
     }
 }

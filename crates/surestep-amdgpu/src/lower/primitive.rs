@@ -7,7 +7,7 @@ use super::word::{Half, Word};
 use super::writer::Writer;
 use crate::isa::Opcode::{self, *};
 
-pub(crate) const FEATURES: Features = Features { optional: has_optional, cheap_select: false, calls: false };
+pub(crate) const FEATURES: Features = Features { optional: has_optional, calls: false };
 
 fn has_optional(primitive: Primitive, width: Width) -> bool {
     match primitive {

@@ -7,7 +7,7 @@ use surestep_pointwise::primitive::{Features, Predicate, Primitive, Relation, Ro
 
 use super::writer::{Class, Register, Writer};
 
-pub(super) const FEATURES: Features = Features { optional: has_optional, cheap_select: true, calls: false };
+pub(super) const FEATURES: Features = Features { optional: has_optional, calls: false };
 
 fn has_optional(primitive: Primitive, width: Width) -> bool {
     use Primitive::*;

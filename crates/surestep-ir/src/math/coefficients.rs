@@ -57,8 +57,17 @@ pub(super) const EXP2: PerFormat<&[f64]> = PerFormat {
     ],
 };
 
-/// `(tanh(r) - r) / r³` in `r²`. Error 2^-32.5 in float32.
-pub(super) const TANH: [f64; 3] = [-0.33333322405815125, 0.13331155478954315, -0.05272103101015091];
+/// `(s coth(s) - 1) / s²` in `s²`. Error 2^-28.8 in float32 and 2^-60.0 in float64.
+pub(super) const COTH: PerFormat<&[f64]> = PerFormat {
+    single: &[0.33333250880241394, -0.02213386259973049],
+    double: &[
+        0.33333333333333204,
+        -0.022222222221610865,
+        0.0021164020227172893,
+        -0.00021163394341770038,
+        2.118720655478097e-05,
+    ],
+};
 
 /// ln 2 in two parts. The first times any exponent is exact.
 pub(super) const LN_2_SPLIT: PerFormat<[f64; 2]> = PerFormat {
@@ -130,9 +139,26 @@ pub(super) const HALF_PI: PerFormat<[f64; 3]> = PerFormat {
     double: [1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33],
 };
 
-/// `(sin(r) - r) / r³` in `r²`. Error 2^-27.0 in float32.
-pub(super) const SIN_TO_RIGHT_ANGLE: [f64; 4] =
-    [-0.16666658222675323, 0.008333034813404083, -0.00019807407807093114, 2.601071400931687e-06];
+/// π in three positive parts.
+pub(super) const PI: PerFormat<[f64; 3]> = PerFormat {
+    single: [3.141592502593994, 1.5099578831723193e-07, 1.0780605906948477e-14],
+    double: [3.141592653589793, 1.224646799147353e-16, 2.165713347843828e-32],
+};
+
+/// `(sin(r) - r) / r³` in `r²`. Error 2^-27.0 in float32 and 2^-61.6 in float64.
+pub(super) const SIN: PerFormat<&[f64]> = PerFormat {
+    single: &[-0.16666658222675323, 0.008333034813404083, -0.00019807407807093114, 2.601071400931687e-06],
+    double: &[
+        -0.16666666666666666,
+        0.008333333333333208,
+        -0.0001984126984121339,
+        2.7557319211751154e-06,
+        -2.505210692241756e-08,
+        1.6058941949152793e-10,
+        -7.643044724615007e-13,
+        2.7216915099040027e-15,
+    ],
+};
 
 /// Of `tan(r) / r` in `r²`. Error 2^-25.4 in float32 and 2^-62.6 in float64.
 pub(super) const TAN_NUMERATOR: PerFormat<&[f64]> = PerFormat {
@@ -223,26 +249,6 @@ pub(super) const TWO_OVER_PI_DIGITS: [f64; 36] = [
     78907571398605.0,
     242889144304473.0,
     216013427055782.0,
-];
-
-/// `(sin(r) - r) / r³` in `r²`. Error 2^-57.9 in float64.
-pub(super) const SIN: [f64; 6] = [
-    -0.1666666666666663,
-    0.008333333333321931,
-    -0.0001984126982947353,
-    2.7557313588584664e-06,
-    -2.50507434198898e-08,
-    1.5896011414668793e-10,
-];
-
-/// `(cos(r) - 1 + r²/2) / r⁴` in `r²`. Error 2^-63.9 in float64.
-pub(super) const COS: [f64; 6] = [
-    0.041666666666666595,
-    -0.001388888888887335,
-    2.4801587289011485e-05,
-    -2.755731422053995e-07,
-    2.087570594055228e-09,
-    -1.1358779562914341e-11,
 ];
 
 /// `m^(-1/3)`. Error 2^-12.0 in float32 and 2^-17.4 in float64.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::coefficients::{EXP, TANH};
+use super::coefficients::{COTH, EXP};
 use super::exponential::{NEAR_OVERFLOW, OVERFLOW, Reduced};
 use super::format::{BIAS, PerFormat, ROUNDER, powers_of_two};
 use super::logarithm::log_plus;
@@ -12,6 +12,8 @@ use crate::primitive::word::{Engine, Word, power_of_two};
 
 /// Below this, `arcsinh(x)` and `arctanh(x)` round to `x`.
 const TINY: PerFormat<f64> = powers_of_two(-12, -28);
+/// Above this `tanh` is 1.
+const SATURATION: PerFormat<f64> = PerFormat { single: 10.0, double: 20.0 };
 /// Up to this, a square is finite.
 const HUGE: PerFormat<f64> = powers_of_two(60, 500);
 
@@ -43,36 +45,22 @@ fn by_angle_sum<E: Engine>(x: Word<E>, sign: f64) -> Word<E> {
     result.unless(x.abs().greater(NEAR_OVERFLOW), || reduced.fraction().scale(reduced.k - 1.0))
 }
 
+/// By the sum of angles: `|x| = k ln 2 / 2 + s`, and the first has the hyperbolic tangent `(1 - 2^-k) / (1 + 2^-k)`.
 pub(super) fn tanh<E: Engine>(x: Word<E>) -> Word<E> {
-    if x.is_single() {
-        return single_tanh(x);
-    }
-    let reduced = Reduced::new((x.abs() * -2.0).at_least(-40.0));
-    let power = reduced.power();
-    // With `e = exp(-2|x|) = power + rest`, this is `(e - 1) / (e + 1)`.
-    let rest = power * (reduced.high + reduced.tail(reduced.low()));
-    let (below, above) = (power - 1.0, power + 1.0);
-    let quotient = (rest + below) / (rest + above);
-    // Takes back the rounding of both sums and of the division. The divisor's reciprocal is `(1 - quotient) / 2`.
-    let residual = (below.minus_product(quotient, above) + rest).minus_product(quotient, rest);
-    residual.mul_add(quotient.mul_add(-0.5, 0.5), quotient).with_sign_of(x)
-}
-
-/// By the sum of angles: `|x| = k ln 2 / 2 + r`, and the first has the hyperbolic tangent `(2^k - 1) / (2^k + 1)`.
-fn single_tanh<E: Engine>(x: Word<E>) -> Word<E> {
-    let a = x.abs().at_most(10.0);
-    let rounder = ROUNDER.single + BIAS.single;
-    let biased = a.mul_add(2.0 * LOG2_E, rounder);
-    let r = a.minus_product(biased - rounder, LN_2 / 2.0);
-    let z = r * r;
-    let t = polynomial(z, &TANH).mul_add(z * r, r);
+    let a = x.abs().at_most(SATURATION);
+    let rounder = ROUNDER.of(x) + BIAS.of(x);
+    let biased = a.mul_add(-2.0 * LOG2_E, rounder);
+    let s = (biased - rounder).mul_add(LN_2 / 2.0, a);
+    // `tanh(s)` is `s / (1 + w)`.
+    let z = s * s;
+    let w = polynomial(z, COTH.of(x)) * z;
     let power = biased.shifted_to_exponent();
-    let (below, above) = (power - 1.0, power + 1.0);
-    let reciprocal = 1.0 / t.mul_add(below, above);
-    let quotient = t.mul_add(above, below) * reciprocal;
-    // Takes back the rounding of both sums and of the division.
-    let residual = t.mul_add(above.minus_product(quotient, below), below.minus_product(quotient, above));
-    residual.mul_add(reciprocal, quotient).with_sign_of(x)
+    let (below, above) = (1.0 - power, power + 1.0);
+    let denominator = above + above.mul_add(w, below * s);
+    // Only the distance from a first guess is divided, which keeps the roundings of both sides small.
+    let guess = below * below;
+    let (constant, slope) = (below.minus_product(guess, above), above.minus_product(guess, below));
+    (guess + constant.mul_add(w, slope.mul_add(s, constant)) / denominator).with_sign_of(x)
 }
 
 pub(super) fn arcsinh<E: Engine>(x: Word<E>) -> Word<E> {

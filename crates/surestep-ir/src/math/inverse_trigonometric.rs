@@ -9,34 +9,31 @@ use crate::primitive::word::{Engine, Word, power_of_two};
 const FOLD: f64 = 0.55;
 
 pub(super) fn arctan<E: Engine>(x: Word<E>) -> Word<E> {
-    let one = x.lift(1.0);
-    angle(x.abs().at_most(power_of_two(100)), one, one).with_sign_of(x)
+    angle(x.abs().at_most(power_of_two(100)), x.lift(1.0)).with_sign_of(x)
 }
 
 pub(super) fn arctan2<E: Engine>(y: Word<E>, x: Word<E>) -> Word<E> {
     let (rise, run) = (y.abs(), x.abs());
     let size = rise + run;
     let (tiny, huge) = (size.less(powers_of_two(-90, -900)), size.greater(powers_of_two(120, 1000)));
-    let [rise, run] = (tiny | huge).rarely([rise, run], || {
+    let [rise, x] = (tiny | huge).rarely([rise, x], || {
         let infinite = rise.equal(f64::INFINITY) | run.equal(f64::INFINITY);
         let factor = tiny.select(powers_of_two(60, 200), 0.25);
         let tame = |side: Word<E>| infinite.select(side.equal(f64::INFINITY).number(), side * factor);
-        [tame(rise), size.equal(0.0).select(1.0, tame(run))]
+        [tame(rise), size.equal(0.0).select(1.0, tame(run)).with_sign_of(x)]
     });
-    angle(rise, run, x).with_sign_of(y)
+    angle(rise, x).with_sign_of(y)
 }
 
-/// The angle from 0 to π of a point with these distances from the axes, on the side that the sign of `x` gives.
-fn angle<E: Engine>(rise: Word<E>, run: Word<E>, x: Word<E>) -> Word<E> {
-    let steep = rise.greater(run);
-    // A NaN on either side reaches the quotient.
-    let (small, large) = (rise.at_most(run), run.at_least(rise));
-    let folds = small.greater(large * FOLD);
-    let t = folds.select(small - large, small) / folds.select(small + large, large);
-    // Reflections about π/4 and π/2 turn the angle `eighths * π/4 + arctan(t)` of the first octant into the answer.
-    let eighths = folds.number();
-    let eighths = 2.0 - steep.select(eighths, 2.0 - eighths).times_sign_of(x);
-    let t = t.times_sign_of(steep.select(-x, x));
+/// The angle from 0 to π of a point that is `rise` above `x`. The point is first turned back by a multiple of π/4, whose
+/// cosine and sine are in the ratio of two numbers that are 0 or ±1.
+fn angle<E: Engine>(rise: Word<E>, x: Word<E>) -> Word<E> {
+    let run = x.abs();
+    // Both hold for a NaN, which so reaches the quotient.
+    let (has_cosine, has_sine) = (!run.less_equal(rise * FOLD), !rise.less_equal(run * FOLD));
+    let cosine = has_cosine.select(x.lift(1.0).times_sign_of(x), 0.0);
+    let t = rise.mul_sub(cosine, has_sine.select(x, 0.0)) / x.mul_add(cosine, has_sine.select(rise, 0.0));
+    let eighths = cosine.mul_add(has_sine.number() - 2.0, 2.0);
     let (z, half_pi) = (t * t, HALF_PI.of(t));
     eighths.mul_add(half_pi[0] / 2.0, t + polynomial(z, ARCTAN.of(z)).mul_add(z * t, eighths * (half_pi[1] / 2.0)))
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, LOG10_E};
 
 use super::coefficients::{LN_2_SPLIT, LOG, LOG1P, LOG2_E_LOW, LOG10_2_SPLIT, LOG10_E_LOW};
-use super::format::{BIAS, EXPONENT, MANTISSA, MANTISSA_BITS, MIN_POSITIVE, PerFormat, WHOLE, powers_of_two};
+use super::format::{MANTISSA, MANTISSA_BITS, MIN_POSITIVE, PerFormat, WHOLE, powers_of_two};
 use super::polynomial;
 use crate::primitive::Primitive;
 use crate::primitive::word::{Engine, Mask, Word, power_of_two};
@@ -13,22 +13,24 @@ use crate::primitive::word::{Engine, Mask, Word, power_of_two};
 pub(super) struct Split<E: Engine> {
     pub(super) k: Word<E>,
     pub(super) m: Word<E>,
-    /// Has `2^k` in its exponent field.
-    shifted: Word<E>,
+    /// Has `k` in its exponent field, with no bias.
+    exponent: Word<E>,
 }
 
 impl<E: Engine> Split<E> {
     /// For a normal number.
     pub(super) fn normal(x: Word<E>) -> Self {
-        let shifted = x.integer_add(x.width.float_bits(1.0) - x.width.float_bits(FRAC_1_SQRT_2));
-        let with_mantissa = |k, bits: Word<E>| Self { k, m: (bits & MANTISSA).integer_add(FRAC_1_SQRT_2), shifted };
-        if x.is_single() {
-            // At this width, every back end can shift a signed integer and convert it.
-            let unbiased = x.integer_subtract(FRAC_1_SQRT_2);
-            let k = unbiased.with(Primitive::ShiftRightSigned(MANTISSA_BITS.single), x, x);
-            return with_mantissa(k.with(Primitive::ToFloat, k, k), unbiased);
-        }
-        with_mantissa((shifted >> MANTISSA_BITS.double | WHOLE) - (WHOLE.double + BIAS.double), shifted)
+        let (unbiased, shift) = (x.integer_subtract(FRAC_1_SQRT_2), MANTISSA_BITS.of(x));
+        let k = if x.has(Primitive::ToFloat) {
+            let k = unbiased.with(Primitive::ShiftRightSigned(shift), x, x);
+            k.with(Primitive::ToFloat, k, k)
+        } else {
+            // Flipping the sign of those 12 bits adds 2048 to them.
+            let offset = WHOLE.double + 2048.0;
+            (unbiased >> shift ^ offset) - offset
+        };
+        let exponent = unbiased & !MANTISSA.of(x);
+        Self { k, m: x.integer_subtract(exponent), exponent }
     }
 
     /// Takes subnormals too, if they are in `unusual`.
@@ -63,7 +65,11 @@ fn natural<E: Engine>(k: Word<E>, f: Word<E>, extra: Option<Word<E>>) -> Word<E>
         return k.mul_add(LN_2, (polynomial(f, &LOG1P) * f).mul_add(f, f));
     }
     let [high, low] = LN_2_SPLIT.of(f);
-    k.mul_add(high, f + tail(f, extra.map_or_else(|| k * low, |extra| k.mul_add(low, extra))))
+    let small = extra.map_or_else(|| k * low, |extra| k.mul_add(low, extra));
+    // `2s` is `f - s f`. That is three steps shorter than `tail`, and a little less precise.
+    let s = f / (f + 2.0);
+    let z = s * s;
+    k.mul_add(high, f + small.minus_product(s, f.minus_product(polynomial(z, LOG.of(z)), z)))
 }
 
 /// Applies `finite(k, f)`, and sees to the special cases that all logarithms share.
@@ -97,9 +103,9 @@ pub(super) fn log10<E: Engine>(x: Word<E>) -> Word<E> {
 pub(super) fn log1p<E: Engine>(x: Word<E>) -> Word<E> {
     const HUGE: PerFormat<f64> = powers_of_two(120, 1000);
     let sum = x + 1.0;
-    let Split { k, m, shifted } = Split::normal(sum);
+    let Split { k, m, exponent } = Split::normal(sum);
     // This is `m - 1` without the rounding of the sum.
-    let inverse_power = (shifted & EXPONENT).rough_reciprocal();
+    let inverse_power = x.lift(1.0).integer_subtract(exponent);
     let f = x.mul_add(inverse_power, inverse_power - 1.0);
     let unusual = x.less_equal(-1.0) | x.greater(HUGE);
     let result = natural(k, f.unless(unusual, || m - 1.0), None);

@@ -77,18 +77,18 @@ fn fingerprint(width: Width, features: Features) -> u64 {
 
 #[track_caller]
 fn assert_fingerprint(width: Width, expected: u64) {
-    let everything = Features { optional: |_, _| true, cheap_select: true, ..Features::default() };
+    let everything = Features { optional: |_, _| true, ..Features::default() };
     assert_eq!([Features::default(), everything].map(|features| fingerprint(width, features)), [expected; 2]);
 }
 
 #[test]
 fn float64_bits_stay_the_same_with_any_features() {
-    assert_fingerprint(Width::Bits64, 15898344325984596878);
+    assert_fingerprint(Width::Bits64, 858963906094590769);
 }
 
 #[test]
 fn float32_bits_stay_the_same_with_any_features() {
-    assert_fingerprint(Width::Bits32, 14340649852279423383);
+    assert_fingerprint(Width::Bits32, 14024065957243501825);
 }
 
 #[test]

@@ -1,13 +1,13 @@
-//! Sine, cosine and tangent, from `|x| = n π/2 + r`. Those of one argument share their work.
+//! Sine and cosine from `x = n π + r`, where one polynomial reaches to a right angle, and tangent from `|x| = n π/2 + r`.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
 
-use super::coefficients::{COS, HALF_PI, SIN, SIN_TO_RIGHT_ANGLE, TAN_DENOMINATOR, TAN_NUMERATOR, TWO_OVER_PI_DIGITS};
-use super::format::{PerFormat, ROUNDER, powers_of_two};
+use super::coefficients::{HALF_PI, PI, SIN, TAN_DENOMINATOR, TAN_NUMERATOR, TWO_OVER_PI_DIGITS};
+use super::format::{PerFormat, ROUNDER, WHOLE, powers_of_two};
 use super::pair::Pair;
 use super::polynomial;
 use crate::primitive::Rounding;
-use crate::primitive::word::{Engine, Mask, Word, power_of_two};
+use crate::primitive::word::{Engine, Word, power_of_two};
 
 /// Up to here, three words of π/2 are enough.
 const LARGE: PerFormat<f64> = powers_of_two(18, 39);
@@ -15,31 +15,20 @@ const DIGIT_BITS: i32 = 48;
 /// The digits of 2/π that matter for any one argument.
 const WINDOW: usize = 5;
 
-/// A word with `n` in its low bits, and `r` as `finish` makes it from `n` and the exact `|x| - n HALF_PI[0]`. A
-/// float32 above [`LARGE`] is left to [`in_float64_if_large`].
-fn reduce<E: Engine>(x: Word<E>, finish: impl FnOnce(Word<E>, Word<E>) -> Pair<E>) -> (Word<E>, Pair<E>) {
+/// A word with `n` in its low bits, and `r`. A float32 above [`LARGE`] is left to [`in_float64_if_large`].
+fn quarter_turns<E: Engine>(x: Word<E>) -> (Word<E>, Pair<E>) {
     let magnitude = x.abs();
     let quadrant = magnitude.mul_add(FRAC_2_PI, ROUNDER);
-    let n = quadrant - ROUNDER;
-    let Pair { high, low } = finish(n, magnitude.minus_product(n, HALF_PI.of(x)[0]));
+    let (n, [first, second, third]) = (quadrant - ROUNDER, HALF_PI.of(x));
+    // `exact` is a multiple of the next product's last place, so `exact - high` is exact whichever is larger.
+    let exact = magnitude.minus_product(n, first);
+    let high = exact - n * second;
+    let low = (exact - high).minus_product(n, second).minus_product(n, third);
     if x.is_single() {
         return (quadrant, Pair { high, low });
     }
     let [quadrant, high, low] = magnitude.greater(LARGE).rarely([quadrant, high, low], || reduce_large(magnitude));
     (quadrant, Pair { high, low })
-}
-
-/// Rounding `r` to its high word costs half a last place.
-fn in_one_word<E: Engine>(n: Word<E>, exact: Word<E>) -> Pair<E> {
-    let [_, second, third] = HALF_PI.of(n);
-    Pair { high: exact.minus_product(n, second).minus_product(n, third), low: n.lift(0.0) }
-}
-
-fn in_two_words<E: Engine>(n: Word<E>, exact: Word<E>) -> Pair<E> {
-    // `exact` is a multiple of the product's last place, so `exact - high` is exact whichever is larger.
-    let [_, second, third] = HALF_PI.of(n);
-    let high = exact - n * second;
-    Pair { high, low: (exact - high).minus_product(n, second).minus_product(n, third) }
 }
 
 fn in_float64_if_large<E: Engine>(x: Word<E>, usual: Word<E>, function: fn(Word<E>) -> Word<E>) -> Word<E> {
@@ -78,51 +67,51 @@ fn reduce_large<E: Engine>(mut x: Word<E>) -> [Word<E>; 3] {
     [quadrant, high, low]
 }
 
-/// `cos(r)` where `is_cosine`, else `sin(r)`. Both ways give the same bits.
-fn sine_or_cosine<E: Engine>(r: Word<E>, is_cosine: Mask<E>) -> Word<E> {
-    let z = r * r;
-    if !r.engine.features().cheap_select {
-        let cosine = polynomial(z, &COS).mul_add(z, -0.5).mul_add(z, 1.0);
-        return is_cosine.select(cosine, polynomial(z, &SIN).mul_add(z * r, r));
-    }
-    let term = |i: usize| is_cosine.select(if i == 0 { -0.5 } else { COS[i - 1] }, SIN.get(i).copied().unwrap_or(0.0));
-    let series = (0..COS.len()).rev().fold(term(COS.len()), |sum, i| sum.mul_add(z, term(i)));
-    let first = is_cosine.select(1.0, r);
-    series.mul_add(z * first, first)
+/// An angle of at most π/2 with the sine of `magnitude + quarters * π/2`, for a large float64.
+fn large_angle<E: Engine>(magnitude: Word<E>, quarters: u64) -> Word<E> {
+    let [quadrant, high, low] = reduce_large(magnitude);
+    let quadrant = quadrant.integer_add(quarters);
+    let complement = Pair::ordered_sum(high.lift(HALF_PI.double[0]), -high.abs());
+    let complement = complement.plus_low(HALF_PI.double[1] - low.times_sign_of(high)).rounded();
+    quadrant.has_bit(1).select(complement, high).times_sign_of(quadrant << 62)
 }
 
-/// `sin(|x| - n π)` in float32, where one polynomial can reach to a right angle.
-fn sine_after_half_turns<E: Engine>(x: Word<E>, n: Word<E>) -> Word<E> {
-    let r = HALF_PI.single.iter().fold(x.abs(), |rest, &part| rest.minus_product(n, 2.0 * part));
+/// The sine of an angle of at most π/2.
+fn sine<E: Engine>(r: Word<E>) -> Word<E> {
     let z = r * r;
+    // Adding zero makes the cube of -0 positive, so that the sum is -0.
+    let cube = z.mul_add(r, 0.0);
     // Near a right angle, rounding can lead past 1, where an arcsine would then fail.
-    polynomial(z, &SIN_TO_RIGHT_ANGLE).mul_add(z * r, r).at_most(1.0).at_least(-1.0)
+    polynomial(z, SIN.of(r)).mul_add(cube, r).at_most(1.0).at_least(-1.0)
 }
 
 pub(super) fn sin<E: Engine>(x: Word<E>) -> Word<E> {
+    let half_turns = x.mul_add(FRAC_1_PI, ROUNDER);
+    let n = half_turns - ROUNDER;
+    // The parts of π are positive, which keeps the sign of a zero.
+    let r = PI.of(x).iter().fold(x, |rest, &part| rest.minus_product(n, part)) ^ half_turns.shifted_to_sign();
     if x.is_single() {
-        let half_turns = x.abs().mul_add(FRAC_1_PI, ROUNDER);
-        let usual = sine_after_half_turns(x, half_turns - ROUNDER).times_sign_of(half_turns.shifted_to_sign() ^ x);
-        return in_float64_if_large(x, usual, sin);
+        return in_float64_if_large(x, sine(r), sin);
     }
-    let (quadrant, r) = reduce(x, in_one_word);
-    sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62 ^ x)
+    sine(r.unless(x.abs().greater(LARGE), || large_angle(x.abs(), 0).times_sign_of(x)))
 }
 
+/// With `j` the whole part of `|x| / π`, it is the sine of `(j + 1/2) π - |x|`, negated if `j` is odd.
 pub(super) fn cos<E: Engine>(x: Word<E>) -> Word<E> {
+    // Just below `WHOLE` there are halves, and from there up a sum is rounded to an integer.
+    let half_less = WHOLE.of(x) - 0.5;
+    let half_turns = x.abs().mul_add(FRAC_1_PI, half_less).at_least(WHOLE);
+    let (n, [first, second, third]) = (half_turns - half_less, PI.of(x));
+    let r = n.mul_add(third, n.mul_add(second, n.mul_sub(first, x.abs()))) ^ half_turns.shifted_to_sign();
     if x.is_single() {
-        let half_turns = x.abs().mul_add(FRAC_1_PI, 0.5) + ROUNDER;
-        let usual = sine_after_half_turns(x, (half_turns - ROUNDER) - 0.5) ^ half_turns.shifted_to_sign();
-        return in_float64_if_large(x, usual, cos);
+        return in_float64_if_large(x, sine(r), cos);
     }
-    let (quadrant, r) = reduce(x, in_one_word);
-    let quadrant = quadrant.integer_add(1);
-    sine_or_cosine(r.high, quadrant.has_bit(1)).times_sign_of(quadrant << 62)
+    sine(r.unless(x.abs().greater(LARGE), || large_angle(x.abs(), 1)))
 }
 
 /// A rational function of `r`, upside down in odd quadrants. Each side is an exact leading term and a tail.
 pub(super) fn tan<E: Engine>(x: Word<E>) -> Word<E> {
-    let (quadrant, Pair { high: r, low }) = reduce(x, in_two_words);
+    let (quadrant, Pair { high: r, low }) = quarter_turns(x);
     let z = r * r;
     // `low (1 + z)` is near enough to `low` times the denominator and the slope.
     let above = Pair { high: r, low: polynomial(z, &TAN_NUMERATOR.of(x)[1..]).mul_add(r, low).mul_add(z, low) };

@@ -8,15 +8,13 @@ pub struct Features {
     /// Whether it has an [optional](Primitive::is_optional) primitive, on operands of a width. It is never given one
     /// that it lacks.
     pub optional: fn(Primitive, Width) -> bool,
-    /// A select costs less than a multiply-add.
-    pub cheap_select: bool,
     /// It computes values that are the same for all elements on the host, a whole operation at a time.
     pub calls: bool,
 }
 
 impl Default for Features {
     fn default() -> Self {
-        Self { optional: |_, _| false, cheap_select: false, calls: false }
+        Self { optional: |_, _| false, calls: false }
     }
 }
 

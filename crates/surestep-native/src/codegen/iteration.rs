@@ -2,12 +2,14 @@
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 
+use super::alarms::{Alarms, Bound};
 use super::body::Action;
 use super::schedule::{Schedule, schedule};
+use super::segments;
 use super::tiling::Tiling;
 use super::values::{Loader, Values};
 use super::work::Work;
-use super::{Access, Body, Target, Vectors, Virtual};
+use super::{Access, Body, Target, Vectors};
 
 /// Past this many instructions, a loop no longer fits the decoded-instruction cache.
 pub(super) const LONGEST_INTERLEAVED: usize = 4000;
@@ -31,6 +33,9 @@ pub(super) struct Iteration<'a> {
 impl<'a> Iteration<'a> {
     /// `reserved` vector registers are taken for good.
     pub(super) fn new<T: Target>(dataflow: &'a Dataflow, work: &'a Work, tiling: Tiling, reserved: usize) -> Self {
+        if tiling.is_paired {
+            return Self { dataflow, work, tiling, schedule: segments::schedule(work, tiling.groups(), 2) };
+        }
         // One mask register gathers the alarm, and constants and loads pass through a few vector registers.
         let registers = [usize::from(T::REGISTERS[0]) - 3 - reserved, usize::from(T::REGISTERS[1]).saturating_sub(1)];
         let in_a_group = Width::ALL.map(|width| (tiling.vectors(width) / tiling.groups()) as u32);
@@ -44,6 +49,11 @@ impl<'a> Iteration<'a> {
     /// How many the widest values take.
     pub(super) fn vectors(&self) -> usize {
         self.tiling.vectors(self.widest())
+    }
+
+    /// A value in memory that is used again within this many steps is worth a register.
+    pub(super) fn soon(&self) -> usize {
+        if self.tiling.is_paired { 1 } else { 4 * self.vectors() }
     }
 
     /// The most vector registers that varying values need at once.
@@ -76,7 +86,13 @@ impl<'a> Iteration<'a> {
             }
             let task = &work.tasks[task as usize];
             let in_a_group = tiling.vectors(task.width) / tiling.groups();
+            let bound = Bound::of(dataflow, task).filter(|_| T::HAS_QUICK_EXTREMES && self.vectors() > 1);
             for vector in (0..in_a_group).map(|offset| usize::from(group) * in_a_group + offset) {
+                if let Some(bound) = bound {
+                    let operands = [bound.value, bound.limit].map(|id| values.get(body, id, vector));
+                    alarms.add_bounded(body, bound, task.width, operands);
+                    continue;
+                }
                 let value = values.compute(body, task.id, vector);
                 if task.raises_alarm {
                     alarms.add(body, task.width, value);
@@ -91,15 +107,10 @@ impl<'a> Iteration<'a> {
             alarms.add(body, dataflow.widths[id.index()], mask);
         }
         for &id in &dataflow.watched {
-            let (width, words) = (dataflow.widths[id.index()], values.all(body, id));
-            let nonfinite = any_nonfinite(body, width, words);
-            alarms.add(body, width, nonfinite);
+            let words = values.all(body, id);
+            alarms.add_watched(body, dataflow.widths[id.index()], words);
         }
-        for (width, alarm) in Width::ALL.into_iter().zip(alarms.0) {
-            if let Some(alarm) = alarm {
-                body.step(Action::LeaveIfAny { width, lanes: tiling.lanes(width) as u8 }, &[alarm]);
-            }
-        }
+        alarms.leave_if_any(body, tiling);
         results.iter().map(|&(_, id)| values.all(body, id)).collect()
     }
 }
@@ -109,47 +120,10 @@ impl<'a> Iteration<'a> {
 pub(super) fn vectors_worth_taking(work: &Work) -> usize {
     let count = |wanted: fn(Primitive) -> bool| work.tasks.iter().filter(|task| wanted(task.primitive)).count();
     let (len, masks, fused) = (work.tasks.len(), count(Primitive::gives_mask), count(|p| p == Primitive::MultiplyAdd));
-    let most = if 6 * masks > len || 8 * fused < len && 3 * work.longest_chain() < len { 4 } else { 8 };
+    let most = if 6 * masks > len || 8 * fused < len && 3 * work.longest_chain < len { 4 } else { 8 };
     [8, 4, 2].into_iter().find(|&vectors| vectors <= most && vectors * len <= LONGEST_INTERLEAVED).unwrap_or(1)
 }
 
 fn prefetch<T: Target>(body: &mut Body<T>, (line, wanted_soon): Prefetch) {
     body.step(Action::Prefetch { line, wanted_soon }, &[]);
-}
-
-/// For each width, the union of the masks that raise the alarm.
-#[derive(Default)]
-struct Alarms([Option<Virtual>; 4]);
-
-impl Alarms {
-    fn add<T: Target>(&mut self, body: &mut Body<T>, width: Width, mask: Virtual) {
-        let union = &mut self.0[width as usize];
-        *union = Some(union.map_or(mask, |so_far| body.apply(Primitive::Either, width, &[so_far, mask])));
-    }
-}
-
-/// Tests several vectors at once. A sum of products is nonfinite if any factor is. Its terms are independent, since one
-/// long chain would hold up the end of the iteration.
-fn any_nonfinite<T: Target>(body: &mut Body<T>, width: Width, words: Vectors) -> Virtual {
-    let sum = if width == Width::Bits64 {
-        let term = |some: &[Virtual]| match *some {
-            [a, b, c] => body.apply(Primitive::MultiplyAdd, width, &[a, b, c]),
-            [a, b] => body.apply(Primitive::Add, width, &[a, b]),
-            _ => some[0],
-        };
-        let terms: Vectors = words.chunks(3).map(term).collect();
-        terms.into_iter().reduce(|sum, term| body.apply(Primitive::Add, width, &[sum, term])).expect("it has a vector")
-    } else {
-        // Everyday float32 values, such as a mask of -1e38, would overflow in a product or a sum with each other.
-        let difference = |pair: &[Virtual]| match *pair {
-            [a, b] => body.apply(Primitive::Subtract, width, &[a, b]),
-            _ => pair[0],
-        };
-        let differences = words.chunks(2).map(difference).collect();
-        body.by_halves(differences, |body, a, b| {
-            let zero = body.constant(width, 0);
-            body.apply(Primitive::MultiplyAdd, width, &[a, zero, b])
-        })
-    };
-    body.apply(Primitive::NonFinite, width, &[sum])
 }

@@ -8,6 +8,7 @@
 //! dataflow numbers. The uniform values come next, and then the spill slots.
 
 mod address;
+mod alarms;
 mod allocate;
 mod body;
 pub(crate) mod flat;
@@ -15,9 +16,11 @@ mod invariants;
 mod iteration;
 mod labels;
 pub(crate) mod nest;
+mod order;
 mod picks;
 pub(crate) mod product;
 mod schedule;
+mod segments;
 mod shuffle;
 mod target;
 mod tiling;
@@ -81,7 +84,7 @@ fn assemble<T: Target>(
 ) -> Result<Loop, CompileError> {
     let first_spill = (body.first_uniform + body.uniforms.len() * T::COPIES).next_multiple_of(8);
     let mut target = T::enter(&body.arrays, body.steps.len(), with_listing);
-    let spills = allocate::emit(&mut target, &body, main.vectors(), main.pressure(), first_spill);
+    let spills = allocate::emit(&mut target, &body, main.soon(), main.pressure(), first_spill);
     let layout = Layout {
         stride: main.tiling.elements,
         lanes: T::BYTES / main.widest().bytes(),

@@ -40,6 +40,15 @@ fn cost(primitive: Primitive) -> (Unit, u32, u32) {
     }
 }
 
+/// For how long one vector's work needs the unit that it needs most.
+pub(super) fn busiest_unit(work: &Work) -> usize {
+    let mut busy = [0; 4];
+    for (unit, time, _) in work.tasks.iter().map(|task| cost(task.primitive)) {
+        busy[unit as usize] += time as usize;
+    }
+    busy.into_iter().fold(work.tasks.len(), usize::max)
+}
+
 pub(super) struct Schedule {
     /// Each task and the group that it is for.
     pub(super) order: Vec<(u32, u8)>,

@@ -85,6 +85,10 @@ pub(crate) trait Target: Sized {
     /// The registers of each [`Class`]. Without mask registers, a mask is a vector of all ones or zeros in each lane.
     const REGISTERS: [u8; 2];
     const FEATURES: Features;
+    /// [`Primitive::Lesser`] and [`Primitive::Greater`] are one instruction for any operands.
+    const HAS_QUICK_EXTREMES: bool;
+    /// An instruction can take an operand from memory.
+    const COMPUTES_FROM_MEMORY: bool;
     /// From this width up, a [`shuffle`](Self::shuffle) with any picks is cheap.
     const FINEST_SHUFFLE: Width;
     /// The lanes that [`permute`](Self::permute) moves.

@@ -21,12 +21,14 @@ pub(super) struct Tiling {
     /// The most elements in one vector, even if more would fit.
     span: usize,
     vector_bytes: usize,
+    /// Its vectors go through [segments](super::segments) of the work two at a time.
+    pub(super) is_paired: bool,
 }
 
 impl Tiling {
     /// These elements in as few vectors as they fit.
     pub(super) fn of<T: Target>(elements: usize) -> Self {
-        Self { elements, span: elements, vector_bytes: T::BYTES }
+        Self { elements, span: elements, vector_bytes: T::BYTES, is_paired: false }
     }
 
     pub(super) fn with_span(self, span: usize) -> Self {
@@ -49,8 +51,17 @@ impl Tiling {
             }
             tiling = doubled;
         }
+        let pairs = Self { is_paired: true, ..tiling.with_span(2 * lanes) };
+        if tiling.elements == MOST_VECTORS * lanes && Self::suits_pairs::<T>(work) && !tiling.beats(pairs, work) {
+            return pairs;
+        }
         let halves = tiling.with_span(tiling.elements / 2);
         if tiling.elements <= lanes || tiling.beats(halves, work) && fits(tiling) { tiling } else { halves }
+    }
+
+    /// Pairs share few of their constants, so those must cost no instruction of their own.
+    pub(super) fn suits_pairs<T: Target>(work: &Work) -> bool {
+        T::COMPUTES_FROM_MEMORY && !work.has_short_chains()
     }
 
     /// The lanes that count in each vector of this width.
@@ -63,9 +74,10 @@ impl Tiling {
         self.elements >> self.lanes(width).trailing_zeros()
     }
 
-    /// The halves of the elements are scheduled apart if no vector has some of both.
+    /// The parts of the elements that are scheduled apart. No vector has some of two.
     pub(super) fn groups(self) -> usize {
-        if self.span < self.elements { 2 } else { 1 }
+        let spans = self.elements / self.span;
+        if self.is_paired { spans } else { spans.min(2) }
     }
 
     fn instructions(self, work: &Work) -> usize {

@@ -2,8 +2,13 @@
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 
-const NONE: u32 = u32::MAX;
+use super::order::order;
 
+const NONE: u32 = u32::MAX;
+/// The most operations in a row that count as a short chain.
+const SHORT_CHAIN: usize = 12;
+
+#[derive(Clone, Copy)]
 pub(super) struct Task {
     pub(super) id: ValueId,
     pub(super) primitive: Primitive,
@@ -13,6 +18,7 @@ pub(super) struct Task {
     pub(super) raises_alarm: bool,
     /// Its value is wanted at the end of the iteration.
     pub(super) is_result: bool,
+    pub(super) is_stored: bool,
     operands: [u32; 3],
     first_user: u32,
     pub(super) user_count: u32,
@@ -26,13 +32,15 @@ impl Task {
 }
 
 pub(super) struct Work {
-    /// In an order that keeps few values live: as written, but with each mask just before its first use.
+    /// In an [order](super::order) that keeps few values live.
     pub(super) tasks: Vec<Task>,
     users: Vec<u32>,
     /// Terms of the alarm that are the same for all elements.
     pub(super) uniform_alarms: Vec<ValueId>,
     /// How many loads, tasks and stores there are of each width.
     pub(super) counts: [usize; 4],
+    /// The most tasks that must run one after another.
+    pub(super) longest_chain: usize,
 }
 
 impl Work {
@@ -53,44 +61,47 @@ impl Work {
             }
         }
 
-        let mut work = Self { tasks: Vec::with_capacity(len), users: vec![], uniform_alarms: vec![], counts: [0; 4] };
-        let (mut positions, mut stack) = (vec![NONE; len], vec![]);
-        let primitive = |id: ValueId| match dataflow.definitions[id.index()] {
-            Definition::Apply(primitive, _) if !dataflow.uniform[id.index()] => Some(primitive),
-            _ => None,
+        let mut work = Self {
+            tasks: Vec::with_capacity(len),
+            users: vec![],
+            uniform_alarms: vec![],
+            counts: [0; 4],
+            longest_chain: 0,
         };
+        let mut positions = vec![NONE; len];
         for (id, definition) in dataflow.values() {
-            let index = id.index();
-            work.uniform_alarms.extend((raises_alarm[index] && dataflow.uniform[index]).then_some(id));
-            stack.extend(
-                (is_result[index] || raises_alarm[index] || is_operand[index] && !definition.is_mask()).then_some(id),
-            );
-            while let Some(&id) = stack.last() {
-                let used = dataflow.definitions[id.index()].operands();
-                let is_waiting = |id: &ValueId| positions[id.index()] == NONE && primitive(*id).is_some();
-                if let Some(mask) = used.iter().copied().find(is_waiting) {
-                    stack.push(mask);
-                } else if let Some(primitive) = stack.pop().filter(is_waiting).and_then(primitive) {
+            let (index, used) = (id.index(), definition.operands());
+            let (raises_alarm, is_result) = (raises_alarm[index], is_result[index]);
+            match *definition {
+                _ if dataflow.uniform[index] => work.uniform_alarms.extend(raises_alarm.then_some(id)),
+                Definition::Apply(primitive, _) if raises_alarm || is_result || is_operand[index] => {
                     let position = |i: usize| {
                         used.get(i).filter(|id| !used[..i].contains(id)).map_or(NONE, |id| positions[id.index()])
                     };
-                    let (raises_alarm, is_result, operands) =
-                        (raises_alarm[id.index()], is_result[id.index()], [0, 1, 2].map(position));
-                    positions[id.index()] = work.tasks.len() as u32;
+                    let operands = [0, 1, 2].map(position);
+                    positions[index] = work.tasks.len() as u32;
                     work.tasks.push(Task {
                         id,
                         primitive,
-                        width: dataflow.widths[id.index()],
+                        width: dataflow.widths[index],
                         raises_alarm,
                         is_result,
+                        is_stored: false,
                         operands,
                         first_user: 0,
                         user_count: 0,
                     });
                 }
+                _ => {}
             }
         }
+        for position in stores.iter().map(|store| positions[store.1.index()]).filter(|&position| position != NONE) {
+            work.tasks[position as usize].is_stored = true;
+        }
         work.link_users();
+        let depths = work.depths();
+        work.longest_chain = depths.iter().max().map_or(0, |&depth| depth as usize);
+        work.rearrange(&order(&work, &depths));
         let varying = dataflow.values().map(|(id, _)| id).filter(|id| !dataflow.uniform[id.index()]);
         for id in varying.chain(dataflow.stores.iter().map(|&(_, id)| id)) {
             work.counts[dataflow.widths[id.index()] as usize] += 1;
@@ -128,13 +139,28 @@ impl Work {
         self.users[first_user as usize..][..user_count as usize].iter().map(|&user| user as usize)
     }
 
-    /// The most tasks that must run one after another.
-    pub(super) fn longest_chain(&self) -> usize {
-        let mut chains: Vec<usize> = Vec::with_capacity(self.tasks.len());
+    /// Whether a core overlaps one iteration with the next by itself.
+    pub(super) fn has_short_chains(&self) -> bool {
+        self.longest_chain <= SHORT_CHAIN
+    }
+
+    /// For each task, the most that must run one after another up to it.
+    fn depths(&self) -> Vec<u32> {
+        let mut depths: Vec<u32> = Vec::with_capacity(self.tasks.len());
         for task in &self.tasks {
-            chains.push(1 + task.operands().map(|operand| chains[operand]).max().unwrap_or(0));
+            depths.push(1 + task.operands().map(|operand| depths[operand]).max().unwrap_or(0));
         }
-        chains.into_iter().max().unwrap_or(0)
+        depths
+    }
+
+    fn rearrange(&mut self, order: &[u32]) {
+        let mut moved = vec![0; order.len()];
+        (0..).zip(order).for_each(|(to, &from)| moved[from as usize] = to);
+        self.tasks = order.iter().map(|&from| self.tasks[from as usize]).collect();
+        let operands = self.tasks.iter_mut().flat_map(|task| &mut task.operands);
+        for position in operands.chain(&mut self.users).filter(|position| **position != NONE) {
+            *position = moved[*position as usize];
+        }
     }
 
     fn link_users(&mut self) {

@@ -113,7 +113,9 @@ impl Target for Neon {
     const BYTES: usize = 16;
     const COPIES: usize = 2;
     const REGISTERS: [u8; 2] = [31, 0];
-    const FEATURES: Features = Features { optional: select::has, cheap_select: false, calls: true };
+    const FEATURES: Features = Features { optional: select::has, calls: true };
+    const HAS_QUICK_EXTREMES: bool = false;
+    const COMPUTES_FROM_MEMORY: bool = false;
     const FINEST_SHUFFLE: Width = Width::Bits64;
     const PERMUTED: Width = Width::Bits8;
 

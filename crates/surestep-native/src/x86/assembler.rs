@@ -67,7 +67,9 @@ impl<E: Extension> Target for X86<E> {
     const BYTES: usize = E::BYTES;
     const COPIES: usize = E::COPIES;
     const REGISTERS: [u8; 2] = E::REGISTERS;
-    const FEATURES: Features = Features { optional: E::has, cheap_select: E::REGISTERS[1] > 0, calls: true };
+    const FEATURES: Features = Features { optional: E::has, calls: true };
+    const HAS_QUICK_EXTREMES: bool = true;
+    const COMPUTES_FROM_MEMORY: bool = true;
     const FINEST_SHUFFLE: Width = E::FINEST_SHUFFLE;
     const PERMUTED: Width = Width::Bits32;
 

@@ -11,10 +11,8 @@ use surestep_pointwise::primitive::Features;
 use surestep_pointwise::{Function, Nonfinite, Operation, Part, Storage};
 
 /// A back end with every optional primitive, and one with none, for which each has its fallback.
-const FEATURES: [Features; 2] = [
-    Features { optional: |_, _| true, cheap_select: true, calls: true },
-    Features { optional: |_, _| false, cheap_select: false, calls: false },
-];
+const FEATURES: [Features; 2] =
+    [Features { optional: |_, _| true, calls: true }, Features { optional: |_, _| false, calls: false }];
 
 fn load(formula: &mut Formula, array: u32, storage: Storage) -> TermId {
     formula.push(Term::Load(array, Part::Real, storage))

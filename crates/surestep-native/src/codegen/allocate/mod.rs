@@ -14,11 +14,12 @@ const NEVER: u32 = u32::MAX;
 /// Registers left free beside the varying values, for constants in passing and for copies.
 const SPARE: usize = 3;
 
-/// Emits the body, and gives the number of spill slots, which start at word `first_spill` of the frame.
+/// Emits the body, and gives the number of spill slots, which start at word `first_spill` of the frame. A value in
+/// memory is worth a register if it is used again within `soon` steps.
 pub(super) fn emit<T: Target>(
     target: &mut T,
     body: &Body<T>,
-    vectors: usize,
+    soon: usize,
     pressure: usize,
     first_spill: usize,
 ) -> usize {
@@ -38,7 +39,7 @@ pub(super) fn emit<T: Target>(
         evictable: 0,
         holders: [Virtual::default(); 64],
         now: 0,
-        soon: 4 * vectors as u32,
+        soon: soon as u32,
         first_spill,
         slots: 0,
         free_slots: vec![],
@@ -82,7 +83,6 @@ struct Allocator<'a, T: Target> {
     evictable: Registers,
     holders: [Virtual; 64],
     now: u32,
-    /// A value in memory that is used again within this many steps is worth a register.
     soon: u32,
     first_spill: usize,
     slots: usize,

@@ -75,7 +75,7 @@ impl<T: Target> Allocator<'_, T> {
         // A value that is already in memory leaves without a store.
         let gain = |position: u32| {
             let state = &self.states[self.holders[position as usize].index()];
-            u64::from(state.next_use - self.now) << u8::from(state.memory.is_some())
+            u64::from(state.next_use - self.now) * if state.memory.is_some() { 8 } else { 1 }
         };
         let best =
             positions(self.evictable & all::<T>(class)).map(|position| gain(position) << 6 | u64::from(position)).max();

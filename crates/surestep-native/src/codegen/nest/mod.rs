@@ -31,10 +31,8 @@ use super::work::Work;
 use super::{Array, Body, Control, Label, Loop, Target, assemble};
 use crate::CompileError;
 
-/// The most operations in a row that count as a short chain.
-const SHORT_CHAIN: usize = 12;
-/// The operations and loads that are enough for one iteration of such work.
-const SHORT_CHAIN_ITERATION: usize = 48;
+/// The operations and loads that are enough for one iteration of work with short chains.
+const SHORT_CHAIN_ITERATION: usize = 56;
 /// The elements that are enough for an iteration that moves some of them one at a time.
 const STRIDED_ITERATION: usize = 32;
 
@@ -85,7 +83,7 @@ pub(crate) fn generate<T: Target>(
 
     let mut body = Body::<T>::new(arguments.end, dataflow.definitions.len());
     // Long chains need every register, and beside them an accumulator or a broadcast in memory costs nothing.
-    let is_crowded = work.longest_chain() > SHORT_CHAIN && T::REGISTERS[0] <= 16;
+    let is_crowded = !work.has_short_chains() && T::REGISTERS[0] <= 16;
     let most_reserved = if is_crowded { 0 } else { usize::from(T::REGISTERS[0]) / 2 };
     let folds = Folds::new(&mut body, nest, pace, [unit, main.unwrap_or(unit)], most_reserved)?;
     let streams = Streams::new(&mut body, nest, arguments, (pace == Pace::Square).then_some(columns));
@@ -116,19 +114,20 @@ fn main_tiling<T: Target>(nest: &Nest, dataflow: &Dataflow, work: &Work, pace: P
         Pace::Many => 8,
         _ => return None,
     };
-    // Every result stays in a register until the iteration has passed its checks.
+    // Every result stays in a register until the iteration has passed its checks. Long chains can afford to spill some.
+    let registers = usize::from(T::REGISTERS[0]) * if Tiling::suits_pairs::<T>(work) { 3 } else { 1 };
     let lanes = T::BYTES / work.widest().bytes();
     let results: foldhash::HashSet<_> = dataflow.stores.iter().map(|&(_, value)| value).collect();
     let result_registers = |vectors: usize| {
         let tiling = Tiling::of::<T>(vectors * lanes);
         results.iter().map(|id| tiling.vectors(dataflow.widths[id.index()])).sum::<usize>()
     };
-    while most > 1 && 4 * result_registers(most) > 3 * usize::from(T::REGISTERS[0]) {
+    while most > 1 && 4 * result_registers(most) > 3 * registers {
         most /= 2;
     }
     let mut vectors = iteration::vectors_worth_taking(work).min(most);
     // The core overlaps short chains from one iteration to the next by itself, and more vectors would only spill.
-    if work.longest_chain() <= SHORT_CHAIN {
+    if work.has_short_chains() {
         while vectors > 1 && vectors * (work.tasks.len() + nest.loads.len()) > SHORT_CHAIN_ITERATION {
             vectors /= 2;
         }

@@ -54,7 +54,7 @@ pub(crate) fn generate<T: Target>(tile: Tile, width: Width) -> Result<TileCode, 
     let mut target = T::enter(&body.arrays, body.steps.len(), false);
     // A vector of the right operand stays in its register for all the rows, and a transposition takes any that are left.
     let pressure = if tile.form.transposes() { 3 * spans[0].lanes() / 2 } else { spans.len() };
-    let spills = allocate::emit(&mut target, &body, MOST_ROWS * MOST_VECTORS, pressure, FIRST_SPILL);
+    let spills = allocate::emit(&mut target, &body, 4 * MOST_ROWS * MOST_VECTORS, pressure, FIRST_SPILL);
     let frame_words = FIRST_SPILL + spills * T::BYTES / 8;
     Ok(TileCode { output: target.finish(false)?, constants: body.constants, frame_words })
 }
