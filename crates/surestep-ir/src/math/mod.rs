@@ -4,9 +4,10 @@
 //! everywhere means one algorithm everywhere. No result that is a number depends on the sign or payload of a NaN.
 //!
 //! float32 and float64 share each method and differ in its constants. Where 24 bits allow a shorter method, float32
-//! takes that: in `log`, `cosh`, `tanh`, `erf`, `sin` and `cos`.
+//! takes that: in `log`, `cosh` and `erf`.
 
 mod coefficients;
+pub(crate) mod division;
 mod erf;
 mod exact;
 mod exponential;

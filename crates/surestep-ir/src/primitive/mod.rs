@@ -11,6 +11,7 @@ pub use fallback::fallback;
 pub use features::Features;
 pub use width::{Sign, Width};
 
+pub use crate::math::division::{divide_by_invariant, is_rare_divisor};
 pub use crate::math::expand;
 
 /// One operation on words `a`, `b`, `c` or masks, all of one [`Width`]. A word is a float or an integer, as the

@@ -2,6 +2,7 @@
 
 mod checks;
 mod demand;
+mod divisions;
 mod exact;
 mod recorder;
 mod screen;
@@ -13,6 +14,7 @@ use recorder::Recorder;
 use screen::Screen;
 use surestep_float::with_default_mode;
 use surestep_ir::lanes::{self, Checked, Fault, Lane};
+use surestep_ir::primitive::divide_by_invariant;
 
 use crate::formula::{Formula, Term, TermId};
 use crate::primitive::word::{self, Mask};
@@ -88,10 +90,14 @@ impl Formula {
     pub fn lower(&self, pass: Pass, features: Features) -> Result<Dataflow, TooLarge> {
         with_default_mode(|| {
             let recorder = Recorder::new(pass == Pass::Complete, features, self.terms().len());
+            let demand = Demand::new(self, &recorder);
+            // Only a back end that works on uniform values ahead gets the reciprocal for nothing.
+            let takes_reciprocals = pass == Pass::Screen && features.calls;
+            let by_reciprocal = if takes_reciprocals { divisions::by_reciprocal(self, &demand) } else { vec![] };
             let limit = if pass == Pass::Complete { MAX_PRIMITIVES_WHEN_COMPLETE } else { MAX_PRIMITIVES };
             match pass {
-                Pass::Screen => self.record(&recorder, limit, Screen::new(self, &recorder)),
-                Pass::Guarded | Pass::Complete => self.record(&recorder, limit, Exact::new(self, &recorder)),
+                Pass::Screen => self.record(&recorder, demand, &by_reciprocal, limit, Screen::new(self, &recorder)),
+                _ => self.record(&recorder, demand, &by_reciprocal, limit, Exact::new(self, &recorder)),
             }
         })
     }
@@ -99,17 +105,21 @@ impl Formula {
     fn record<'r>(
         &self,
         recorder: &'r Recorder,
+        mut demand: Demand<'r>,
+        by_reciprocal: &[TermId],
         limit: usize,
         mut checks: impl Checks<'r>,
     ) -> Result<Dataflow, TooLarge> {
-        let mut demand = Demand::new(self, recorder);
         let mut values = vec![Lane::Truth(recorder.no_lanes()); self.terms().len()];
         let mut leaves_rare_arguments = false;
         for (id, term) in self.numbered_terms() {
             if !demand.is_needed(id) {
                 continue;
             }
-            let Checked { value, mut fault } = self.expand(id, recorder, &checks, &values);
+            let Checked { value, mut fault } = match by_reciprocal.binary_search(&id) {
+                Ok(_) => Checked { value: quotient(term, &values), fault: Fault::Never },
+                Err(_) => self.expand(id, recorder, &checks, &values),
+            };
             values[id.index()] = value;
             let mut rare_lanes = recorder.take_rare_lanes();
             leaves_rare_arguments |= !recorder.is_clear(rare_lanes);
@@ -167,4 +177,10 @@ impl Formula {
         };
         Checked { value, fault: Fault::Never }
     }
+}
+
+/// One of the divisions that [`divisions::by_reciprocal`] chose.
+fn quotient<'r>(division: &Term, values: &[Value<'r>]) -> Value<'r> {
+    let operand = |position: usize| values[division.operands()[position].index()].float().expect("it divides floats");
+    Lane::Float(divide_by_invariant(operand(0), operand(1)))
 }

@@ -24,6 +24,10 @@ impl Graph {
         }
     }
 
+    fn is_comparison(&self, value: ValueId) -> bool {
+        matches!(self.definitions[value.index()], Definition::Apply(Primitive::Compare(_), _))
+    }
+
     /// `x`, if the value is the float `-x`.
     fn negation_of(&self, value: ValueId) -> Option<ValueId> {
         let [x, flips, _] = self.operands_if(value, Primitive::Xor)?;
@@ -118,6 +122,13 @@ impl Graph {
                 }
                 Definition::Apply(IntegerCompare(sign, predicate), operands) => {
                     self.apply(IntegerCompare(sign, opposite(predicate)), width, operands)
+                }
+                // The opposite of a comparison of floats is free.
+                Definition::Apply(joined @ (Both | Either), [first, second, _])
+                    if [first, second].iter().all(|side| self.is_comparison(*side)) =>
+                {
+                    let (first, second) = (self.apply(Not, width, [first; 3])?, self.apply(Not, width, [second; 3])?);
+                    self.apply(if joined == Both { Either } else { Both }, width, [first, second, first])
                 }
                 _ => None,
             },
