@@ -3,7 +3,7 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
-use surestep::ir::Nonfinite;
+use surestep::ir::{Nonfinite, Storage};
 
 use super::expression::{Expression, Form};
 use super::operand::{Operand, Operands};
@@ -23,9 +23,9 @@ impl Expression {
         let form = self.form(py, &operands)?;
         let out = out.map(|out| options.check_out(out, &form)).transpose()?;
         // The step converts to the type of `out`, so that it can refuse what does not fit. NumPy does the rare rest: it
-        // swaps bytes, broadcasts, steps over gaps and drops imaginary parts.
+        // swaps bytes, broadcasts, steps over gaps and casts to a lower kind.
         let storage = out.and_then(|out| storage_in_any_byte_order(&out.dtype()));
-        let storage = storage.filter(|to| to.is_complex() || !form.storage.is_complex()).unwrap_or(form.storage);
+        let storage = storage.filter(|&to| kind(to) >= kind(form.storage)).unwrap_or(form.storage);
         let (mut result, copy_to) = match out.and_then(Lent::new) {
             Some(out) if out.array.is_contiguous() && out.storage == storage && out.shape == form.shape => (out, None),
             _ => (Lent::empty(py, storage, &form.shape, options.order(&operands))?, out),
@@ -61,4 +61,9 @@ impl Expression {
         let outcome = if form.takes_long { py.detach(|| step.call(arguments)) } else { step.call(arguments) };
         outcome.map_err(|error| step_error(py, error))
     }
+}
+
+/// Orders truth values, integers, floats and complex numbers.
+fn kind(storage: Storage) -> (bool, bool, bool) {
+    (storage.is_complex(), storage.is_float(), storage.is_integer())
 }
