@@ -25,6 +25,7 @@ pub(crate) enum Order {
 /// A NumPy array whose memory kernels can use as it lies.
 ///
 /// It keeps the array alive. The layout is a copy, since another thread can reshape the array while kernels run.
+#[derive(Clone)]
 pub(crate) struct Lent<'py> {
     pub(crate) array: Bound<'py, PyUntypedArray>,
     pub(crate) first: *mut u8,
@@ -82,6 +83,21 @@ impl<'py> Lent<'py> {
     pub(crate) fn may_overlap(&self, other: &Self) -> bool {
         let (own, other) = (self.addresses(), other.addresses());
         own.start.max(other.start) < own.end.min(other.end)
+    }
+
+    /// Whether each index means the same bytes in both.
+    pub(crate) fn has_elements_of(&self, other: &Self) -> bool {
+        (self.first, self.storage, &self.shape, &self.strides)
+            == (other.first, other.storage, &other.shape, &other.strides)
+    }
+
+    /// A part of its first axis.
+    pub(crate) fn rows(&self, rows: Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.shape[0]);
+        let mut part = self.clone();
+        part.first = self.first.wrapping_offset(rows.start as isize * self.strides[0] * self.storage.width() as isize);
+        part.shape[0] = rows.len();
+        part
     }
 
     /// From the lowest byte of any element to the highest.

@@ -128,7 +128,7 @@ def test_a_mapped_file_is_an_array_but_other_subclasses_are_refused(tmp_path):
         evaluate("x + 1", x=np.ma.masked_equal([1, 2], 2))
 
 
-@pytest.mark.parametrize("text", ["x + row", "x + x.shape[0]", "x - x.mean(axis=0)", "x.T + 1"])
+@pytest.mark.parametrize("text", ["x + row", "x + x.shape[0]", "x - x.mean(axis=0)", "x.T + row[:2]", "x + row.ndim"])
 @pytest.mark.parametrize(("given", "order", "flag"), ["CKC", "FKF", "FAF", "FCC", "CFF"])
 @pytest.mark.parametrize("nonfinite", ["allow", "refuse"])
 def test_order_sets_the_layout_and_no_value(text, given, order, flag, nonfinite):
@@ -163,6 +163,22 @@ def test_out_may_overlap_an_operand(size):
     evaluate("left + 1", left=x[:-1], out=x[1:])
     evaluate("x[::-1]", out=x)
     assert_same(x, np.append(0, 2 * expected[:-1] + 1)[::-1])
+
+
+@pytest.mark.parametrize("text", ["x + row - column*k", "x - x.mean()", "x + x.T", "x + x[0]", "x + top", "x + x.size"])
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_operand_is_overwritten_with_the_result(text, order):
+    x = np.arange(701.0**2).reshape(701, 701).copy(order)
+    names = {"x": x, "row": np.arange(701.0), "column": np.arange(701.0)[:, None], "top": x[:1], "k": 3}
+    expected = eval(text, names)
+    assert_same(evaluate(text, names, out=x), expected)
+
+
+def test_an_error_in_the_last_element_leaves_a_large_operand_as_it_was():
+    x = np.append(np.full(500_000, 2), -1)
+    with pytest.raises(ValueError):
+        evaluate("x**x", out=x)
+    assert x[0] == 2
 
 
 def test_out_must_suit_the_result():

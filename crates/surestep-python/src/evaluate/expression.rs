@@ -7,11 +7,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use smallvec::SmallVec;
-use surestep::ir::typed::Kind;
-use surestep::ir::{Given, Interface, Nonfinite, Program, Role, Shape, Signature, Storage, Wanted, count};
-use surestep::pointwise::Plan;
+use surestep::ir::{Given, Nonfinite, Program, Storage};
 use surestep::runtime::SharedStep;
 
+use super::form::Form;
 use super::operand::Operand;
 use crate::error::{program_error, step_error};
 use crate::runtime::{get_num_threads, runtime};
@@ -19,8 +18,6 @@ use crate::runtime::{get_num_threads, runtime};
 const MOST_EXPRESSIONS: usize = 256;
 const MOST_FORMS: usize = 256;
 const MOST_STEPS: usize = 8;
-/// Below about this many operations on elements, taking the GIL back could cost far more than the work.
-const LONG_WORK: usize = 100_000;
 const NUMERIC_CONSTANTS: [&str; 3] = ["pi", "inf", "nan"];
 
 #[pyclass(frozen, module = "surestep._native")]
@@ -40,7 +37,6 @@ struct Learned {
     /// By the type and shape of each operand.
     forms: HashMap<SmallVec<[usize; 16]>, Form>,
     steps: Vec<(Settings, Arc<SharedStep>)>,
-    is_elementwise: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,15 +44,6 @@ struct Settings {
     nonfinite: Nonfinite,
     threads: usize,
     may_overlap: bool,
-}
-
-/// What is known of a result before it is computed.
-#[derive(Clone)]
-pub(super) struct Form {
-    pub(super) storage: Storage,
-    pub(super) shape: Shape,
-    /// Whether other threads should run meanwhile.
-    pub(super) takes_long: bool,
 }
 
 impl Expression {
@@ -122,20 +109,10 @@ impl Expression {
             return Ok(form.clone());
         }
         let inputs: Vec<_> = self.given(operands).collect();
-        let outputs = [Wanted { name: self.program.last_assigned(), storage: None }];
-        let interface = Interface { inputs: &inputs, outputs: &outputs, adds_changed: false };
-        let typed = self
-            .program
-            .elaborate(&interface, Nonfinite::Allow.into())
-            .map_err(|error| step_error(py, error.into()))?;
-        let work = typed.program.values().iter().map(|value| match value.kind {
-            Kind::Loop(..) => LONG_WORK,
-            _ => count(&value.shape).min(LONG_WORK),
-        });
-        let (result, takes_long) = (&typed.outputs[0], work.sum::<usize>() >= LONG_WORK);
-        let form = Form { storage: result.storage, shape: result.shape.clone(), takes_long };
+        let (form, depends_on_values) =
+            Form::of(&self.program, &inputs).map_err(|error| step_error(py, error.into()))?;
         // In `zeros(n)`, the form depends on more than the key has.
-        if typed.pinned.is_empty() {
+        if !depends_on_values {
             let forms = &mut self.learned(py).forms;
             if forms.len() >= MOST_FORMS {
                 forms.clear();
@@ -143,17 +120,6 @@ impl Expression {
             forms.insert(key, form.clone());
         }
         Ok(form)
-    }
-
-    /// Whether each element of the result depends only on the operands' elements at the same place.
-    pub(super) fn is_elementwise(&self, py: Python<'_>, operands: &[Operand<'_>], form: &Form) -> bool {
-        *self.learned(py).is_elementwise.get_or_insert_with(|| {
-            let mut signature = Signature::new().with(self.program.last_assigned(), Role::Output, form.storage);
-            for Given { name, storage, .. } in self.given(operands) {
-                signature = signature.with(name, Role::Input, storage);
-            }
-            Plan::admit(&self.program, signature, Nonfinite::Allow.into()).is_ok()
-        })
     }
 
     /// A step that takes the inputs, and then the result.

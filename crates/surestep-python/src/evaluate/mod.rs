@@ -1,7 +1,9 @@
 //! `evaluate` and the other functions that take the place of numexpr's.
 
+mod blocks;
 mod compiled;
 mod expression;
+mod form;
 mod operand;
 mod options;
 mod run;

@@ -12,6 +12,7 @@ use crate::arrays::{Lent, Order};
 pub(super) type Operands<'py> = SmallVec<[Operand<'py>; 4]>;
 
 /// Python's numbers take the type of the arrays that they meet. NumPy's scalars keep theirs, as arrays without axes.
+#[derive(Clone)]
 pub(super) enum Operand<'py> {
     Boolean(bool),
     Integer(i64),

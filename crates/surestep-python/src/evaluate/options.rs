@@ -6,7 +6,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use surestep::ir::{Nonfinite, broadcast};
 
-use super::expression::Form;
+use super::form::Form;
 use super::operand::Operand;
 use crate::arrays::{Order, is_writable, plain_array};
 use crate::dtypes::dtype_of;

@@ -4,13 +4,17 @@ use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 use surestep::ir::{Nonfinite, Storage};
+use surestep::runtime::Argument;
 
-use super::expression::{Expression, Form};
+use super::blocks;
+use super::expression::Expression;
+use super::form::Form;
 use super::operand::{Operand, Operands};
 use super::options::Options;
 use crate::arrays::Lent;
 use crate::dtypes::storage_in_any_byte_order;
 use crate::error::step_error;
+use crate::runtime::get_num_threads;
 
 impl Expression {
     pub(super) fn run<'py>(
@@ -32,14 +36,13 @@ impl Expression {
         };
         // Column-major arrays are the transposes of row-major ones, which kernels write straight. A refusal would name
         // the transposed element, so this is only for calls that cannot be refused.
-        if options.nonfinite == Nonfinite::Allow
-            && !result.array.is_c_contiguous()
-            && self.is_elementwise(py, &operands, &form)
-        {
+        if options.nonfinite == Nonfinite::Allow && !result.array.is_c_contiguous() && form.is_elementwise {
             let rank = form.shape.len();
             result.transpose(rank);
             for operand in &mut operands {
-                if let Operand::Array(lent) = operand {
+                if let Operand::Array(lent) = operand
+                    && !lent.shape.is_empty()
+                {
                     lent.transpose(rank.max(lent.shape.len()));
                 }
             }
@@ -54,13 +57,29 @@ impl Expression {
         let py = result.array.py();
         let may_overlap = operands.iter().filter_map(Operand::array).any(|lent| lent.may_overlap(result));
         let step = self.step(py, nonfinite, may_overlap)?;
-        // SAFETY: only the result is written. It is contiguous, and the step writes aside if an operand overlaps it.
-        let mut arguments: SmallVec<[_; 8]> =
-            unsafe { operands.iter().map(|operand| operand.argument()).chain([result.argument(true)]).collect() };
-        let arguments = &mut arguments[..];
-        let outcome = if form.takes_long { py.detach(|| step.call(arguments)) } else { step.call(arguments) };
+        let cannot_fail = nonfinite == Nonfinite::Allow && !form.has_requirements;
+        let outcome = if may_overlap
+            && cannot_fail
+            && form.is_elementwise
+            && let Some(blocks) = blocks::cut(operands, result, get_num_threads(py)?)
+        {
+            // SAFETY: the step writes aside, and the calls take turns.
+            let mut calls = Vec::from_iter(blocks.iter().map(|(operands, result)| unsafe { lend(operands, result) }));
+            py.detach(|| calls.iter_mut().try_for_each(|arguments| step.call(&mut arguments[..])))
+        } else {
+            // SAFETY: the step writes aside if an operand overlaps the result.
+            let arguments = &mut unsafe { lend(operands, result) }[..];
+            if form.takes_long { py.detach(|| step.call(arguments)) } else { step.call(arguments) }
+        };
         outcome.map_err(|error| step_error(py, error))
     }
+}
+
+/// # Safety
+/// As for [`Lent::argument`], where only the result is written.
+unsafe fn lend<'a>(operands: &'a [Operand<'_>], result: &'a Lent<'_>) -> SmallVec<[Argument<'a>; 8]> {
+    // SAFETY: passed on.
+    unsafe { operands.iter().map(|operand| operand.argument()).chain([result.argument(true)]).collect() }
 }
 
 /// Orders truth values, integers, floats and complex numbers.
