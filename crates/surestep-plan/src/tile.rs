@@ -19,8 +19,11 @@ const LONG_STREAMED_RUN: usize = 128 << 10;
 /// Scattered writes cost a file system far more than scattered reads. So once both have [`SHORTEST_RUN`], writes grow
 /// until they are this many times as long.
 const WRITE_WEIGHT: usize = 64;
-/// A tile that takes this long hides the calls that start it.
-const LONG_TILE_NS: f64 = 4000.0;
+/// A tile that takes the first of these mostly hides the calls that start it, and one that takes the second does so even
+/// with dozens of scalars.
+const LONG_TILE_NS: [f64; 2] = [4000.0, 16000.0];
+/// Between those, a kernel keeps this many tiles for its threads to share.
+const ENOUGH_TILES: f64 = 16.0;
 /// What several stages share should stay in the innermost cache, or nearly.
 const SHARED_BYTES: usize = 64 << 10;
 /// Squares and halos waste less the larger they are, so they take much of the next one.
@@ -147,6 +150,7 @@ impl Tiler<'_> {
         let is_square = fastest.next().is_some_and(|first| fastest.any(|other| other != first));
         let has_halo = footprints.iter().any(|footprint| footprint.halos(&tile, extents).next().is_some());
         let cache_limit = if is_square || has_halo { SQUARE_BYTES } else { SHARED_BYTES };
+        let long_ns = (self.total_ns / ENOUGH_TILES).clamp(LONG_TILE_NS[0], LONG_TILE_NS[1]);
         loop {
             let runs = large.iter().filter_map(|footprint| {
                 let (run, axis) = footprint.run(&tile, extents)?;
@@ -169,7 +173,7 @@ impl Tiler<'_> {
                 let outgrows_cache = self
                     .peak_bytes(&grown, |kind| matches!(kind, Revisited | Computed) || kind == Passing && is_square)
                     > cache_limit;
-                run >= LONG_RUN && share * self.total_ns >= LONG_TILE_NS
+                run >= LONG_RUN && share * self.total_ns >= long_ns
                     || outgrows_cache && (run >= SHORTEST_RUN || is_square || has_halo)
             };
             if is_enough || self.scratch_bytes(&grown) > self.scratch_limit.max(self.scratch_bytes(&tile)) {
