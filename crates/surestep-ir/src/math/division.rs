@@ -15,26 +15,29 @@
 use super::format::{PerFormat, powers_of_two};
 use crate::primitive::word::{Engine, Mask, Word};
 
-/// Between these magnitudes, no step overflows or loses digits to underflow.
-const USUAL_DIVIDENDS: [PerFormat<f64>; 2] = [powers_of_two(-85, -800), powers_of_two(85, 800)];
+/// Within these bounds, no step loses digits to underflow.
+const LEAST_DIVIDEND: PerFormat<f64> = powers_of_two(-85, -800);
 const USUAL_DIVISORS: [PerFormat<f64>; 2] = [powers_of_two(-40, -200), powers_of_two(40, 200)];
 
-/// Where [`divide_by_invariant`] takes every dividend as rare.
+/// Where [`divide_by_invariant`] takes every dividend as rare. A negative divisor would lose the sign of a zero.
 pub fn is_rare_divisor<E: Engine>(divisor: Word<E>) -> Mask<E> {
     let [least, greatest] = USUAL_DIVISORS;
-    !(divisor.abs().greater_equal(least) & divisor.abs().less_equal(greatest))
+    !(divisor.greater_equal(least) & divisor.less_equal(greatest))
 }
 
 /// The bits of `dividend / divisor`, with the divider needed only for the divisor's reciprocal and for rare arguments.
-pub fn divide_by_invariant<E: Engine>(dividend: Word<E>, divisor: Word<E>) -> Word<E> {
-    let (magnitude, [least, greatest]) = (divisor.abs(), USUAL_DIVIDENDS);
-    let reciprocal = 1.0 / magnitude;
+///
+/// If the caller `finds_nonfinite` results by itself, a quotient that is infinite or nearly so may be NaN instead.
+pub fn divide_by_invariant<E: Engine>(dividend: Word<E>, divisor: Word<E>, finds_nonfinite: bool) -> Word<E> {
+    let reciprocal = 1.0 / divisor;
     let rough = dividend * reciprocal;
-    // An excess of +0 leaves the sign of a zero as it is.
-    let quotient = rough.minus_product(rough.mul_sub(magnitude, dividend), reciprocal);
+    let quotient = rough.minus_product(rough.mul_sub(divisor, dividend), reciprocal);
     // One less in the bits of a zero is a NaN, so a zero is not rare.
-    let is_rare = dividend.abs().integer_add(u64::MAX).less(least) | dividend.abs().greater(greatest);
-    (quotient ^ (divisor ^ magnitude)).unless(is_rare | is_rare_divisor(divisor), || dividend / divisor)
+    let mut is_rare = dividend.abs().integer_add(u64::MAX).less(LEAST_DIVIDEND) | is_rare_divisor(divisor);
+    if !finds_nonfinite {
+        is_rare = is_rare | dividend.abs().greater(1.0 / LEAST_DIVIDEND.of(dividend));
+    }
+    quotient.unless(is_rare, || dividend / divisor)
 }
 
 #[cfg(test)]
@@ -46,15 +49,18 @@ mod tests {
     #[track_caller]
     fn check(width: Width, operands: [u64; 2]) {
         let [a, b] = operands.map(|bits| Word::constant(Direct, width, bits));
-        let [found, expected] = [divide_by_invariant(a, b), a / b].map(f64::from);
-        let is_same = found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan();
-        assert!(is_same, "{:e} / {:e} gave {found:e} in {width:?}", f64::from(a), f64::from(b));
+        for finds_nonfinite in [false, true] {
+            let [found, expected] = [divide_by_invariant(a, b, finds_nonfinite), a / b].map(f64::from);
+            let may_be_nan = expected.is_nan() || finds_nonfinite && expected.abs() > 1e38;
+            let is_right = found.to_bits() == expected.to_bits() || found.is_nan() && may_be_nan;
+            assert!(is_right, "{:e} / {:e} gave {found:e} in {width:?}", f64::from(a), f64::from(b));
+        }
     }
 
     #[test]
     fn edges_of_the_usual_ranges_and_special_values() {
         for width in [Width::Bits32, Width::Bits64] {
-            let limits = [USUAL_DIVIDENDS, USUAL_DIVISORS].concat();
+            let limits = [[LEAST_DIVIDEND, powers_of_two(85, 800)], USUAL_DIVISORS].concat();
             let limits = limits.iter().map(|limit| limit.of(Word::constant(Direct, width, 0)));
             let centres = limits.chain([0.0, 1.0, 3.0, f64::INFINITY]).map(|number| width.float_bits(number));
             let near = centres.flat_map(|bits| (-6..=6).map(move |step| bits.wrapping_add_signed(step)));

@@ -13,6 +13,8 @@ use crate::{Function, Op, Operation};
 pub(super) trait Checks<'r> {
     /// Whether a fault of this term raises the alarm, wherever its value is used.
     fn alarms_on_fault(&self, term: TermId) -> bool;
+    /// Whether the alarm is raised wherever this term is NaN or infinite.
+    fn alarms_on_nonfinite(&self, term: TermId) -> bool;
     /// Called in order for each needed term, once `values` holds it.
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]);
     /// The result of [`Function::IsTainted`](crate::Function::IsTainted) on a term that has been visited.

@@ -1,4 +1,4 @@
-//! Which divisions the screen does with a reciprocal. That takes eight simple steps, so it pays only while a formula
+//! Which divisions the screen does with a reciprocal. That takes six simple steps, so it pays only while a formula
 //! would otherwise wait for the divider.
 
 use surestep_ir::primitive::is_rare_divisor;
@@ -9,8 +9,8 @@ use crate::primitive::word::{Direct, Word};
 use crate::{Function, Op, Storage};
 
 /// The times here are for one vector, in tenths of a cycle of a recent core.
-const SIMPLE: usize = 3;
-const BY_RECIPROCAL: usize = 8 * SIMPLE;
+const SIMPLE: usize = 4;
+const BY_RECIPROCAL: usize = 6 * SIMPLE;
 
 /// How long an operation keeps the divider busy.
 fn divider_time(op: Op, storage: Storage) -> usize {

@@ -76,6 +76,10 @@ impl<'r> Checks<'r> for Exact<'_, 'r> {
         false
     }
 
+    fn alarms_on_nonfinite(&self, _: TermId) -> bool {
+        false
+    }
+
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]) {
         if let (Nonfinite::Refuse, Term::Apply(operation, operands)) = (self.formula.nonfinite, self.formula[term]) {
             self.hidden[term.index()] = self.inherited(term, operation, operands, values)

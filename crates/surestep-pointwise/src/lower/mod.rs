@@ -117,7 +117,9 @@ impl Formula {
                 continue;
             }
             let Checked { value, mut fault } = match by_reciprocal.binary_search(&id) {
-                Ok(_) => Checked { value: quotient(term, &values), fault: Fault::Never },
+                Ok(_) => {
+                    Checked { value: quotient(term, &values, checks.alarms_on_nonfinite(id)), fault: Fault::Never }
+                }
                 Err(_) => self.expand(id, recorder, &checks, &values),
             };
             values[id.index()] = value;
@@ -180,7 +182,7 @@ impl Formula {
 }
 
 /// One of the divisions that [`divisions::by_reciprocal`] chose.
-fn quotient<'r>(division: &Term, values: &[Value<'r>]) -> Value<'r> {
+fn quotient<'r>(division: &Term, values: &[Value<'r>], finds_nonfinite: bool) -> Value<'r> {
     let operand = |position: usize| values[division.operands()[position].index()].float().expect("it divides floats");
-    Lane::Float(divide_by_invariant(operand(0), operand(1)))
+    Lane::Float(divide_by_invariant(operand(0), operand(1), finds_nonfinite))
 }

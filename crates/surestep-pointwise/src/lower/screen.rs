@@ -170,6 +170,11 @@ impl<'r> Checks<'r> for Screen<'_, 'r> {
         self.duties[term.index()].matters && self.formula.nonfinite == Nonfinite::Refuse
     }
 
+    fn alarms_on_nonfinite(&self, term: TermId) -> bool {
+        let duty = self.duties[term.index()];
+        !duty.is_lenient && (duty.must_be_seen || duty.is_carried)
+    }
+
     fn visit(&mut self, term: TermId, fault: Fault<&'r Recorder>, values: &[Value<'r>]) {
         let duty = self.duties[term.index()];
         if self.alarms_on_fault(term) {

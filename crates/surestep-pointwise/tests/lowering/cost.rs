@@ -100,3 +100,22 @@ fn masked_scores_stay_in_the_first_pass() {
     assert_eq!(run(false, 5.0, f32::NEG_INFINITY), None);
     assert!(work(&weights(true)).len() <= work(&weights(false)).len() + 3);
 }
+
+#[test]
+fn a_formula_that_waits_for_the_divider_takes_a_reciprocal_with_the_same_bits() {
+    for policy in [Nonfinite::Refuse, Nonfinite::Allow] {
+        let formula = publish(policy, |formula| {
+            let operands = [load(formula, 0, Storage::F64), formula.push(Term::Scalar(0, Storage::F64))];
+            let quotient = apply(formula, Op::Divide, &operands);
+            apply(formula, Op::Reciprocal, &[quotient])
+        });
+        assert_eq!(work(&formula).iter().filter(|(primitive, _)| *primitive == Primitive::Divide).count(), 1);
+        let machine = Machine::new(formula, FEATURES[0]);
+        let element = |a: f64, b: f64| Element { loads: vec![a.into()], scalars: vec![b.into()] };
+        assert_eq!(machine.run(Pass::Screen, &element(0.7, 0.3)), Some(vec![(1.0_f64 / (0.7 / 0.3)).into()]));
+        let values = [0.0, -0.0, 5e-324, 3e-308, 0.3, -0.3, 1.0, 1e300, f64::MAX, f64::INFINITY, f64::NAN];
+        for a in values {
+            values.iter().for_each(|&b| machine.check(&element(a, b)));
+        }
+    }
+}

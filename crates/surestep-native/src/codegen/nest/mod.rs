@@ -17,7 +17,7 @@ mod stores;
 mod streams;
 
 use surestep_pointwise::nest::{Nest, Step};
-use surestep_pointwise::primitive::{Dataflow, Pass};
+use surestep_pointwise::primitive::{Dataflow, Pass, Primitive};
 
 pub(crate) use self::edge::EdgeTable;
 use self::folds::Folds;
@@ -32,7 +32,7 @@ use super::{Array, Body, Control, Label, Loop, Target, assemble};
 use crate::CompileError;
 
 /// The operations and loads that are enough for one iteration of work with short chains.
-const SHORT_CHAIN_ITERATION: usize = 56;
+const SHORT_CHAIN_ITERATION: usize = 48;
 /// The elements that are enough for an iteration that moves some of them one at a time.
 const STRIDED_ITERATION: usize = 32;
 
@@ -128,7 +128,10 @@ fn main_tiling<T: Target>(nest: &Nest, dataflow: &Dataflow, work: &Work, pace: P
     let mut vectors = iteration::vectors_worth_taking(work).min(most);
     // The core overlaps short chains from one iteration to the next by itself, and more vectors would only spill.
     if work.has_short_chains() {
-        while vectors > 1 && vectors * (work.tasks.len() + nest.loads.len()) > SHORT_CHAIN_ITERATION {
+        // The divider takes as long as a chain of several steps.
+        let divides = work.tasks.iter().any(|task| matches!(task.primitive, Primitive::Divide | Primitive::Sqrt));
+        let fewest = if divides { 4 } else { 1 };
+        while vectors > fewest && vectors * (work.tasks.len() + nest.loads.len()) > SHORT_CHAIN_ITERATION {
             vectors /= 2;
         }
     }
