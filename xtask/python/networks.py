@@ -7,8 +7,10 @@ import statistics
 # The BLAS reads this when NumPy is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 
+import isa
 from step_programs import Step
-from steps import compare, installed_peers, keep_freed_memory
+from steps import PEERS, compare
+from timing import keep_freed_memory
 
 Shape = tuple[int, ...]
 
@@ -37,19 +39,19 @@ NETWORKS = [network(64, 64, 256, 10), network(1024, 256, 1024, 256), attention(6
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli")
-    parser.add_argument("--isa", default="auto", help="for Surestep only; set OPENBLAS_CORETYPE to match")
+    parser.add_argument("--isa", choices=isa.CHOICES, default="auto", help="for Surestep and the peers")
     parser.add_argument("--dtypes", nargs="+", choices=["float64", "float32"], default=["float64", "float32"])
     options = parser.parse_args()
+    isa.hold_peers_to(options.isa)
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cpus[:1])
     keep_freed_memory()
 
-    peers = installed_peers()
     for dtype in options.dtypes:
         ratios = []
         for step in NETWORKS:
             arrays = step.random_inputs(0, dtype)
-            calls = {name: prepare(step, arrays) for name, prepare in peers.items()}
+            calls = {name: prepare(step, arrays) for name, prepare in PEERS.items()}
             ratios.append(compare([options.cli, f"--isa={options.isa}"], step, arrays, calls, cpus))
         print(f"{dtype}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
 

@@ -2,9 +2,6 @@
 
 import argparse
 import ast
-import ctypes
-import importlib
-import importlib.util
 import json
 import os
 import statistics
@@ -16,22 +13,14 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+import isa
 import numpy as np
 from step_programs import STEPS, Step
-from timing import median_seconds
+from timing import keep_freed_memory, median_seconds
 
 Arrays = dict[str, np.ndarray]
 Call = Callable[[], Any]
 ROUNDS = 3
-
-
-def keep_freed_memory() -> None:
-    """Spare the peers a page fault for each page of each result."""
-    m_trim_threshold, m_mmap_max, m_arena_max = -1, -4, -8
-    libc = ctypes.CDLL(None)
-    libc.mallopt(m_trim_threshold, 2**31 - 1)
-    libc.mallopt(m_mmap_max, 0)
-    libc.mallopt(m_arena_max, 1)
 
 
 def as_function(step: Step, arrays: Arrays, library: Any) -> Callable[..., Any]:
@@ -69,7 +58,8 @@ def with_jax(step: Step, arrays: Arrays) -> Call:
 
 
 def with_torch(step: Step, arrays: Arrays) -> Call:
-    torch = importlib.import_module("torch")
+    import torch
+
     torch.set_num_threads(1)
     torch.compiler.reset()
     function = torch.compile(torch.compiler.wrap_numpy(as_function(step, arrays, np)), fullgraph=True, dynamic=False)
@@ -77,12 +67,7 @@ def with_torch(step: Step, arrays: Arrays) -> Call:
     return lambda: function(*tensors)
 
 
-def installed_peers() -> dict[str, Callable[[Step, Arrays], Call]]:
-    peers: dict[str, Callable[[Step, Arrays], Call]] = {"NumPy": with_numpy, "JAX": with_jax}
-    if importlib.util.find_spec("torch"):
-        return peers | {"torch": with_torch}
-    print("torch is not installed, so torch.compile is left out")
-    return peers
+PEERS: dict[str, Callable[[Step, Arrays], Call]] = {"NumPy": with_numpy, "JAX": with_jax, "torch": with_torch}
 
 
 def assert_agrees(found: np.ndarray, expected: np.ndarray) -> None:
@@ -135,22 +120,22 @@ def compare(cli: list[str], step: Step, arrays: Arrays, peers: dict[str, Call], 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cli")
-    parser.add_argument("--isa", default="auto", help="for Surestep only")
+    parser.add_argument("--isa", choices=isa.CHOICES, default="auto", help="for Surestep and the peers")
     parser.add_argument("--only", nargs="+", choices=[step.name for step in STEPS], metavar="NAME")
     parser.add_argument("--dtypes", nargs="+", choices=["float64", "float32"], default=["float64", "float32"])
     parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
     options = parser.parse_args()
+    isa.hold_peers_to(options.isa)
     cpus = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, cpus[:1])
     keep_freed_memory()
-    peers = installed_peers()
 
     steps = [step for step in STEPS if step.name in (options.only or [step.name])]
     for dtype, size in product(options.dtypes, options.sizes):
         ratios = []
         for step in steps:
             arrays = step.random_inputs(getattr(step, size), dtype)
-            calls = {name: prepare(step, arrays) for name, prepare in peers.items()}
+            calls = {name: prepare(step, arrays) for name, prepare in PEERS.items()}
             ratios.append(compare([options.cli, f"--isa={options.isa}"], step, arrays, calls, cpus))
         print(f"{dtype}, {size}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x\n")
 

@@ -2,10 +2,12 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 
-from compare import time_surestep
+from compare import checked_command, time_surestep
+from peers import with_numba, with_numexpr, with_numpy
 from timing import median_seconds
 from workload import Workload
 
@@ -22,7 +24,9 @@ COMPLEX = [
 
 
 def ours(workload: Workload, size: int) -> float:
-    return time_surestep([sys.argv[1], "--threads=1"], workload, workload.random_inputs(size))["step_ns"] / size
+    with tempfile.TemporaryDirectory() as folder:
+        command = checked_command([sys.argv[1], "--threads=1"], workload, workload.random_inputs(size), folder)
+        return time_surestep(command)["step_ns"] / size
 
 
 def theirs(prepare: Callable, workload: Workload, size: int) -> float:
@@ -34,7 +38,6 @@ def theirs(prepare: Callable, workload: Workload, size: int) -> float:
 def main() -> None:
     # The peers size their pools when they are imported.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
-    from peers import with_numba, with_numexpr, with_numpy
 
     size = 1 << 24
     print("| Program | Input | ns an element | Over float64 | Over numexpr | Over Numba |")

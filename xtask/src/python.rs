@@ -9,13 +9,24 @@ const COEFFICIENTS: &str = "crates/surestep-ir/src/math/coefficients.rs";
 
 /// The interpreter of a virtual environment under `target`, with the scripts' requirements installed.
 pub(crate) fn environment(shell: &Shell) -> Result<PathBuf> {
-    let folder = shell.current_dir().join("target/python");
+    install(shell, "target/python", "xtask/python/requirements.txt")
+}
+
+/// The same with the strongest peers, which take some gigabytes and need an older NumPy. Later commands of the shell find
+/// Intel's vector math there.
+pub(crate) fn peer_environment(shell: &Shell) -> Result<PathBuf> {
+    let python = install(shell, "target/peers", "xtask/python/peer-requirements.txt")?;
+    shell.set_var("LD_LIBRARY_PATH", shell.current_dir().join("target/peers/lib"));
+    Ok(python)
+}
+
+fn install(shell: &Shell, folder: &str, requirements: &str) -> Result<PathBuf> {
+    let folder = shell.current_dir().join(folder);
     let python = folder.join("bin/python");
     if !python.exists() {
         cmd!(shell, "python3 -m venv {folder}").run()?;
     }
-    cmd!(shell, "{python} -m pip install --quiet --disable-pip-version-check -r xtask/python/requirements.txt")
-        .run()?;
+    cmd!(shell, "{python} -m pip install --quiet --disable-pip-version-check -r {requirements}").run()?;
     Ok(python)
 }
 
