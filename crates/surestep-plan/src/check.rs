@@ -85,7 +85,7 @@ impl Checker<'_> {
     }
 
     fn product(&self, product: &Product) -> Outcome {
-        let &Product { storages, ref outer, batch, rows, columns, depth, ref matrices, packing } = product;
+        let &Product { storages, ref outer, batch, rows, columns, depth, ref matrices, packing, .. } = product;
         let has_room = self.schedule.buffers[packing.index()].bytes >= packing_bytes(rows, columns, depth, storages[2]);
         require(self.is_scratch(packing) && has_room, || "a product has no room to pack".into())?;
         let extents = [[batch, rows, depth], [batch, depth, columns], [batch, rows, columns]];

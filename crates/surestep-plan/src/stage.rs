@@ -96,6 +96,8 @@ pub struct Product {
     pub matrices: [(Walk, [isize; 3]); 3],
     /// Scratch space for [packed operands](surestep_pointwise::product::packing_bytes).
     pub packing: BufferId,
+    /// The next stage only checks that its results are finite, so it can be left out if they are known to be.
+    pub is_checked_next: bool,
 }
 
 /// For each index of `extents`, in row-major order, moves one element from or to a table. Which one is given by an

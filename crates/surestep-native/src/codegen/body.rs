@@ -170,6 +170,18 @@ impl<T: Target> Body<T> {
         self.step(Action::Store { address: Address::Elements(access), streaming }, &[value]);
     }
 
+    /// Asks for lines that are not wanted soon, spread out among the steps from `first` on so that the requests do not queue.
+    pub(super) fn prefetch_among(&mut self, first: usize, lines: &[Access]) {
+        let (steps, mut asked) = (self.steps.split_off(first), 0);
+        for (position, &step) in steps.iter().enumerate() {
+            while asked * steps.len() < (position + 1) * lines.len() {
+                self.step(Action::Prefetch { line: lines[asked], wanted_soon: false }, &[]);
+                asked += 1;
+            }
+            self.steps.push(step);
+        }
+    }
+
     /// Makes an array a candidate for the few registers that targets keep addresses in.
     pub(super) fn mention(&mut self, array: Array) {
         if self.arrays.len() < 16 && !self.arrays.contains(&array) {

@@ -9,6 +9,7 @@ mod cuts;
 mod dots;
 mod few_rows;
 mod pack;
+mod replay;
 mod terms;
 mod tiles;
 
@@ -20,13 +21,14 @@ pub use self::block::{Matrices, ProductBlock};
 use self::blocking::{Blocking, Worker};
 use self::cuts::Registers;
 use self::pack::{Pack, Packer, PackerFrames};
+use self::replay::Recordings;
 use self::tiles::{Frame, TileFunctions, Tiles};
 use crate::{CompileError, Isa};
 
 /// Products of matrices of any extents and strides, as native code. Threads can share it.
 ///
 /// Each element has the bits of [`inner_product`](surestep_pointwise::ir::inner_product), apart from the sign and
-/// payload of a NaN. Nothing is checked: a NaN or an infinity spreads along its row or column of the result.
+/// payload of a NaN. Nothing is refused: a NaN or an infinity spreads along its row or column of the result.
 #[derive(Debug)]
 pub struct ProductKernel {
     operands: [Storage; 2],
@@ -37,12 +39,13 @@ pub struct ProductKernel {
     packers: [Packer; 2],
 }
 
-/// One thread's working memory for one [`ProductKernel`]. It grows when a way of packing is first used, and after that
-/// a run allocates nothing.
+/// One thread's working memory for one [`ProductKernel`]. It grows when a way of packing or a small shape is first used, and
+/// after that a run allocates nothing.
 #[derive(Debug, Default)]
 pub struct ProductFrames {
     tile: Box<Frame>,
     packers: [PackerFrames; 2],
+    recordings: Recordings,
 }
 
 impl ProductKernel {
@@ -86,6 +89,8 @@ impl ProductKernel {
     /// Overwrites the block's result with its products. The bits are right only inside
     /// [`with_default_mode`](surestep_float::with_default_mode).
     ///
+    /// It gives true only if all of those are finite. It may give false even so, as it does if their sum is not.
+    ///
     /// # Safety
     /// - Each element of the operands can be read, and each element of the result can be written.
     /// - `packing` is valid for the [`packing_bytes`](surestep_pointwise::product::packing_bytes) of the block's extents.
@@ -93,13 +98,21 @@ impl ProductKernel {
     /// - No element of the result and no byte of `packing` overlaps any other of those, or an operand.
     /// - Nothing else writes the operands meanwhile, or uses the result or `packing`.
     /// - `frames` has been used with no other kernel.
-    pub unsafe fn run(&self, block: &ProductBlock, packing: *mut u8, frames: &mut ProductFrames) {
-        let mut runner = Runner { kernel: self, frames };
+    #[inline]
+    pub unsafe fn run(&self, block: &ProductBlock, packing: *mut u8, frames: &mut ProductFrames) -> bool {
+        let ProductFrames { tile, packers, recordings } = frames;
+        tile.clear_sum();
+        let mut runner = Runner { kernel: self, tile, packers, are_sums_finite: true };
         // If compiling fails, the interpreter starts again.
-        if self.blocking(block, packing).is_none_or(|blocking| blocking.product(block, &mut runner).is_err()) {
+        if self
+            .blocking(block, packing)
+            .is_none_or(|blocking| recordings.product(&blocking, block, &mut runner).is_err())
+        {
             // SAFETY: passed on from the caller.
             unsafe { block.interpret(self.operands, self.storage) };
+            return false;
         }
+        runner.are_sums_finite && tile.is_sum_finite(self.storage.lane())
     }
 
     /// `None` if the block is left to the interpreter.
@@ -129,39 +142,45 @@ impl Worker for Compiler<'_> {
 /// Only [`ProductKernel::run`] makes one, and gives it only pieces of the block that its caller vouches for.
 struct Runner<'a> {
     kernel: &'a ProductKernel,
-    frames: &'a mut ProductFrames,
+    tile: &'a mut Frame,
+    packers: &'a mut [PackerFrames; 2],
+    /// Whether all that it has added up is finite.
+    are_sums_finite: bool,
 }
 
 impl Worker for Runner<'_> {
     #[inline]
     fn pack(&mut self, pack: &Pack) -> Result<(), CompileError> {
         // SAFETY: it copies from an operand to the packing buffer.
-        unsafe { self.kernel.packers[pack.operand].run(pack, &mut self.frames.packers[pack.operand]) }
+        unsafe { self.kernel.packers[pack.operand].run(pack, &mut self.packers[pack.operand]) }
     }
 
     #[inline]
     fn multiply(&mut self, tiles: &Tiles) -> Result<(), CompileError> {
         // SAFETY: the tiles lie in the block or the packing buffer, and one adds only to what an earlier one stored.
-        unsafe { self.kernel.tiles.run(tiles, &mut self.frames.tile) }
+        unsafe { self.kernel.tiles.run(tiles, self.tile) }
     }
 
     fn add_up(&mut self, totals: *const u8, count: usize, result: *mut u8) {
         // SAFETY: a tile has just stored the totals in the packing buffer, and the other is an element of the result.
-        unsafe {
+        self.are_sums_finite &= unsafe {
             match self.kernel.storage {
-                Storage::F64 => add_up::<f64>(totals.cast(), count, result.cast()),
-                _ => add_up::<f32>(totals.cast(), count, result.cast()),
+                Storage::F64 => add_up::<f64>(totals.cast(), count, result.cast()).is_finite(),
+                _ => add_up::<f32>(totals.cast(), count, result.cast()).is_finite(),
             }
-        }
+        };
     }
 }
 
+/// Gives the sum that it stores.
+///
 /// # Safety
 /// `count` totals can be read, which is at least 1, and the result can be written. Neither need be aligned.
-unsafe fn add_up<T: Add<Output = T>>(totals: *const T, count: usize, result: *mut T) {
+unsafe fn add_up<T: Add<Output = T> + Copy>(totals: *const T, count: usize, result: *mut T) -> T {
     // SAFETY: as the caller promises.
     unsafe {
-        result
-            .write_unaligned((1..count).fold(totals.read_unaligned(), |sum, at| sum + totals.add(at).read_unaligned()));
+        let sum = (1..count).fold(totals.read_unaligned(), |sum, at| sum + totals.add(at).read_unaligned());
+        result.write_unaligned(sum);
+        sum
     }
 }

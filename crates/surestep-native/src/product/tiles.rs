@@ -8,7 +8,7 @@ use surestep_pointwise::primitive::Width;
 use super::Matrices;
 use crate::codegen::Array;
 use crate::codegen::product::{
-    AHEAD_WORDS, Form, LEFT_WORD, MOST_ROWS, MOST_VECTORS, Mode, RESULT_WORD, RIGHT_WORD, TILES_WORD, Tile,
+    AHEAD_WORDS, Form, LEFT_WORD, MOST_ROWS, MOST_VECTORS, Mode, RESULT_WORD, RIGHT_WORD, SUM_WORDS, TILES_WORD, Tile,
 };
 use crate::pages::Pages;
 use crate::routine::call;
@@ -17,7 +17,7 @@ use crate::{CompileError, Isa, assembly};
 /// In the widest vectors of float32.
 const MOST_COLUMNS: usize = 16 * MOST_VECTORS;
 /// Room for the arguments, and to spill two squares of the widest vectors.
-const FRAME_WORDS: usize = 320;
+const FRAME_WORDS: usize = 328;
 
 /// The memory through which a tile's function is called.
 #[derive(Debug)]
@@ -27,6 +27,22 @@ pub(super) struct Frame([u64; FRAME_WORDS]);
 impl Default for Frame {
     fn default() -> Self {
         Self([0; FRAME_WORDS])
+    }
+}
+
+impl Frame {
+    #[inline]
+    pub(super) fn clear_sum(&mut self) {
+        self.0[SUM_WORDS].fill(0);
+    }
+
+    /// Whether the sum of all that tiles have stored since is finite.
+    #[inline]
+    pub(super) fn is_sum_finite(&self, width: Width) -> bool {
+        // One more in an exponent of all ones carries into the sign.
+        let (exponents, signs) = (width.repeat(width.exponent_bits()), width.repeat(width.sign_bit()));
+        let ones = signs - exponents;
+        self.0[SUM_WORDS].iter().fold(0, |carries, word| carries | ((word & exponents) + ones)) & signs == 0
     }
 }
 

@@ -137,7 +137,9 @@ impl Kernels {
             let block = ProductBlock { batch, rows, columns, depth, left, right, result: result.matrices() };
             kernel.compile_for(&block).unwrap();
             // SAFETY: the arrays and the buffer are separate mappings of the right sizes.
-            unsafe { kernel.run(&block, packing.bytes().as_mut_ptr(), frames) };
+            let is_finite = unsafe { kernel.run(&block, packing.bytes().as_mut_ptr(), frames) };
+            let can_tell = *isa != Isa::Interpreter;
+            assert_eq!(is_finite, can_tell && expected.iter().all(|value| value.is_finite()), "{isa} on {block:?}");
             let bytes = result.memory.bytes();
             for (position, (&offset, &expected)) in offsets.iter().zip(&expected).enumerate() {
                 let found = Scalar::read(storage, &bytes[offset..], Part::Real);

@@ -59,7 +59,7 @@ impl Draft<'_> {
         let mut touched: Vec<Option<Region>> = vec![None; self.patches.len()];
         for (source, windowed) in self.sources.iter_mut().zip(&self.windowed) {
             let Some(region) = frame.clip(&source.region, &source.bounds) else { continue };
-            stages.push(((source.stage, 1), source.stage(&region, frame, arrays, nests)));
+            stages.push(((source.stage, 1), source.stage(&region, frame, arrays, nests), source.only_checks()));
             for (patch, map) in windowed {
                 let mut part = region::through(&region, map);
                 for (span, earlier) in part.iter_mut().zip(touched[*patch].iter().flatten()) {
@@ -72,12 +72,19 @@ impl Draft<'_> {
             let Some((window, part)) = patch.window.zip(part) else { continue };
             let transfer = patch.transfer(window, &part, arrays, frame);
             stages.push(if patch.is_written {
-                ((patch.last_stage, 2), Stage::Write(transfer))
+                ((patch.last_stage, 2), Stage::Write(transfer), None)
             } else {
-                ((patch.first_stage, 0), Stage::Read(transfer))
+                ((patch.first_stage, 0), Stage::Read(transfer), None)
             });
         }
         stages.sort_by_key(|stage| stage.0);
+        for next in 1..stages.len() {
+            // Unless tiles are in order, none reads what another has stored.
+            let checked = stages[next].2.filter(|_| !self.group.is_ordered);
+            if let Stage::Product(product) = &mut stages[next - 1].1 {
+                product.is_checked_next = checked == Some(product.matrices[2].0.buffer);
+            }
+        }
         stages.into_iter().map(|stage| stage.1).collect()
     }
 }

@@ -62,6 +62,13 @@ impl Source {
         }
     }
 
+    /// The buffer that it reads, if all that it does is check that those elements are finite.
+    pub(crate) fn only_checks(&self) -> Option<BufferId> {
+        let Body { formula, loads, stores, table, .. } = &self.body;
+        let is_bare = formula.terms().len() == 1 && formula.required.is_empty() && stores.is_empty() && table.is_none();
+        loads.first().filter(|_| is_bare).map(|load| load.buffer)
+    }
+
     pub(crate) fn lookup(&self, table: &Table, region: &[Span], frame: &Frame<'_>, arrays: &Arrays) -> Lookup {
         let mut extents = region::shape(region, frame.lengths);
         let elements = if table.repeats.is_some() { &self.body.loads[1] } else { &self.body.stores[0].0 };

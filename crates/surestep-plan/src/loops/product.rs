@@ -82,5 +82,6 @@ pub(super) fn call(source: &mut Source, mut space: Space, arrays: &mut Arrays) -
             matrices(2, [batch, rows, columns]),
         ],
         packing,
+        is_checked_next: false,
     }
 }

@@ -109,14 +109,17 @@ impl Worker {
     /// The safety of this and the methods below is as for [`run`](Self::run), with the stages of `self.tile`.
     #[inline]
     unsafe fn run_tile(&mut self, job: Job<'_>, stages: &[Stage], scratch: *mut u8) -> Result<(), Halt> {
-        for stage in stages {
+        let mut stages = stages.iter();
+        while let Some(stage) = stages.next() {
             // SAFETY: passed on from the caller.
             unsafe {
                 match stage {
                     Stage::Compute(compute) => self.compute(job, compute, scratch),
                     Stage::Lookup(lookup) => self.look_up(job, lookup, scratch),
                     Stage::Product(product) => {
-                        self.multiply(job, product, scratch);
+                        if self.multiply(job, product, scratch) && product.is_checked_next {
+                            stages.next();
+                        }
                         Ok(())
                     }
                     Stage::Read(transfer) => {
@@ -201,20 +204,22 @@ impl Worker {
         }
     }
 
+    /// Tells whether all the results are known to be finite.
     #[inline(never)]
-    unsafe fn multiply(&mut self, job: Job<'_>, product: &Product, scratch: *mut u8) {
+    unsafe fn multiply(&mut self, job: Job<'_>, product: &Product, scratch: *mut u8) -> bool {
         let position = job.executable.products.position(product);
         let (kernel, packing) = (&job.executable.products.0[position], job.addresses.of(product.packing, scratch));
         self.outer.clear();
         self.outer.resize(product.outer.len(), 0);
+        let mut is_finite = true;
         loop {
             let block = product::block(product, |walk| {
                 job.addresses.of(walk.buffer, scratch).wrapping_offset(walk.offset(&self.tile, &self.outer))
             });
             // SAFETY: the module's argument covers every access, and the planner has checked the room to pack.
-            unsafe { kernel.run(&block, packing, &mut self.product_frames[position]) };
+            is_finite &= unsafe { kernel.run(&block, packing, &mut self.product_frames[position]) };
             if !advance(&mut self.outer, &product.outer) {
-                return;
+                return is_finite;
             }
         }
     }

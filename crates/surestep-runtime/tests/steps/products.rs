@@ -154,3 +154,29 @@ e = exp(s - max(s, axis=-1, keepdims=True)); y = e/sum(e, axis=-1, keepdims=True
     assert!(bits(&runtime, ATTENTION, &mut state) == whole);
     assert!(bits(&on_threads(2).with_memory_limit(2 * scores_of_a_head), ATTENTION, &mut state) == whole);
 }
+
+/// A product's own sum of its results stands in for the check that would read them again.
+#[test]
+fn a_lone_product_is_refused_exactly_if_an_element_overflows() {
+    for [batch, rows, columns, depth] in [[1, 9, 21, 8], [40, 16, 16, 16], [1, 1, 1, 600], [1, 37, 1, 300]] {
+        let state_with = |factor: f32, position: usize| {
+            let mut left = vec![1e37 / depth as f32; batch * rows * depth];
+            left[position] = factor;
+            let right = vec![16_f32; batch * depth * columns];
+            let mut state = State::new();
+            state.set("a", Array::from_vec(left, &[batch, rows, depth]).unwrap());
+            state.set("b", Array::from_vec(right, &[batch, depth, columns]).unwrap());
+            state
+        };
+        for isa in Isa::available() {
+            let mut step = compile(&on_threads(2).with_isa(isa), "y = a @ b", &state_with(0.0, 0), &["y"]);
+            for position in [0, batch * rows * depth / 2, batch * rows * depth - 1] {
+                // The first overflows alone or only with the other blocks, and the last only in a sum of several results.
+                for (factor, passes) in [(2e37, false), (f32::NAN, false), (0.0, true)] {
+                    let outcome = step.run(&mut state_with(factor, position));
+                    assert_eq!(outcome.is_ok(), passes, "{factor} at {position} of {depth} terms on {isa}");
+                }
+            }
+        }
+    }
+}

@@ -18,7 +18,7 @@ use super::body::Action;
 use super::{Access, Address, Array, Body, Control, Output, Skip, Target, Vectors, Virtual, allocate};
 use crate::CompileError;
 
-const FIRST_SPILL: usize = (TILES_WORD + 1).next_multiple_of(8);
+const FIRST_SPILL: usize = SUM_WORDS.end;
 
 /// The terms in an iteration, unless a transposition needs more.
 const UNROLLED: usize = 4;
@@ -104,9 +104,21 @@ impl<T: Target> Generator<T> {
             }
             self.store(row);
         }
+        self.add_to_sum();
         let arrays = self.left.iter().chain([&self.right, &self.result]).chain(&self.ahead);
         self.body.control(arrays.map(|&array| Control::NextRows(array, 1)));
         self.body.control([Control::CountDown { word: TILES_WORD as u32, by: 1, again }]);
+    }
+
+    /// Adds every total to the [sum](SUM_WORDS) in the frame.
+    fn add_to_sum(&mut self) {
+        let (body, width, address) = (&mut self.body, self.width, Address::Frame(8 * SUM_WORDS.start as u32));
+        let mut totals = self.totals.iter().flatten().copied();
+        let first = totals.next().expect("a tile has a total");
+        // The last tile's sum comes last, so that tiles can overlap.
+        let so_far = body.value(false, Some(address));
+        let sum = totals.chain([so_far]).fold(first, |sum, total| body.apply(Primitive::Add, width, &[sum, total]));
+        body.step(Action::Store { address, streaming: false }, &[sum]);
     }
 
     /// Starts the chains of a row.
@@ -114,7 +126,9 @@ impl<T: Target> Generator<T> {
         let down = Skip::Columns(row as u8);
         if self.tile.prefetches && self.tile.mode == Mode::Add {
             let first = Access { skip: down, ..Access::new(self.result, self.width, 0, 1) };
-            self.prefetch(first, self.tile.columns);
+            for line in self.lines(first, self.tile.columns) {
+                self.body.step(Action::Prefetch { line, wanted_soon: false }, &[]);
+            }
         }
         for span in 0..self.spans.len() {
             let start = match self.tile.mode {
@@ -125,21 +139,16 @@ impl<T: Target> Generator<T> {
         }
     }
 
-    /// Asks for some elements from the `first` on.
-    fn prefetch(&mut self, first: Access, elements: usize) {
-        for offset in (0..elements * self.width.bytes()).step_by(LINE) {
-            self.body.step(Action::Prefetch { line: first.part(offset, 1), wanted_soon: false }, &[]);
-        }
+    /// The cache lines of some elements from the `first` on.
+    fn lines(&self, first: Access, elements: usize) -> impl Iterator<Item = Access> + use<T> {
+        (0..elements * self.width.bytes()).step_by(LINE).map(move |offset| first.part(offset, 1))
     }
 
     /// A loop that takes `terms` at a time, for as long as there are that many.
     fn repeat(&mut self, terms: usize) {
         let (start, done, count) = (self.body.label(), self.body.label(), terms as u32);
         self.body.control([Control::JumpUnlessRoom(count, done), Control::Bind(start), Control::EnterColumn]);
-        for position in 0..self.ahead.len() {
-            let elements = if self.tile.form.transposes() { terms * self.tile.columns } else { terms };
-            self.prefetch(Access::new(self.ahead[position], self.width, 0, 1), elements);
-        }
+        let first_step = self.body.steps.len();
         if self.tile.form.transposes() {
             let square = terms.min(self.spans[0].lanes());
             for span in 0..self.spans.len() {
@@ -148,6 +157,11 @@ impl<T: Target> Generator<T> {
         } else {
             (0..terms).for_each(|term| self.term(term));
         }
+        let elements = if self.tile.form.transposes() { terms * self.tile.columns } else { terms };
+        let ahead = self.ahead.iter().flat_map(|&array| self.lines(Access::new(array, self.width, 0, 1), elements));
+        let mut lines: Vec<_> = ahead.collect();
+        lines.sort_by_key(|line| line.offset);
+        self.body.prefetch_among(first_step, &lines);
         self.body.control([Control::Advance(count), Control::JumpIfRoom(count, start), Control::Bind(done)]);
     }
 
