@@ -2,6 +2,9 @@
 //!
 //! `cargo xtask cross` runs this on other CPUs too. A change of any hash belongs in the changelog.
 
+#[path = "support/device.rs"]
+mod device;
+
 use std::io;
 use std::num::NonZeroUsize;
 
@@ -215,6 +218,26 @@ fn whole_steps_have_their_golden_hashes() {
                 if found != golden {
                     mismatches.push(format!("{found:#018x} for `{text}`, {layout} {shape:?}, {isa} on {threads}"));
                 }
+            }
+        }
+    }
+    assert!(mismatches.is_empty(), "these are not the golden hashes:\n{}", mismatches.join("\n"));
+}
+
+#[test]
+fn whole_steps_have_their_golden_hashes_on_a_gpu() {
+    // Once they are uploaded, the last two layouts are the first two again.
+    let runtimes = [true, false].map(|assembles| Runtime::new().with_device(device::device(assembles)));
+    let mut mismatches = vec![];
+    for &(text, shape, golden) in STEPS {
+        let (program, copies) = (parse(text).unwrap(), Copies::new(input(shape)));
+        for ((layout, x), runtime) in copies.values().into_iter().zip(&runtimes) {
+            let mut state = State::new();
+            state.set("x", x);
+            let outcome = runtime.compile(&program, &state, &["y"]).and_then(|mut step| step.run(&mut state));
+            let found = outcome.map(|()| hash(&device::downloaded(state.get("y").unwrap()).unwrap()));
+            if found.as_ref().ok() != Some(&golden) {
+                mismatches.push(format!("{found:#x?} for `{text}`, {layout} {shape:?}"));
             }
         }
     }

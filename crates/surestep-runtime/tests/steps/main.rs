@@ -1,6 +1,8 @@
 //! Whole steps, through the public interface.
 
 mod assignments;
+#[path = "../support/device.rs"]
+mod device;
 mod faults;
 mod large;
 mod limits;
@@ -68,7 +70,7 @@ fn bytes_of(value: &Value<'_>) -> Option<Vec<u8>> {
             Some(bytemuck::cast_slice(self.0.elements::<T>()?).to_vec())
         }
     }
-    value.storage().visit(Bytes(value))
+    value.storage().visit(Bytes(device::downloaded(value).as_ref().unwrap_or(value)))
 }
 
 fn on_threads(threads: usize) -> Runtime {

@@ -7,6 +7,8 @@ use surestep_ir::{Elaborated, Given, Interface, Nonfinite, Program, Storage, Wan
 
 use super::inputs::{Input, Placement};
 
+pub(super) const GPU: &str = "cuda";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Published {
     pub(super) name: String,
@@ -18,6 +20,7 @@ pub(super) struct Published {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Setting {
     pub(super) policy: Nonfinite,
+    /// An instruction set, or [`GPU`].
     pub(super) isa: String,
     pub(super) threads: usize,
     /// If the step is refused for this, it is run again with the bytes that the refusal asks for.

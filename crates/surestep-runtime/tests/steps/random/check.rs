@@ -4,15 +4,20 @@ use surestep_ir::typed::{Kind, TypedProgram};
 use surestep_ir::{Elaborated, Program, Slice};
 use surestep_native::Isa;
 use surestep_pointwise::{Origin, Refusal};
+use surestep_runtime::device::{Device, cuda};
 use surestep_runtime::{Output, Sink, State, Step, StepError};
 
-use super::case::{Case, Published, elaborate, storage_named};
-use super::inputs::{Input, Lender};
+use super::case::{Case, GPU, Published, elaborate, storage_named};
+use super::inputs::{Input, Lender, Placement};
 use super::oracle::{Breach, Naive, Oracle, Source, Verdict};
-use crate::{Tape, bytes_of, on_threads};
+use crate::{Tape, bytes_of, device, on_threads};
 
 /// A taint is followed exactly through a loop of this many rounds. In a longer one, any place where one began will do.
 const EXACT_ROUNDS: usize = 32;
+
+thread_local! {
+    static GPU_OF_THREAD: cuda::Device = device::gpu(false);
+}
 
 /// What a case must give, however it is run.
 pub(super) struct Expected {
@@ -60,13 +65,18 @@ impl Expected {
     /// Panics unless the case gives this. It runs twice, since a second run has the buffers and the history of the first.
     pub(super) fn check(&self, case: &Case) {
         let lenders: Vec<_> = case.inputs.iter().map(Input::lay_out).collect();
-        let isa = Isa::ALL.into_iter().find(|isa| isa.name() == case.setting.isa).unwrap();
+        let isa = Isa::ALL.into_iter().find(|isa| isa.name() == case.setting.isa).unwrap_or_else(Isa::best);
         let runtime = on_threads(case.setting.threads).with_isa(isa).with_rules(case.setting.policy);
         let outputs: Vec<_> = case.outputs.iter().map(output).collect();
         let compile = |limit| {
-            let step =
-                runtime.clone().with_memory_limit(limit).compile(&self.program, &state(case, &lenders), &outputs);
-            step.unwrap_or_else(|error| panic!("it was not compiled: {error}"))
+            let device =
+                (case.setting.isa == GPU).then(|| Device::new(GPU_OF_THREAD.with(Clone::clone), limit).unwrap());
+            let runtime = match device.clone() {
+                Some(device) => runtime.clone().with_device(device),
+                None => runtime.clone().with_memory_limit(limit),
+            };
+            let step = runtime.compile(&self.program, &state(case, &lenders, device.as_ref()), &outputs);
+            (step.unwrap_or_else(|error| panic!("it was not compiled: {error}")), device)
         };
         let limit = case.setting.limit.unwrap_or(u64::MAX);
         let mut step = compile(limit);
@@ -78,15 +88,20 @@ impl Expected {
     }
 
     /// Runs the step and checks its verdict and results, unless it is over the limit. Then it gives the bytes needed.
-    fn run(&self, case: &Case, lenders: &[Box<dyn Lender>], step: &mut Step) -> Result<(), u64> {
-        let mut after = state(case, lenders);
+    fn run(
+        &self,
+        case: &Case,
+        lenders: &[Box<dyn Lender>],
+        (step, device): &mut (Step, Option<Device>),
+    ) -> Result<(), u64> {
+        let mut after = state(case, lenders, device.as_ref());
         let before = snapshot(&after);
         let tapes: Vec<_> = case.outputs.iter().map(|output| output.is_streamed.then(Tape::default)).collect();
         let sinks: Vec<&dyn Sink> = tapes.iter().flatten().map(|tape| tape as _).collect();
         let outcome = if sinks.is_empty() {
             step.run(&mut after)
         } else {
-            step.stream(&state(case, lenders), &mut after, &sinks)
+            step.stream(&state(case, lenders, device.as_ref()), &mut after, &sinks)
         };
         if let Err(error) = outcome {
             assert!(snapshot(&after) == before, "the state changed, though {error}");
@@ -179,11 +194,15 @@ fn output(published: &Published) -> Output<'_> {
 }
 
 /// The inputs, and an earlier value for the first output if it is not one of them.
-fn state<'a>(case: &Case, lenders: &'a [Box<dyn Lender>]) -> State<'a> {
+/// Where memory is not short, those that the library would own are on the device, if there is one.
+fn state<'a>(case: &Case, lenders: &'a [Box<dyn Lender>], device: Option<&Device>) -> State<'a> {
     let mut state = State::new();
     state.set(&case.outputs[0].name, vec![7.0; 3]);
     for (input, lender) in case.inputs.iter().zip(lenders) {
-        state.set(&input.name, lender.lend());
+        match device.filter(|_| input.placement == Placement::Owned && case.setting.limit.is_none()) {
+            Some(device) => state.set(&input.name, device.upload(lender.lend()).unwrap()),
+            None => state.set(&input.name, lender.lend()),
+        };
     }
     state
 }

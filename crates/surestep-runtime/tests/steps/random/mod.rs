@@ -19,7 +19,7 @@ use std::{env, fs};
 use fastrand::Rng;
 use surestep_native::Isa;
 
-use self::case::{Case, Published, Setting};
+use self::case::{Case, GPU, Published, Setting};
 use self::check::Expected;
 use self::generate::{everywhere, random_case, random_case_of_size, random_inputs, random_policy, rearranged};
 use self::inputs::Placement;
@@ -45,6 +45,7 @@ fn check_cases(test: &str, count: u64, make: fn(&mut Rng) -> Case, variants: fn(
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, count, mut passed) = (number("SURESTEP_FIRST_CASE", 0), number("PROPTEST_CASES", count), 0);
     let mut reports = vec![];
+    fs::create_dir_all(env!("CARGO_TARGET_TMPDIR")).unwrap();
     for seed in first..first + count {
         let rng = &mut Rng::with_seed(seed ^ (test.len() as u64) << 32);
         let case = make(rng);
@@ -98,6 +99,25 @@ fn steps_along_very_long_axes_agree_with_the_oracle() {
     check_cases("long", 20, case, everywhere);
 }
 
+fn on_a_gpu(rng: &mut Rng, case: &Case) -> Vec<Case> {
+    let mut case = rearranged(rng, case, Isa::best(), false);
+    case.setting.isa = GPU.to_owned();
+    case.setting.limit = (rng.u8(..8) == 0).then_some(0);
+    vec![case]
+}
+
+#[test]
+fn small_steps_on_a_gpu_agree_with_the_oracle() {
+    check_cases("small-on-a-gpu", 400, |rng| random_case_of_size(rng, 1..=1000), on_a_gpu);
+}
+
+#[test]
+fn steps_of_many_tiles_on_a_gpu_agree_with_the_oracle() {
+    let case =
+        |rng: &mut Rng| random_case_of_size(rng, 4000..=if crate::device::is_hardware() { 1_000_000 } else { 30_000 });
+    check_cases("many-tiles-on-a-gpu", 30, case, on_a_gpu);
+}
+
 #[test]
 fn the_figure_in_a_memory_refusal_suffices_and_changes_no_bit() {
     check_cases(
@@ -143,7 +163,7 @@ fn saved_cases_agree_with_the_oracle() {
     for text in text.split("\n\n") {
         let mut case = Case::parse(text);
         println!("{case}");
-        if Isa::available().all(|isa| isa.name() != case.setting.isa) {
+        if case.setting.isa != GPU && Isa::available().all(|isa| isa.name() != case.setting.isa) {
             case.setting.isa = Isa::best().name().to_owned();
         }
         Expected::of(&case).expect("it is a program").check(&case);
