@@ -160,7 +160,7 @@ impl Inputs {
     pub(crate) fn state(&self, runtime: &Runtime, residence: Residence) -> Result<State<'_>, Failure> {
         let total = self.values.iter().map(|(_, given)| given.bytes()).fold(0, u64::saturating_add);
         let limit = runtime.memory_limit();
-        if residence == Residence::Memory && total > limit {
+        if residence == Residence::Memory && runtime.device().is_none() && total > limit {
             return Err(Failure::refused(anyhow!("the inputs take {total} bytes, but the memory limit is {limit}")));
         }
         let (mut state, mut so_far) = (State::new(), 0_u64);
@@ -175,10 +175,13 @@ impl Inputs {
                 &Given::Literal(Literal::Complex(number)) => Ok(number.into()),
                 Given::Array(array) => {
                     let Description { ref shape, storage, order, .. } = array.description;
-                    if is_kept {
-                        runtime.load(name, array, storage, shape, order).map(Value::from)
-                    } else {
-                        Value::streamed(array, storage, shape, order)
+                    let streamed = Value::streamed(array, storage, shape, order);
+                    match runtime.device() {
+                        Some(device) if residence == Residence::Memory => {
+                            streamed.and_then(|file| device.upload(file)).map(Value::from)
+                        }
+                        None if is_kept => runtime.load(name, array, storage, shape, order).map(Value::from),
+                        _ => streamed,
                     }
                 }
             };

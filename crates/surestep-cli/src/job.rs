@@ -10,6 +10,7 @@ use indicatif::ProgressBar;
 use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
 use surestep::pointwise::{Program, Storage};
+use surestep::runtime::device::{Device, cuda};
 use surestep::runtime::{Output, Runtime, State, Step, StepError, parse_with_inputs};
 
 use crate::console::note;
@@ -38,6 +39,9 @@ pub(crate) struct Args {
     /// The instruction set. All give the same bits.
     #[arg(long, default_value = "auto", value_parser = isa_parser())]
     isa: IsaChoice,
+    /// Where the step runs: cpu, cuda, or cuda:N for another GPU than the first. All give the same bits.
+    #[arg(long, default_value = "cpu", value_parser = device_choice)]
+    device: DeviceChoice,
     /// The most threads to use [default: every CPU that the process may use].
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -45,13 +49,28 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ID")]
     domain: Option<u32>,
     /// The most memory to take, such as 256M or 1GiB. Files are streamed, so they may be larger [default: that of the
-    /// machine or cgroup].
+    /// machine or cgroup]. With --device cuda, it is the GPU's memory, which has to hold the whole arrays.
     #[arg(long, value_name = "BYTES", value_parser = crate::size::bytes)]
     memory: Option<u64>,
 }
 
 /// `None` for `auto`. The alias keeps clap from taking the option itself as optional.
 type IsaChoice = Option<Isa>;
+
+#[derive(Clone, Copy)]
+enum DeviceChoice {
+    Cpu,
+    Cuda(usize),
+}
+
+fn device_choice(text: &str) -> anyhow::Result<DeviceChoice> {
+    let numbered = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
+    match text {
+        "cpu" => Ok(DeviceChoice::Cpu),
+        "cuda" => Ok(DeviceChoice::Cuda(0)),
+        _ => numbered.map(DeviceChoice::Cuda).context("the devices are cpu, cuda and cuda:N"),
+    }
+}
 
 fn isa_parser() -> impl TypedValueParser<Value = IsaChoice> {
     let names = PossibleValuesParser::new(["auto"].into_iter().chain(Isa::ALL.map(Isa::name)));
@@ -74,6 +93,7 @@ fn narrowing(text: &str) -> anyhow::Result<(Option<String>, Storage)> {
 /// Where arrays are while a step runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Residence {
+    /// That of the device, if there is one.
     Memory,
     /// Apart from small inputs, and an output that goes to no file.
     Files,
@@ -82,7 +102,7 @@ pub(crate) enum Residence {
 pub(crate) struct Job {
     text: String,
     pub(crate) program: Program,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
     residence: Residence,
     pub(crate) inputs: Inputs,
     /// With none, the last assignment is the output.
@@ -160,6 +180,10 @@ fn runtime(args: &Args) -> Result<Runtime, Failure> {
     if let Some(domain) = args.domain {
         runtime = runtime.with_domain(DomainId(domain));
     }
+    if let DeviceChoice::Cuda(ordinal) = args.device {
+        let device = Device::new(cuda::Device::open(ordinal)?, args.memory.unwrap_or(u64::MAX))?;
+        return Ok(runtime.with_device(device));
+    }
     Ok(if let Some(bytes) = args.memory { runtime.with_memory_limit(bytes) } else { runtime })
 }
 
@@ -173,6 +197,7 @@ pub(crate) fn step_failure(error: StepError) -> Failure {
         | StepError::Allocation(_)
         | StepError::Inexact { .. }
         | StepError::Size(_)
+        | StepError::Device(cuda::Error::OutOfMemory { .. } | cuda::Error::TooLarge { .. })
         | StepError::Arena(_) => Failure::refused(error),
         _ => error.into(),
     }

@@ -39,8 +39,10 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
     let outcome = outcome.and_then(|()| Ok(publish::commit(files)?));
     job.progress.finish_and_clear();
     outcome?;
-    console::print(|out| {
-        outputs.iter().try_for_each(|(name, value)| writeln!(out, "{name} = {}", summary::of(value)))
-    })?;
+    for (name, value) in outputs.iter() {
+        let copy = value.device_array().map(|array| job.runtime.download(array)).transpose().map_err(step_failure)?;
+        let summary = copy.map_or_else(|| summary::of(value), |copy| summary::of(&copy.into()));
+        console::print(|out| writeln!(out, "{name} = {summary}"))?;
+    }
     Ok(())
 }

@@ -163,7 +163,9 @@ impl Run<'_> {
     /// Safety is as for [`passes`](Self::passes).
     unsafe fn launch(&mut self, actions: &[Action<Loaded>]) -> Result<(), Error> {
         let driver = &self.device.0.driver;
-        for action in actions {
+        // After an alarm, the work that is left would be thrown away.
+        let is_quiet = || driver.status().0.load(SeqCst) == 0;
+        for action in actions.iter().take_while(|_| is_quiet()) {
             match action {
                 Action::Launch((entry, parameters)) => {
                     let arguments: SmallVec<[_; 32]> = parameters.iter().map(|&own| self.argument(own)).collect();
@@ -172,8 +174,7 @@ impl Run<'_> {
                 }
                 Action::Repeat { rounds, actions, swaps } => {
                     let mut round = 0;
-                    // After an alarm, the rounds that are left would be thrown away.
-                    while round < *rounds && driver.status().0.load(SeqCst) == 0 {
+                    while round < *rounds && is_quiet() {
                         // SAFETY: passed on from the caller.
                         unsafe { self.launch(actions) }?;
                         self.swap(swaps);

@@ -34,6 +34,7 @@
 //! | Check or interpret an elementwise program | `pointwise` |
 //! | Compile one to SIMD code and call it on your own slices | `native` |
 //! | Compile one to assembly for an AMD GPU | `amdgpu` |
+//! | Run whole steps on an NVIDIA GPU | `runtime::device`, or `cuda` for the kernels alone |
 //! | Choose a NUMA domain, and run loops on its threads | `cpu` |
 //! | Decide whether leases fit their hardware, at once or as they come | `resource` |
 //! | Find lifetimes in a trace, and pack buffers into one arena | `liveness` |
@@ -48,6 +49,8 @@
 pub use surestep_amdgpu as amdgpu;
 #[cfg(feature = "cpu")]
 pub use surestep_cpu as cpu;
+#[cfg(feature = "cuda")]
+pub use surestep_cuda as cuda;
 #[cfg(feature = "float")]
 pub use surestep_float as float;
 #[cfg(feature = "fork")]
