@@ -26,7 +26,9 @@ PARTS = ["tests", "timing", "peers"]
 
 def run_test(command: list[str], environment: dict[str, str]) -> bool:
     environment = {**os.environ, "SURESTEP_TEST_DEVICE": "cuda", "RUST_BACKTRACE": "0", **environment}
-    done = subprocess.run([HERE / command[0], *command[1:]], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [HERE / command[0], *command[1:]], check=False, env=environment, capture_output=True, text=True
+    )
     report = done.stdout.strip().rpartition("\n")[2] if done.returncode == 0 else (done.stdout + done.stderr)[-3000:]
     print(f"{' '.join(command)}: {report}", flush=True)
     return done.returncode == 0
@@ -82,7 +84,9 @@ def report(dtype: str, size: str, rows: list[tuple[Step, dict[str, int]]], peers
             speed_ups = {peer: seconds * 1e9 / ours["step_ns"] for peer, seconds in times.items()}
             ratios["the fastest peer"].append(min(speed_ups.values()))
             ratios["the fastest without a graph"].append(min(by for peer, by in speed_ups.items() if peer != GRAPH))
-            line += f" {min(speed_ups.values()):5.2f}x " + " ".join(f"{peer} {at * 1e6:.1f}" for peer, at in times.items())
+            line += f" {min(speed_ups.values()):5.2f}x " + " ".join(
+                f"{peer} {at * 1e6:.1f}" for peer, at in times.items()
+            )
         print(line)
     for name, values in ratios.items():
         if values:

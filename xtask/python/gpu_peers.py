@@ -73,7 +73,9 @@ def with_torch(step: Step, arrays: dict[str, Any]) -> dict[str, Call]:
     scope = {"np": torch, "arange": functools.partial(torch.arange, device="cuda"), "__name__": "steps"}
     function = torch.compile(as_function(text, step, list(arrays), scope), fullgraph=True, dynamic=False)
     # It cannot shift uint16, and the bits that the steps look at are the same.
-    tensors = [torch.from_dlpack(array.view("int16") if array.dtype == "uint16" else array) for array in arrays.values()]
+    tensors = [
+        torch.from_dlpack(array.view("int16") if array.dtype == "uint16" else array) for array in arrays.values()
+    ]
     wait, graph = torch.cuda.current_stream().synchronize, torch.cuda.CUDAGraph()
     function(*tensors)
     with torch.cuda.graph(graph):
@@ -97,7 +99,7 @@ def checked_calls(step: Step, size: str, dtype: str) -> dict[str, Call]:
                     is_close = cupy.isclose(cupy.from_dlpack(found), wanted, rtol=1e-3, atol=1e-4)
                     assert is_close.mean() > 0.999, f"{name} differs"
                 calls[name] = call
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001, since each peer has errors of its own
             print(f"{prepare.__name__} is left out of {step.name}, {dtype}: {error!r:.300}", file=sys.stderr)
     cupy.get_default_memory_pool().free_all_blocks()
     return calls

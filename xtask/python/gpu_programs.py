@@ -19,7 +19,14 @@ ALL_STEPS = [*STEPS, *PRODUCTS]
 SIZES = ["small", "large", "huge"]
 DTYPES = ["float64", "float32"]
 
-GROWS_LINEARLY = {"layer_norm", "column_statistics", "unit_vectors", "bias_gelu", "nearest_centre", "mask_quality_flags"}
+GROWS_LINEARLY = {
+    "layer_norm",
+    "column_statistics",
+    "unit_vectors",
+    "bias_gelu",
+    "nearest_centre",
+    "mask_quality_flags",
+}
 """The others have four times the elements at twice the size."""
 
 BOUND_BY_MEMORY = {step.name for step in STEPS} - {"column_statistics", "jacobi_sweeps", "nearest_centre"}

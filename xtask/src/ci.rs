@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{cross, install, layers, libm, platforms, python, wheel};
+use crate::{cross, gpu, install, layers, libm, platforms, python, wheel};
 
 pub(crate) fn run(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
@@ -14,7 +14,9 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     libm::check(shell)?;
     platforms::check(shell)?;
     cmd!(shell, "cargo doc --locked --workspace --all-features --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
-    cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
+    let ptxas = gpu::ptxas(shell)?;
+    cmd!(shell, "cargo test --locked --workspace --all-features").env("PTXAS", &ptxas).run()?;
+    gpu::check_spills(shell, &ptxas)?;
     wheel::check(shell, &[])?;
     cross::run(shell)
 }

@@ -28,7 +28,7 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     test(cargo, "neon")
 }
 
-/// The tests of assembly text are left out, since no CPU runs that. So are those that would only compare the interpreter
+/// The tests of assembly text and of GPUs are left out, since no CPU runs those. So are those that would only compare the interpreter
 /// with itself.
 fn test(cargo: Cmd<'_>, isa: &str) -> Result<()> {
     let tests = [
@@ -36,7 +36,7 @@ fn test(cargo: Cmd<'_>, isa: &str) -> Result<()> {
         ["--package=surestep-native", "--test=native"],
         ["--package=surestep-runtime", "--test=golden"],
     ];
-    let mut skipped = vec!["--skip=assembly::"];
+    let mut skipped = vec!["--skip=assembly::", "--skip=on_a_gpu"];
     if isa == "interpreter" {
         skipped.extend(["--skip=agreement::", "--skip=complex::"]);
     }

@@ -28,7 +28,12 @@ pub(crate) fn run(shell: &Shell, Hardware { bundle, arguments }: Hardware) -> Re
     let folder = shell.create_dir(FOLDER)?;
     let tests = cmd!(shell, "cargo test --no-run --package surestep-runtime --test device --test golden --test steps");
     copy_programs(shell, tests, &folder, "-tests")?;
-    copy_programs(shell, cmd!(shell, "cargo bench --no-run --package surestep-runtime --bench device"), &folder, "-bench")?;
+    copy_programs(
+        shell,
+        cmd!(shell, "cargo bench --no-run --package surestep-runtime --bench device"),
+        &folder,
+        "-bench",
+    )?;
     copy_programs(shell, cmd!(shell, "cargo build --package surestep-cli"), &folder, "")?;
     for script in SCRIPTS {
         shell.copy_file(format!("xtask/python/{script}.py"), &folder)?;

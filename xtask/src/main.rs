@@ -5,6 +5,7 @@
 mod bench;
 mod ci;
 mod cross;
+mod gpu;
 mod install;
 mod layers;
 mod libm;
@@ -36,6 +37,8 @@ enum Task {
     Coefficients,
     /// Run the back end's tests under qemu: on NEON, on AVX2 alone, and on x86 without AVX.
     Cross,
+    /// Test on an NVIDIA GPU, and time it beside torch.compile, JAX and CuPy. It needs no network once the crates are fetched.
+    Gpu(gpu::Hardware),
     /// Install the command and the Python package, use each crate alone, and build each feature alone.
     Install,
     /// Check crate dependencies against the layer table.
@@ -64,6 +67,7 @@ fn main() -> Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Coefficients => python::write_coefficients(&shell),
         Task::Cross => cross::run(&shell),
+        Task::Gpu(hardware) => gpu::run(&shell, hardware),
         Task::Install => install::run(&shell),
         Task::Layers => layers::check(&shell),
         Task::Libm => libm::check(&shell),

@@ -77,7 +77,9 @@ fn measure(case: &Case, gpu: &cuda::Device, noise: &DeviceArray) -> Result<serde
     let bytes = (explanation.input_bytes + explanation.output_bytes) as usize;
     let (source, mut target) = (gpu.allocate(bytes / 2)?, gpu.allocate(bytes / 2)?);
     let copy_ns = median_ns(|| Ok(target.copy_from(&source)?))?;
-    Ok(json!({"step_ns": step_ns, "copy_ns": copy_ns, "first_ns": first_ns, "bytes": bytes, "passes": explanation.passes.len()}))
+    Ok(
+        json!({"step_ns": step_ns, "copy_ns": copy_ns, "first_ns": first_ns, "bytes": bytes, "passes": explanation.passes.len()}),
+    )
 }
 
 fn random(runtime: &Runtime, noise: &DeviceArray, input: &Input, position: usize) -> Result<DeviceArray> {
@@ -86,7 +88,9 @@ fn random(runtime: &Runtime, noise: &DeviceArray, input: &Input, position: usize
     let picks = format!("noise[(arange({len}) + {position}*7919) % {PERIOD}].reshape({shape:?})");
     let mut state = State::new();
     state.set("noise", noise.clone());
-    runtime.compile(&parse(&format!("y = ({low} + ({high} - {low})*{picks}).astype({dtype})"))?, &state, &["y"])?.run(&mut state)?;
+    runtime
+        .compile(&parse(&format!("y = ({low} + ({high} - {low})*{picks}).astype({dtype})"))?, &state, &["y"])?
+        .run(&mut state)?;
     Ok(state.get("y").and_then(|y| y.device_array()).ok_or("no output")?.clone())
 }
 

@@ -47,7 +47,7 @@ impl<'a> Values<'a> {
     }
 }
 
-/// One operation, with no checks.
+/// One operation on one or two operands, with no checks.
 pub(super) struct Routine {
     operation: Operation,
     dataflow: Dataflow,
@@ -56,9 +56,8 @@ pub(super) struct Routine {
 impl Routine {
     pub(super) fn new(operation: Operation) -> Self {
         let mut formula = Formula::new(Nonfinite::Allow);
-        let operands = [0, operation.arity() as u32 - 1, 0]
-            .map(|load| formula.push(Term::Load(load, Part::Real, operation.storage)));
-        let term = formula.push(Term::Apply(operation, operands));
+        let [a, b] = [0, 1].map(|load| formula.push(Term::Load(load, Part::Real, operation.storage)));
+        let term = formula.push(Term::Apply(operation, [a, if operation.arity() == 2 { b } else { a }, a]));
         formula.stores.push(Store { array: 0, term, storage: operation.result() });
         Self { operation, dataflow: formula.lower(Pass::Complete, FEATURES).expect("one operation is not too large") }
     }

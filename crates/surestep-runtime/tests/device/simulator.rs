@@ -26,7 +26,7 @@ fn it_catches_a_wrong_rounding() {
     assert!(agrees(SOFTMAX, str::to_owned).unwrap());
     for instruction in ["add", "mul"] {
         let toward_zero = move |ptx: &str| ptx.replace(&format!("{instruction}.rn"), &format!("{instruction}.rz"));
-        assert!(!agrees(SOFTMAX, toward_zero).unwrap(), "{instruction}");
+        assert!(!agrees("y = sum(x*x, axis=1)*3", toward_zero).unwrap(), "{instruction}");
     }
     // The assembler may fuse the first, and the others are not correctly rounded.
     for (right, wrong) in [("mul.rn", "mul"), ("div.rn.f64", "div.approx.f64"), ("add.rn", "add.rn.ftz")] {
@@ -50,8 +50,9 @@ fn it_catches_each_missing_barrier() {
 
 #[test]
 fn it_catches_an_access_out_of_bounds() {
-    let unguarded = |ptx: &str| ptx.replace("setp.gt.s32", "setp.ge.s32");
-    assert!(fault("y = x + 1", unguarded).contains("are outside"));
+    let one_further = |ptx: &str| ptx.replace("+0]", "+8]");
+    let fault = fault("y = x + 1", one_further);
+    assert!(fault.contains("are outside"), "{fault}");
 }
 
 #[test]
