@@ -14,6 +14,10 @@ pub(crate) struct Target {
     pub(crate) fewest_tiles: usize,
     /// Another pass over this much data costs next to nothing.
     pub(crate) cache_bytes: usize,
+    /// Starting a pass takes as long as this much arithmetic, in the units of [`cost`] for one element.
+    pub(crate) pass_cost: f64,
+    /// Trivial work is better done again than shared through a larger tile.
+    pub(crate) prefers_small_tiles: bool,
     /// Its lanes are those of vectors, so short rows are better written out, and small tables transposed.
     pub(crate) has_vectors: bool,
     /// A matrix product or a scatter can share its tiles with other stages.
@@ -28,6 +32,8 @@ impl Target {
         tile_limit: usize::MAX,
         fewest_tiles: 8,
         cache_bytes: cost::INNER_CACHE_BYTES,
+        pass_cost: 0.0,
+        prefers_small_tiles: false,
         has_vectors: true,
         fuses_products: true,
     };
@@ -40,6 +46,8 @@ impl Target {
             tile_limit: largest_tile,
             fewest_tiles: 64,
             cache_bytes: 0,
+            pass_cost: 3e7,
+            prefers_small_tiles: true,
             has_vectors: false,
             fuses_products: false,
         }

@@ -121,7 +121,7 @@ impl Module<'_> {
 
     fn launches(&mut self, kernel: &Kernel) -> Result<Vec<Launch>, Error> {
         match &kernel.work {
-            Work::Tiled(tiled) => Ok(vec![tiled::write(self, tiled)?]),
+            Work::Tiled(tiled) => Ok(vec![tiled::write(self, tiled, &kernel.summaries)?]),
             Work::Product(product) => Ok(vec![product::write(self, product)?]),
             Work::Scatter(scatter) => scatter::write(self, scatter),
         }

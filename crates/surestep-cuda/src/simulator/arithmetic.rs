@@ -47,7 +47,7 @@ pub(super) fn decode(parts: &[&str]) -> Option<Compute> {
 fn integer(name: &[&str], own: Integer) -> Option<Compute> {
     let wide = Integer { bits: 2 * own.bits, ..own };
     let plain = |work: fn([i128; 3]) -> i128| -> Compute {
-        Box::new(move |all| own.wrap(work(all.map(|bits| own.read(bits)))))
+        Box::new(move |[a, b, c]| own.wrap(work([own.read(a), own.read(b), own.read(c)])))
     };
     let count = |bits: u64| bits.min(64) as u32;
     Some(match name {
@@ -106,7 +106,7 @@ macro_rules! floats {
             fn toward_zero(nearest: $float, error: $float) -> $float {
                 if error * nearest.signum() < 0.0 { $float::from_bits(nearest.to_bits() - 1) } else { nearest }
             }
-            let plain = |work: fn([$float; 3]) -> $float| -> Compute { Box::new(move |all| write(work(all.map(read)))) };
+            let plain = |work: fn([$float; 3]) -> $float| -> Compute { Box::new(move |[a, b, c]| write(work([read(a), read(b), read(c)]))) };
             Some(match name {
                 ["add", "rn"] => plain(|[a, b, _]| a + b),
                 ["sub", "rn"] => plain(|[a, b, _]| a - b),

@@ -111,13 +111,17 @@ impl<'a> Launch<'a> {
             (thread.values[THREAD], thread.values[BLOCK]) = (thread.number.into(), self.block.into());
         }
         while thread.state == State::Ready {
-            let (instruction, values) = (&self.kernel.instructions[thread.position], &mut thread.values);
-            let operands = &instruction.operands[..];
+            let (instruction, values) = (&self.kernel.instructions[thread.position], &mut thread.values[..]);
+            let operands = &*instruction.operands;
             match &instruction.operation {
                 _ if instruction.condition.is_some_and(|predicate| values[predicate] == 0) => {}
                 Operation::Compute(compute) => {
-                    let operand = |position| operands.get(position).map_or(0, |&slot: &usize| values[slot]);
-                    values[operands[0]] = compute([operand(1), operand(2), operand(3)]);
+                    values[operands[0]] = match *operands {
+                        [_, a] => compute([values[a], 0, 0]),
+                        [_, a, b] => compute([values[a], values[b], 0]),
+                        [_, a, b, c] => compute([values[a], values[b], values[c]]),
+                        _ => return Err("it has too many or too few operands".into()),
+                    };
                 }
                 Operation::Split => {
                     (values[operands[0]], values[operands[1]]) =
@@ -134,7 +138,7 @@ impl<'a> Launch<'a> {
                 Operation::Shuffle(_) | Operation::Ballot => thread.state = State::AtExchange,
                 Operation::Return => {
                     thread.state = State::Ended;
-                    self.spare.push(std::mem::take(values));
+                    self.spare.push(std::mem::take(&mut thread.values));
                 }
             }
             thread.position += usize::from(thread.state == State::Ready);
@@ -143,7 +147,7 @@ impl<'a> Launch<'a> {
     }
 
     fn access(&mut self, instruction: &Instruction, values: &mut [u64], thread: u16) -> Result<(), Fault> {
-        let operands = &instruction.operands[..];
+        let operands = &*instruction.operands;
         let (Access { is_shared, bytes: width }, base, registers) = match instruction.operation {
             Operation::Load(access, _) => (access, operands[operands.len() - 1], &operands[..operands.len() - 1]),
             Operation::Store(access) | Operation::Atomic(access, _) => (access, operands[0], &operands[1..]),
@@ -181,7 +185,7 @@ impl Thread {
 
 /// Does the shuffle or the ballot that the thread in lane `first` waits at.
 fn exchange(instruction: &Instruction, warp: &mut [Thread], first: usize) -> Result<(), Fault> {
-    let operands = &instruction.operands[..];
+    let operands = &*instruction.operands;
     let (position, members_of) = (warp[first].position, |thread: &Thread| thread.values[operands[operands.len() - 1]]);
     let members = members_of(&warp[first]);
     let lanes: Vec<_> = (0..WARP).filter(|lane| members >> lane & 1 == 1).collect();

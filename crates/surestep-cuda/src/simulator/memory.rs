@@ -69,7 +69,7 @@ impl Clock {
     }
 
     fn is_other_block(self, visit: Visit) -> bool {
-        (self.launch..self.block).contains(&visit.phase)
+        self.launch <= visit.phase && visit.phase < self.block
     }
 
     /// Whether nothing orders an earlier visit before what a thread does now.

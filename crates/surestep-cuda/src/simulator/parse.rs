@@ -1,7 +1,5 @@
 //! The text of a module as kernels. It takes one statement on each line.
 
-use smallvec::SmallVec;
-
 use super::Fault;
 use super::arithmetic::{self, Compute, Integer};
 
@@ -28,7 +26,7 @@ pub(super) struct Instruction {
     pub(super) condition: Option<Slot>,
     pub(super) operation: Operation,
     /// In the order that they are written. Those in braces count one by one.
-    pub(super) operands: SmallVec<[Slot; 5]>,
+    pub(super) operands: Box<[Slot]>,
     /// Of an address in brackets.
     pub(super) offset: u64,
     pub(super) line: usize,
@@ -112,7 +110,7 @@ impl<'a> Parser<'a> {
             (condition, text) = (Some(self.slot(predicate)?), rest);
         }
         let (opcode, rest) = text.split_once(' ').unwrap_or((text, ""));
-        let (mut operands, mut offset) = (SmallVec::new(), 0);
+        let (mut operands, mut offset) = (Vec::new(), 0);
         for operand in rest.split(", ").filter(|operand| !operand.is_empty() && opcode != "bra") {
             let (name, displacement) = operand.split_once('+').unwrap_or((operand, "0"));
             operands.push(self.slot(name.trim_matches(['[', ']', '{', '}']))?);
@@ -145,7 +143,7 @@ impl<'a> Parser<'a> {
             ["ret"] => Operation::Return,
             _ => Operation::Compute(arithmetic::decode(&parts)?),
         };
-        Some(Instruction { condition, operation, operands, offset, line })
+        Some(Instruction { condition, operation, operands: operands.into(), offset, line })
     }
 
     fn slot(&mut self, name: &'a str) -> Option<Slot> {

@@ -90,21 +90,25 @@ impl Fuser<'_> {
         self.repeats(id, uses).is_some_and(|repeats| repeats * cost <= STORING_FOR_A_TILE)
     }
 
-    /// Whether it is trivial, and storing it for a tile would enlarge the tiles of a matrix product. The mask of attention
-    /// is the same for all heads, so each tile would have the scores of them all.
-    pub(super) fn would_enlarge_products(&self, id: ValueId, uses: &[Use], fit: &Fit) -> bool {
+    /// Whether it is trivial, and storing it for a tile would enlarge tiles that are best small, as those of a matrix
+    /// product are. The mask of attention is the same for all heads, so each tile would have the scores of them all.
+    pub(super) fn would_enlarge_tiles(&self, id: ValueId, uses: &[Use], fit: &Fit) -> bool {
         let group = &self.fusion.groups[fit.group.index()];
+        let has_product = group.stages.iter().any(|stage| self.fusion.stages[stage.index()].is_product());
         fit.cuts != group.cuts
             && self.estimates[id.index()].cost <= TRIVIAL
-            && group.stages.iter().any(|stage| self.fusion.stages[stage.index()].is_product())
+            && (has_product || self.graph.target.prefers_small_tiles)
             && self.repeats(id, uses).is_some()
     }
 
     /// Whether inlining is better than storing it whole.
     pub(super) fn is_worth_recomputing(&self, id: ValueId, uses: &[Use]) -> bool {
         let (len, Estimate { cost, loads, .. }) = (self.graph[id].len(), self.estimates[id.index()]);
+        let saves_a_pass =
+            |repeats: f64| (repeats * len as f64 * f64::from(cost)).max(0.0) < self.graph.target.pass_cost;
         let cost = f64::from(cost.saturating_add(loads.saturating_mul(LOADING_FROM_MEMORY)));
         self.repeats(id, uses).is_some_and(|repeats| match self.fusion.preference {
+            _ if saves_a_pass(repeats) => true,
             Preference::Speed => {
                 len > self.graph.target.cache_bytes / self.graph[id].storage.width() && repeats * cost <= STORING_WHOLE
             }

@@ -140,7 +140,7 @@ impl Fuser<'_> {
         let fit = if value.is_materialized { None } else { self.fit_with_readers(&own, &readers) };
         let is_local = fit.as_ref().is_some_and(|fit| fit.has_all_readers && (fit.is_exact || !value.has_effects));
         let is_better_inlined = || match &fit {
-            Some(fit) if is_local => self.would_enlarge_products(id, &readers.uses, fit),
+            Some(fit) if is_local => self.would_enlarge_tiles(id, &readers.uses, fit),
             _ => self.is_worth_recomputing(id, &readers.uses),
         };
         if can_inline && is_better_inlined() {

@@ -55,6 +55,11 @@ impl Rearrangement for Gathering<'_> {
         axes.iter().all(|&axis| !tensor.follows(axis)).then(|| tensor.view(self.indices.selected(), &map))
     }
 
+    /// An operand that is broadcast may have no more elements than are chosen. It is then cheaper to store.
+    fn looks_into(&self, len: usize) -> bool {
+        count(&self.indices.selected()) < len
+    }
+
     fn apply(&mut self, builder: &mut Builder, tensor: &Tensor) -> Option<Tensor> {
         self.is_made = true;
         builder.through_memory(tensor, |builder, plain| Some(builder.gather_plain(plain, self.indices)))

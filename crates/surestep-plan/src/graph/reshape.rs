@@ -20,6 +20,11 @@ const SMALL_VALUE: usize = 4;
 pub(super) trait Rearrangement {
     /// Its result, if that is a mere view of the tensor's value.
     fn as_view(&self, tensor: &Tensor) -> Option<Tensor>;
+    /// Whether it is better done to the operands of a value with this many elements.
+    fn looks_into(&self, _len: usize) -> bool {
+        true
+    }
+
     /// Its result for a tensor that is not looked into.
     fn apply(&mut self, builder: &mut Builder, tensor: &Tensor) -> Option<Tensor>;
 }
@@ -159,7 +164,7 @@ impl Builder {
         let value = self.value(tensor);
         let must_be_exact = value.must_be_exact || self.must_be_exact;
         let result = match value.kind.clone() {
-            Kind::Apply(operation, operands) if !value.is_materialized => {
+            Kind::Apply(operation, operands) if !value.is_materialized && how.looks_into(value.len()) => {
                 let mut rearranged = Vec::new();
                 for Operand { value, map } in operands {
                     let operand = Operand { value, map: map.after(&tensor.operand.map) };

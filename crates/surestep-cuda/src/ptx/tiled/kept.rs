@@ -39,26 +39,24 @@ impl<'a> Kept<'a> {
         let mut kept = Self { registers: Default::default(), only_in_registers: Default::default() };
         // For each stage, the registers that are kept past its end.
         let mut in_use = vec![0; cells.last().map_or(0, |last| last.stage)];
-        for (key, stages, registers) in candidates(cells) {
+        let mut stored = foldhash::HashSet::default();
+        for Candidate { key, is_stored, stages, registers } in candidates(cells) {
             if in_use[stages.clone()].iter().all(|&taken| taken + registers <= MOST_REGISTERS) {
                 in_use[stages].iter_mut().for_each(|taken| *taken += registers);
                 kept.registers.insert(key, Default::default());
+                stored.extend(is_stored.then_some(key));
             }
         }
         let is_scratch = |buffer: &BufferId| matches!(schedule.buffers()[buffer.index()].home, Home::Scratch(_));
         kept.only_in_registers = cells.iter().flat_map(Lowered::written).filter(is_scratch).collect();
         for lowered in cells {
-            for access in lowered.reads().chain(lowered.cell.stores.iter().map(|(access, _)| access)) {
-                if !kept.has(lowered, access) {
-                    kept.only_in_registers.remove(&access.walk.buffer);
-                }
+            let is_kept = |access| lowered.unrolling.is_complete && stored.contains(&Key::new(lowered.cell, access));
+            let slotted = lowered.cell.loads.iter().chain(lowered.cell.stores.iter().map(|(access, _)| access));
+            for access in slotted.filter(|&access| !is_kept(access)).chain(lowered.other_reads()) {
+                kept.only_in_registers.remove(&access.walk.buffer);
             }
         }
         kept
-    }
-
-    fn has(&self, lowered: &Lowered<'a>, access: &'a Access) -> bool {
-        lowered.unrolling.is_complete && self.registers.contains_key(&Key::new(lowered.cell, access))
     }
 
     pub(super) fn is_only_in_registers(&self, buffer: BufferId) -> bool {
@@ -75,9 +73,18 @@ impl<'a> Kept<'a> {
     }
 }
 
-/// Each access that a later stage repeats, with the stages whose ends it would outlast and the registers that it takes.
-/// Those that save shared memory come first.
-fn candidates<'a>(cells: &'a [Lowered<'a>]) -> Vec<(Key<'a>, Range<usize>, usize)> {
+/// An access that a later stage repeats.
+struct Candidate<'a> {
+    key: Key<'a>,
+    /// It begins as a store.
+    is_stored: bool,
+    /// Those whose ends it would outlast.
+    stages: Range<usize>,
+    registers: usize,
+}
+
+/// Those that could save shared memory come first.
+fn candidates<'a>(cells: &'a [Lowered<'a>]) -> Vec<Candidate<'a>> {
     let (mut positions, mut all) = (foldhash::HashMap::<Key<'a>, usize>::default(), Vec::new());
     for Lowered { cell, stage, unrolling, .. } in cells.iter().filter(|own| own.unrolling.is_complete) {
         let stores = cell.stores.iter().filter(|(_, fold)| fold.is_none()).map(|(access, _)| (access, true));
@@ -87,11 +94,12 @@ fn candidates<'a>(cells: &'a [Lowered<'a>]) -> Vec<(Key<'a>, Range<usize>, usize
             let key = Key::new(cell, access);
             let position = *positions.entry(key).or_insert(all.len());
             if position == all.len() {
-                all.push((is_stored, (key, *stage..*stage, registers)));
+                all.push(Candidate { key, is_stored, stages: *stage..*stage, registers });
             }
-            all[position].1.1.end = *stage;
+            all[position].stages.end = *stage;
         }
     }
-    all.sort_by_key(|(is_stored, _)| !is_stored);
-    all.into_iter().map(|(_, candidate)| candidate).filter(|(_, stages, _)| !stages.is_empty()).collect()
+    all.retain(|candidate| !candidate.stages.is_empty());
+    all.sort_by_key(|candidate| !candidate.is_stored);
+    all
 }

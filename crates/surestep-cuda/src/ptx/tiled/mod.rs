@@ -7,7 +7,7 @@ mod unrolling;
 
 use surestep_plan::grid::{Access, Cell, Operation, Scalar, Tiled};
 use surestep_plan::ir::count;
-use surestep_plan::{BufferId, Home};
+use surestep_plan::{BufferId, Home, Summary};
 use surestep_pointwise::primitive::{Dataflow, Pass};
 
 use self::kept::Kept;
@@ -27,15 +27,19 @@ struct Lowered<'a> {
 }
 
 impl Lowered<'_> {
-    /// All that it reads.
-    fn reads(&self) -> impl Iterator<Item = &Access> {
+    /// What it reads beside its loads.
+    fn other_reads(&self) -> impl Iterator<Item = &Access> {
         let (scalars, table) = match &self.cell.operation {
             Operation::Compute(_, scalars) => (&scalars[..], None),
             Operation::Gather(table) => (&[][..], Some(&table.first)),
         };
         let stored =
             scalars.iter().filter_map(|scalar| if let Scalar::Stored(access) = scalar { Some(access) } else { None });
-        self.cell.loads.iter().chain(stored).chain(table)
+        stored.chain(table)
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = BufferId> {
+        self.cell.loads.iter().chain(self.other_reads()).map(|access| access.walk.buffer).chain(self.written())
     }
 
     fn written(&self) -> impl Iterator<Item = BufferId> {
@@ -43,7 +47,7 @@ impl Lowered<'_> {
     }
 }
 
-pub(super) fn write(module: &mut Module<'_>, tiled: &Tiled) -> Result<Launch, Error> {
+pub(super) fn write(module: &mut Module<'_>, tiled: &Tiled, summaries: &[Summary]) -> Result<Launch, Error> {
     let mut cells = Vec::new();
     for (stage, own) in tiled.stages.iter().enumerate() {
         for cell in own {
@@ -60,7 +64,12 @@ pub(super) fn write(module: &mut Module<'_>, tiled: &Tiled) -> Result<Launch, Er
             function.writer.barrier();
         }
         function.module.has_room_for(function.writer.instructions + lowered.unrolling.instructions)?;
-        function.writer.comment(format_args!("stage {}", lowered.stage));
+        let Summary { shape, operations, .. } = &summaries[lowered.stage];
+        function.writer.comment(format_args!(
+            "Stage {} on {shape:?}: {}",
+            lowered.stage,
+            operations.join(", ").escape_default()
+        ));
         cell::write(&mut function, lowered, tiled, &tile, &mut kept);
     }
     function.finish(count(&tiled.tiles), tiled.threads, shared_bytes)
@@ -81,7 +90,7 @@ fn lower<'a>(module: &mut Module<'_>, cell: &'a Cell, stage: usize) -> Result<Lo
 /// Keeps the planner's overlaps, but closes the gaps that buffers in registers leave. Gives the bytes that are needed.
 fn place_in_shared_memory(function: &mut Function<'_, '_>, cells: &[Lowered<'_>], kept: &Kept<'_>) -> usize {
     let mut buffers = Vec::new();
-    for buffer in cells.iter().flat_map(|own| own.written().chain(own.reads().map(|access| access.walk.buffer))) {
+    for buffer in cells.iter().flat_map(Lowered::buffers) {
         let own = function.module.schedule.buffers()[buffer.index()];
         if let (Home::Scratch(offset), false) = (own.home, kept.is_only_in_registers(buffer)) {
             buffers.push((offset, offset + own.bytes.next_multiple_of(16), buffer));
