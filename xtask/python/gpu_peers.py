@@ -70,7 +70,7 @@ def with_torch(step: Step, arrays: dict[str, Any]) -> dict[str, Call]:
     torch = importlib.import_module("torch")
     torch.compiler.reset()
     text = step.text.replace(".max(", ".amax(").replace(".copy()", ".clone()").replace("np.arange", "arange")
-    scope = {"np": torch, "arange": functools.partial(torch.arange, device="cuda"), "__name__": "steps"}
+    scope = {"np": torch, "arange": functools.partial(torch.arange, device="cuda")}
     function = torch.compile(as_function(text, step, list(arrays), scope), fullgraph=True, dynamic=False)
     # It cannot shift uint16, and the bits that the steps look at are the same.
     tensors = [

@@ -159,12 +159,13 @@ fn emit_ptx(args: &Args, program: &Program) -> Result<(), Failure> {
     let schedule = request.plan_grid(&cuda::TARGET, u64::MAX).map_err(Failure::refused)?;
     let values: Vec<_> = (0..given.len()).filter(|&position| given[position].is_weak).collect();
     let ptx = Ptx::new(&schedule, &values, Pass::Screen).map_err(Failure::refused)?;
+    // PTX is ASCII, comments included.
     console::print(|out| {
         for (position, Given { name, storage, shape, .. }) in given.iter().enumerate() {
-            writeln!(out, "// Input {position} is {name}: {storage} {shape:?}")?;
+            writeln!(out, "// Input {position} is {}: {storage} {shape:?}", name.escape_default())?;
         }
         for (position, (name, output)) in names.iter().zip(&elaborated.outputs).enumerate() {
-            writeln!(out, "// Output {position} is {name}: {} {:?}", output.storage, output.shape)?;
+            writeln!(out, "// Output {position} is {}: {} {:?}", name.escape_default(), output.storage, output.shape)?;
         }
         write!(out, "// The arena has {} bytes\n{ptx}", schedule.arena_bytes())
     })?;

@@ -138,7 +138,7 @@ fn nothing_falls_back_to_the_host() {
     assert!(matches!(run(&elsewhere, "y = x + 1", &state, &["y"]), Err(StepError::Device(Error::Memory(_)))));
 
     let own = Foreign::new("own", |shapes| Some(vec![shapes[0].to_vec()]), |_, _| Ok(()));
-    let outcome = runtime.step(&state, |step| _ = step.assign("y", own.call([step.read("x")])));
+    let outcome = runtime.step(&state, |step| step.assign("y", own.call([step.read("x")])));
     assert!(matches!(outcome, Err(StepError::Device(Error::Foreign { function })) if function == "own"));
     let shared = runtime.share(&parse("x += 1").unwrap(), ["x"]).and_then(|step| step.call((&mut [1.0],)));
     assert!(matches!(shared, Err(StepError::HostOnly)));
