@@ -11,6 +11,14 @@ use crate::{Group, Operand, Operation, Operations, ProposalFault, RelativeTensor
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PlanId(pub(crate) u64);
 
+impl PlanId {
+    /// The id as a number, for a key of the caller's own.
+    #[inline]
+    pub fn number(self) -> u64 {
+        self.0
+    }
+}
+
 impl fmt::Display for PlanId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "plan {}", self.0)

@@ -25,7 +25,7 @@ impl Span {
     }
 }
 
-/// Where something was written. It displays as the line of text with carets, or as a Rust file and line.
+/// Where something was written. It displays as the line of text with carets, or as a file and line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Place {
     /// In program text.
@@ -37,6 +37,13 @@ pub enum Place {
     },
     /// In Rust code that used a builder.
     Rust(&'static Location<'static>),
+    /// On a line of a source file in another language, such as Python.
+    File {
+        /// The file.
+        path: Arc<str>,
+        /// The line, counted from 1.
+        line: u32,
+    },
     /// The program was deserialized.
     #[default]
     Unknown,
@@ -52,6 +59,7 @@ impl Place {
                 Some((before.matches('\n').count() + 1, line.chars().count() + 1))
             }
             Self::Rust(location) => Some((location.line() as usize, location.column() as usize)),
+            Self::File { line, .. } => Some((*line as usize, 1)),
             Self::Unknown => None,
         }
     }
@@ -66,6 +74,7 @@ impl fmt::Display for Place {
                 write!(formatter, "\n{report}")
             }
             Self::Rust(location) => write!(formatter, "\n --> {location}"),
+            Self::File { path, line } => write!(formatter, "\n --> {path}:{line}"),
             _ => Ok(()),
         }
     }

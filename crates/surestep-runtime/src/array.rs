@@ -158,7 +158,7 @@ impl Array {
     }
 }
 
-fn all_finite(elements: Slice<'_>) -> bool {
+pub(crate) fn all_finite(elements: Slice<'_>) -> bool {
     fn all<T: bytemuck::Pod>(bytes: &[u8], is_finite: impl Fn(T) -> bool) -> bool {
         // With no early exit inside a piece, the loop is vectorized.
         let is_clean = |piece: &[T]| piece.iter().fold(true, |all, &number| all & is_finite(number));

@@ -231,6 +231,9 @@ pub enum StepError {
         /// The limit.
         limit: u64,
     },
+    /// A deferred array is used after an error has ended its transaction, or in another transaction.
+    #[error("the array belongs to a transaction that has failed or ended")]
+    Abandoned,
     /// The buffers were not admitted for a reason other than their size.
     #[error(transparent)]
     Resources(Box<surestep_resource::AdmissionError>),

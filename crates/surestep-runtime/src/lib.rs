@@ -131,6 +131,7 @@ mod array;
 mod binding;
 mod cache;
 mod copy;
+pub mod deferred;
 #[cfg(feature = "cuda")]
 pub mod device;
 mod diagnose;
@@ -169,6 +170,12 @@ pub use surestep_native as native;
 pub use surestep_pointwise as pointwise;
 pub use value::{Borrowed, Value};
 pub use view::View;
+
+/// Slice equality without the call to `memcmp`, which costs more than comparing a few words.
+#[inline(always)]
+fn same<T: PartialEq>(left: &[T], right: &[T]) -> bool {
+    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
+}
 
 /// [`Program::parse`](pointwise::Program::parse).
 ///

@@ -7,9 +7,10 @@ use surestep_fusion::Statistics;
 use surestep_native::Isa;
 use surestep_pointwise::{Element, Rules, Storage};
 
+use crate::deferred::recorder::Engine;
 #[cfg(feature = "cuda")]
 use crate::device::Device;
-use crate::memory::Memory;
+use crate::memory::{Keepers, Memory};
 use crate::store::Store;
 use crate::stream::read_all;
 use crate::{Array, Order, Source, StepError};
@@ -27,6 +28,8 @@ pub struct Runtime {
     domain: Option<DomainId>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) store: Arc<Store>,
+    /// The plans and memory of its transactions.
+    pub(crate) engines: Arc<Keepers<Engine>>,
     #[cfg(feature = "cuda")]
     pub(crate) device: Option<Device>,
 }
@@ -44,26 +47,32 @@ impl Runtime {
             domain: None,
             memory: Arc::default(),
             store: Arc::default(),
+            engines: Arc::default(),
             #[cfg(feature = "cuda")]
             device: None,
         }
     }
 
+    /// Plans are for one set of settings.
+    fn changed(self) -> Self {
+        Self { engines: Arc::default(), ..self }
+    }
+
     /// Runs on pools of its own. [`Topology::with_threads`] sets how many threads those have.
     pub fn with_topology(self, topology: Topology) -> Self {
-        Self { machine: Some(Arc::new(Machine::new(topology))), ..self }
+        Self { machine: Some(Arc::new(Machine::new(topology))), ..self.changed() }
     }
 
     /// Compiles for this instruction set.
     pub fn with_isa(self, isa: Isa) -> Self {
-        Self { isa, ..self }
+        Self { isa, ..self.changed() }
     }
 
     /// Runs each [`Step`](crate::Step) on this GPU, within the device's own memory limit. The host then only finds out why
     /// one was refused. Nothing falls back to it: what the device cannot run is an error.
     #[cfg(feature = "cuda")]
     pub fn with_device(self, device: Device) -> Self {
-        Self { device: Some(device), ..self }
+        Self { device: Some(device), ..self.changed() }
     }
 
     /// The GPU that its steps run on, if any.
@@ -74,17 +83,17 @@ impl Runtime {
 
     /// Admits programs and judges results by these rules.
     pub fn with_rules(self, rules: impl Into<Rules>) -> Self {
-        Self { rules: rules.into(), ..self }
+        Self { rules: rules.into(), ..self.changed() }
     }
 
     /// Chooses each step's domain by this policy.
     pub fn with_policy(self, policy: Policy) -> Self {
-        Self { policy, ..self }
+        Self { policy, ..self.changed() }
     }
 
     /// Makes every array and runs every step in this domain, wherever the inputs lie.
     pub fn with_domain(self, domain: DomainId) -> Self {
-        Self { domain: Some(domain), ..self }
+        Self { domain: Some(domain), ..self.changed() }
     }
 
     /// Starts a new limit, on the memory of all steps and transactions together.
@@ -98,7 +107,7 @@ impl Runtime {
     /// holds the memory, it is refused with [`StepError::MemoryHeld`]. So it is after ten seconds of waiting for foreign
     /// functions alone, since one of those may be waiting for it.
     pub fn with_memory_limit(self, bytes: u64) -> Self {
-        Self { memory: Arc::new(Memory::with_limit(bytes)), ..self }
+        Self { memory: Arc::new(Memory::with_limit(bytes)), ..self.changed() }
     }
 
     /// The most bytes that its steps may take together.
@@ -113,7 +122,7 @@ impl Runtime {
 
     /// Starts an empty store of compiled loops, which it shares with no earlier clone.
     pub fn with_new_store(self) -> Self {
-        Self { store: Arc::default(), ..self }
+        Self { store: Arc::default(), ..self.changed() }
     }
 
     /// What the store has done and what it holds, with each loop as a plan: its hits, misses and evictions, and its size.

@@ -58,6 +58,11 @@ impl Axes {
         Ok(axes)
     }
 
+    /// The axes as they were given. `None` for all.
+    pub fn list(&self) -> Option<&[isize]> {
+        self.list.as_deref()
+    }
+
     /// Whether the result keeps them, with extent 1.
     pub fn keeps_dims(&self) -> bool {
         self.keepdims

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{IndexMap, Shape, count};
+use super::view::visit_subscript;
+use super::{Index, IndexMap, Shape, ShapeErrorKind, count};
 
 /// For each axis, how many elements apart its neighbours lie.
 pub type Strides = SmallVec<[isize; 4]>;
@@ -65,6 +66,50 @@ impl Layout {
             }
         }
         view
+    }
+
+    /// The same elements in the same order, in another shape with as many. `None` if no strides give that.
+    pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
+        let mut reshaped =
+            Self { shape: shape.into(), strides: Strides::from_elem(0, shape.len()), offset: self.offset };
+        if shape.contains(&0) {
+            return Some(reshaped);
+        }
+        let mut old_axes = self.shape.iter().zip(&self.strides).rev().filter(|&(&extent, _)| extent != 1);
+        // A run of `left` evenly spaced elements, `stride` apart, that no new axis has taken yet.
+        let (mut left, mut stride) = (1_usize, 0);
+        for (axis, &extent) in shape.iter().enumerate().rev().filter(|&(_, &extent)| extent != 1) {
+            while !left.is_multiple_of(extent) {
+                let (&old_extent, &old_stride) = old_axes.next()?;
+                if left == 1 {
+                    stride = old_stride;
+                } else if old_stride != stride.wrapping_mul(left as isize) {
+                    return None;
+                }
+                left *= old_extent;
+            }
+            reshaped.strides[axis] = stride;
+            (left, stride) = (left / extent, stride.wrapping_mul(extent as isize));
+        }
+        Some(reshaped)
+    }
+
+    /// The layout of `x[indices]`, in the same slice.
+    ///
+    /// # Errors
+    /// For too many indices, or one that is out of range.
+    #[inline]
+    pub fn subscript(&self, indices: &[Index]) -> Result<Self, ShapeErrorKind> {
+        let mut view = Self { offset: self.offset, ..Self::default() };
+        visit_subscript(&self.shape, indices, |source, start, range| {
+            let stride = source.map_or(0, |axis| self.strides[axis]);
+            view.offset = view.offset.wrapping_add_signed(start as isize * stride);
+            if let Some((step, len)) = range {
+                view.shape.push(len);
+                view.strides.push(if len > 1 { step * stride } else { 0 });
+            }
+        })?;
+        Ok(view)
     }
 
     /// Whether both put every element in the same place.

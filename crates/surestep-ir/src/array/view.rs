@@ -99,40 +99,60 @@ fn at_axes(shape: &[usize], index: Index, places: &[usize], len: usize) -> Resul
 }
 
 fn subscript(shape: &[usize], indices: &[Index]) -> Result<(Shape, IndexMap), ShapeErrorKind> {
-    let named = indices.iter().filter(|index| matches!(index, Index::At(_) | Index::Slice(..))).count();
-    let mut unnamed = shape.len().checked_sub(named).ok_or(ShapeErrorKind::Subscript)?;
-    let (mut viewed, mut map, mut source) = (Shape::new(), IndexMap::identity(shape), 0);
-    // Axes that no entry names are kept whole, at the `...` or else at the end.
-    for &index in indices.iter().chain([&Index::Ellipsis]) {
-        let (index, times) =
-            if index == Index::Ellipsis { (WHOLE_AXIS, std::mem::take(&mut unnamed)) } else { (index, 1) };
-        for _ in 0..times {
-            match index {
-                Index::At(position) => {
-                    map[source] =
-                        Coordinate::fixed(from_front(position, shape[source]).ok_or(ShapeErrorKind::Subscript)?);
-                    source += 1;
-                }
-                Index::Slice(start, stop, step) => {
-                    let (start, len) = slice(start, stop, step.get(), shape[source]);
-                    map[source] = Coordinate::range(start, step.get(), len, viewed.len());
-                    viewed.push(len);
-                    source += 1;
-                }
-                Index::NewAxis | Index::Ellipsis => viewed.push(1),
-            }
+    let (mut viewed, mut map) = (Shape::new(), IndexMap::identity(shape));
+    visit_subscript(shape, indices, |source, start, range| {
+        let (step, len) = range.unwrap_or((0, 1));
+        if let Some(source) = source {
+            map[source] = Coordinate::range(start, step, len, viewed.len());
         }
-    }
+        viewed.extend(range.map(|_| len));
+    })?;
     Ok((viewed, map))
 }
 
+/// For each axis of the source and each new one, in order, calls `visit` with that axis of the source, the first position
+/// along it, and the step and the length of the view's axis. A single position has no such axis.
+#[inline]
+pub(super) fn visit_subscript(
+    shape: &[usize],
+    indices: &[Index],
+    mut visit: impl FnMut(Option<usize>, usize, Option<(isize, usize)>),
+) -> Result<(), ShapeErrorKind> {
+    let named = indices.iter().filter(|index| matches!(index, Index::At(_) | Index::Slice(..))).count();
+    let (mut unnamed, mut source) = (shape.len().checked_sub(named).ok_or(ShapeErrorKind::Subscript)?, 0);
+    // Axes that no entry names are kept whole, at the `...` or else at the end.
+    for &index in indices.iter().chain([&Index::Ellipsis]) {
+        match index {
+            Index::At(position) => {
+                visit(Some(source), from_front(position, shape[source]).ok_or(ShapeErrorKind::Subscript)?, None);
+                source += 1;
+            }
+            Index::Slice(start, stop, step) => {
+                let (start, len) = slice(start, stop, step.get(), shape[source]);
+                visit(Some(source), start, Some((step.get(), len)));
+                source += 1;
+            }
+            Index::NewAxis => visit(None, 0, Some((0, 1))),
+            Index::Ellipsis => {
+                for _ in 0..std::mem::take(&mut unnamed) {
+                    visit(Some(source), 0, Some((1, shape[source])));
+                    source += 1;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The first position and the length of a Python slice of `extent` elements.
+#[inline]
 fn slice(start: Option<isize>, stop: Option<isize>, step: isize, extent: usize) -> (usize, usize) {
     let extent = extent as i128;
     let (first, end) = if step > 0 { (0, extent) } else { (extent - 1, -1) };
     let clamp = |at: isize| (at as i128 + if at < 0 { extent } else { 0 }).clamp(first.min(end), first.max(end));
     let (start, stop) = (start.map_or(first, clamp), stop.map_or(end, clamp));
-    let len = (((stop - start) * step.signum() as i128).max(0) as usize).div_ceil(step.unsigned_abs());
+    let distance = if step > 0 { stop - start } else { start - stop }.max(0) as usize;
+    let len = if step == 1 { distance } else { distance.div_ceil(step.unsigned_abs()) };
     (if len == 0 { 0 } else { start as usize }, len)
 }
 

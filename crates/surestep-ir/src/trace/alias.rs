@@ -41,6 +41,26 @@ pub(super) struct Path {
 }
 
 impl Step {
+    /// Where the elements that it reads lie. `None` where NumPy would copy them. A pick is taken to be at position 0.
+    pub(super) fn layout(&self, source: &Layout) -> Option<Layout> {
+        let mut layout = source.clone();
+        match self {
+            Self::Map(map, shape) => return Some(source.viewed(shape, map)),
+            Self::Reshape(shape) => return source.reshaped(shape),
+            &Self::Windows { axis, width } => {
+                layout.shape[axis] = layout.shape[axis] + 1 - width;
+                layout.shape.push(width);
+                layout.strides.push(source.strides[axis]);
+            }
+            Self::Pick { axes, .. } => {
+                let others = (0..source.shape.len()).filter(|axis| !axes.contains(axis));
+                layout.strides = others.map(|axis| source.strides[axis]).collect();
+                layout.shape = other_extents(&source.shape, axes);
+            }
+        }
+        Some(layout)
+    }
+
     fn read<'t>(&self, source: Real<'t>) -> Real<'t> {
         match self {
             Self::Map(map, shape) => source.view(map, shape),
@@ -101,57 +121,21 @@ impl Path {
         !self.strides.iter().filter(|&&stride| stride != 0).is_sorted_by(|a, b| a.abs() >= b.abs())
     }
 
+    fn layout(&self) -> Layout {
+        Layout { shape: self.shape.clone(), strides: self.strides.clone(), offset: 0 }
+    }
+
     fn push(&mut self, step: Step) {
-        match &step {
-            Step::Map(map, shape) => {
-                let layout = Layout { shape: self.shape.clone(), strides: self.strides.clone(), offset: 0 };
-                (self.strides, self.shape) = (layout.viewed(shape, map).strides, shape.clone());
-            }
-            Step::Reshape(shape) => {
-                self.strides = self.strides_as(shape).unwrap_or_else(|| Layout::row_major(shape).strides);
-                self.shape = shape.clone();
-            }
-            &Step::Windows { axis, width } => {
-                self.shape[axis] = self.shape[axis] + 1 - width;
-                self.shape.push(width);
-                self.strides.push(self.strides[axis]);
-            }
-            Step::Pick { axes, .. } => {
-                self.strides =
-                    (0..self.shape.len()).filter(|it| !axes.contains(it)).map(|it| self.strides[it]).collect();
-                self.shape = other_extents(&self.shape, axes);
-            }
-        }
+        let layout = step.layout(&self.layout()).unwrap_or_else(|| match &step {
+            Step::Reshape(shape) => Layout::row_major(shape),
+            _ => unreachable!("only a reshape can need a copy"),
+        });
+        (self.shape, self.strides) = (layout.shape, layout.strides);
         match (self.steps.last_mut(), step) {
             (Some(Step::Map(inner, shape)), Step::Map(outer, new)) => (*inner, *shape) = (inner.after(&outer), new),
             (Some(last @ Step::Reshape(_)), step @ Step::Reshape(_)) => *last = step,
             (_, step) => self.steps.push(step),
         }
-    }
-
-    /// The strides that give the same elements another shape. NumPy copies where there are none.
-    fn strides_as(&self, shape: &[usize]) -> Option<Strides> {
-        let mut strides = Strides::from_elem(0, shape.len());
-        if shape.contains(&0) {
-            return Some(strides);
-        }
-        let mut old_axes = self.shape.iter().zip(&self.strides).rev().filter(|&(&extent, _)| extent != 1);
-        // A run of `left` evenly spaced elements, `stride` apart, that no new axis has taken yet.
-        let (mut left, mut stride) = (1_usize, 0);
-        for (axis, &extent) in shape.iter().enumerate().rev().filter(|&(_, &extent)| extent != 1) {
-            while !left.is_multiple_of(extent) {
-                let (&old_extent, &old_stride) = old_axes.next()?;
-                if left == 1 {
-                    stride = old_stride;
-                } else if old_stride != stride.wrapping_mul(left as isize) {
-                    return None;
-                }
-                left *= old_extent;
-            }
-            strides[axis] = stride;
-            (left, stride) = (left / extent, stride.wrapping_mul(extent as isize));
-        }
-        Some(strides)
     }
 }
 
@@ -194,7 +178,7 @@ impl Tracer {
             return self.alias(array, Step::Map(map, shape.into()));
         }
         let may_be_permuted = self.cells.borrow().all[array.cell.index()].may_be_permuted;
-        if !may_be_permuted && path.strides_as(shape).is_some() {
+        if !may_be_permuted && path.layout().reshaped(shape).is_some() {
             return self.alias(array, Step::Reshape(shape.into()));
         }
         Ok(self.reshaped_copy(array, self.read(array)?.reshape(shape)))
@@ -204,7 +188,9 @@ impl Tracer {
     pub(crate) fn ravel(&self, array: &Array) -> Result<Array> {
         let path = self.path_of(array);
         let shape = [crate::count(&path.shape)];
-        if path.part.is_none() && path.strides_as(&shape).is_some_and(|strides| shape[0] <= 1 || strides[0] == 1) {
+        if path.part.is_none()
+            && path.layout().reshaped(&shape).is_some_and(|flat| shape[0] <= 1 || flat.strides[0] == 1)
+        {
             return self.reshape(array, &shape);
         }
         Ok(self.reshaped_copy(array, self.read(array)?.reshape(&shape)))

@@ -43,6 +43,7 @@ mod promotion;
 mod real;
 mod rearrange;
 mod repeat;
+mod segments;
 mod selection;
 mod tensor;
 mod ufunc;
@@ -62,6 +63,7 @@ pub use self::interface::{Trace, Traced};
 pub use self::library::{check_attribute, check_call, check_method, dtype_named};
 pub use self::object::{Object, Range, Sequence};
 use self::pins::Pins;
+pub use self::segments::{Alias, TaintState};
 pub use self::selection::Selection;
 #[cfg(doc)]
 use crate::typed::TypedProgram;

@@ -6,6 +6,7 @@
 //! RUSTFLAGS="-C target-cpu=native" cargo bench -p surestep-runtime --bench peers -- gray-scott statistics
 //! ```
 
+mod embedding;
 mod interfaces;
 mod solvers;
 mod sparse;
@@ -28,6 +29,8 @@ const ROWS: &[(&str, fn())] = &[
     ("traffic", traffic::run),
     ("fixed-cost", time_fixed_cost),
     ("interfaces", interfaces::run),
+    ("shared", embedding::shared),
+    ("deferred", embedding::deferred),
     ("gray-scott", solvers::gray_scott),
     ("compile-sweeps", solvers::compile_sweeps),
     ("jacobi", solvers::jacobi),

@@ -122,14 +122,19 @@ impl<'a> Inquiry<'a> {
         Self { runtime, pool, binding, inputs, program, rounds: Default::default(), budget, kept: Kept::default() }
     }
 
-    pub(crate) fn explain(mut self) -> StepError {
+    pub(crate) fn explain(self) -> StepError {
+        self.explain_with_source().0
+    }
+
+    /// For a refusal, it also gives the value in which the taint began.
+    pub(crate) fn explain_with_source(mut self) -> (StepError, Option<ValueId>) {
         match self.check_indices_and_requirements().and_then(|()| self.refusal()) {
-            Ok(refusal) => StepError::Refused(Box::new(refusal)),
-            Err(error) => error,
+            Ok((refusal, source)) => (StepError::Refused(Box::new(refusal)), Some(source)),
+            Err(error) => (error, None),
         }
     }
 
-    fn refusal(&mut self) -> Result<Refusal, StepError> {
+    fn refusal(&mut self) -> Result<(Refusal, ValueId), StepError> {
         if self.binding.nonfinite == Nonfinite::Allow {
             return Err(StepError::Irreproducible);
         }
@@ -152,7 +157,7 @@ impl<'a> Inquiry<'a> {
         let Judged { name, value: root } = judged.swap_remove(position);
         let index = unravel(element, &self.program[root].shape);
         let cause = self.trace(root, index.clone())?;
-        Ok(Refusal {
+        let refusal = Refusal {
             element,
             index: index.to_vec(),
             name: name.to_string(),
@@ -162,7 +167,8 @@ impl<'a> Inquiry<'a> {
             value: cause.value.to_f64(),
             place: self.program.label_of(cause.source).place.clone(),
             allowed_by: if nonfinite.is_some() { Nonfinite::Allow } else { Nonfinite::Outputs },
-        })
+        };
+        Ok((refusal, cause.source))
     }
 
     fn lowest_offender(&mut self, judged: &[Judged], policy: Nonfinite) -> Result<Option<Offender>, StepError> {

@@ -151,10 +151,15 @@ impl<T: Release> AnyKeeper for Keeper<T> {
 }
 
 /// As many keepers as have been in use at one time.
-#[derive(Debug)]
 pub(crate) struct Keepers<T>([OnceLock<Arc<Keeper<T>>>; GROUP], OnceLock<Box<Self>>);
 
 const GROUP: usize = 8;
+
+impl<T> Debug for Keepers<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Keepers").finish_non_exhaustive()
+    }
+}
 
 impl<T> Default for Keepers<T> {
     fn default() -> Self {

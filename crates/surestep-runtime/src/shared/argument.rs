@@ -7,6 +7,7 @@ use std::slice;
 
 use surestep_ir::{Complex32, Complex64, Element, Layout, Storage, count};
 
+use crate::deferred::recorder::Number;
 use crate::{Array, StepError, Value, View};
 
 /// One argument of a [`SharedStep`](super::SharedStep): a number, an array to read, or a place for an output.
@@ -116,6 +117,18 @@ impl<'a> Argument<'a> {
         is_writable: bool,
     ) -> Self {
         Self::lent(first, storage, is_writable, Axes::Strided(shape, strides))
+    }
+
+    /// A plain number.
+    #[inline]
+    pub(crate) fn as_number(&self) -> Option<Number> {
+        if let Kind::Number(storage, bits) = self.0 { Some(Number { bits, storage, is_weak: true }) } else { None }
+    }
+
+    /// The first of the caller's elements, their type, where they lie around it, and whether they are writable.
+    pub(crate) fn as_lent(&self) -> Option<(*mut u8, Storage, Layout, bool)> {
+        let Kind::Lent(lent) = &self.0 else { return None };
+        Some((lent.first, lent.storage, lent.layout(), lent.is_writable))
     }
 
     /// `layout` is that of an array in the slice that begins at `start`.

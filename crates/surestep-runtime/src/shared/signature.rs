@@ -8,6 +8,7 @@ use surestep_ir::{Layout, Part, Scalar, Shape, Slice, Storage, Strides};
 
 use super::argument::{Argument, Kind};
 use crate::region::{Reach, Region};
+use crate::same;
 use crate::value::Form;
 
 #[derive(Debug)]
@@ -28,12 +29,6 @@ pub(super) struct LentSignature {
     /// In the region that `reach` gives.
     pub(super) layout: Layout,
     reach: Reach,
-}
-
-/// Slice equality without the call to `memcmp`, which costs more than comparing a few words.
-#[inline(always)]
-fn same<T: PartialEq>(left: &[T], right: &[T]) -> bool {
-    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
 }
 
 impl Signature {

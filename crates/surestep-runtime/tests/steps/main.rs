@@ -1,6 +1,8 @@
 //! Whole steps, through the public interface.
 
 mod assignments;
+mod deferred;
+mod deferred_random;
 #[path = "../support/device.rs"]
 mod device;
 mod faults;
