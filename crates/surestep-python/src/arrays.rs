@@ -9,9 +9,9 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyCapsule, PyType};
-use surestep::ir::{Element, ElementVisitor, Shape, Storage, Strides};
-use surestep::runtime::{Argument, Array};
+use pyo3::types::PyType;
+use surestep::ir::{Shape, Storage, Strides};
+use surestep::runtime::Argument;
 
 use crate::dtypes::{dtype_of, storage_in_any_byte_order, storage_of};
 
@@ -75,7 +75,7 @@ impl<'py> Lent<'py> {
     pub(crate) fn empty(py: Python<'py>, storage: Storage, shape: &[usize], order: Order) -> PyResult<Self> {
         let flags = if order == Order::ColumnMajor { NPY_ARRAY_F_CONTIGUOUS } else { 0 };
         // SAFETY: given no memory, NumPy allocates it.
-        let array = unsafe { new_array(py, storage, shape, ptr::null_mut(), flags)? };
+        let array = unsafe { new_array(py, storage, shape, ptr::null(), ptr::null_mut(), flags)? };
         Ok(Self::new(&array).expect("a new array is aligned"))
     }
 
@@ -161,37 +161,36 @@ pub(crate) fn plain_array<'a, 'py>(object: &'a Bound<'py, PyAny>) -> PyResult<Op
     Err(PyTypeError::new_err(format!("a {class} has rules of its own; pass np.asarray of it to compute on its data")))
 }
 
-/// A NumPy array that takes over the memory of a row-major one of the runtime's.
-#[expect(dead_code, reason = "for jit")]
-pub(crate) fn into_numpy(py: Python<'_>, mut array: Array) -> PyResult<Bound<'_, PyUntypedArray>> {
-    struct First<'a>(&'a mut Array);
-    impl ElementVisitor for First<'_> {
-        type Output = *mut u8;
-
-        fn visit<T: Element>(self) -> *mut u8 {
-            self.0.elements_mut::<T>().expect("results are row-major").as_mut_ptr().cast()
-        }
-    }
-    let (storage, shape) = (array.storage(), Shape::from(array.shape()));
-    let first = storage.visit(First(&mut array));
-    let owner = PyCapsule::new_with_value(py, array, c"surestep.Array")?;
-    // SAFETY: the elements lie on the heap, and the capsule keeps them for as long as the NumPy array has it as its
-    // base. NumPy takes over the reference, even if it fails.
+/// A NumPy array on memory that `base` keeps alive. Its strides are in bytes.
+///
+/// # Safety
+/// The elements are valid for as long as `base` lives.
+pub(crate) unsafe fn array_on<'py>(
+    base: Bound<'py, PyAny>,
+    first: *mut u8,
+    storage: Storage,
+    shape: &[usize],
+    strides: &[isize],
+    is_writable: bool,
+) -> PyResult<Bound<'py, PyUntypedArray>> {
+    let (py, flags) = (base.py(), if is_writable { NPY_ARRAY_WRITEABLE } else { 0 });
+    // SAFETY: passed on from the caller. NumPy takes over the reference to the base, even if it fails.
     unsafe {
-        let adopted = new_array(py, storage, &shape, first, NPY_ARRAY_WRITEABLE)?;
-        match PY_ARRAY_API.PyArray_SetBaseObject(py, adopted.as_array_ptr(), owner.into_ptr()) {
-            0 => Ok(adopted),
+        let array = new_array(py, storage, shape, strides.as_ptr(), first, flags)?;
+        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), base.into_ptr()) {
+            0 => Ok(array),
             _ => Err(PyErr::fetch(py)),
         }
     }
 }
 
 /// # Safety
-/// `first` is null, or has the elements in row-major order for as long as the array lives.
+/// `strides` and `first` are null, or give the elements for as long as the array lives.
 unsafe fn new_array<'py>(
     py: Python<'py>,
     storage: Storage,
     shape: &[usize],
+    strides: *const isize,
     first: *mut u8,
     flags: c_int,
 ) -> PyResult<Bound<'py, PyUntypedArray>> {
@@ -206,7 +205,7 @@ unsafe fn new_array<'py>(
             dtype,
             rank,
             extents,
-            ptr::null_mut(),
+            strides.cast_mut(),
             first.cast(),
             flags,
             none,

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{IntoPyObjectExt, create_exception, import_exception};
 use surestep::ir::trace::Fault;
-use surestep::ir::{AdmissionError, Function, ProgramError, ProgramErrorKind, Scalar, ShapeErrorKind, Storage};
+use surestep::ir::{AdmissionError, Function, Place, ProgramError, ProgramErrorKind, Scalar, ShapeErrorKind, Storage};
 use surestep::pointwise::{Origin, Refusal};
 use surestep::runtime::StepError;
 
@@ -114,7 +114,11 @@ fn unmet_requirement(fault: &str, message: String) -> PyErr {
 fn refused(py: Python<'_>, refusal: &Refusal) -> PyResult<PyErr> {
     let (operation, operands) = cause(&refusal.origin);
     let operands = operands.into_iter().map(|operand| number(py, operand)).collect::<PyResult<Vec<_>>>()?;
-    let (file, line) = Frame::current(py).map(|frame| frame.file_and_line()).transpose()?.unzip();
+    let (file, line) = match &refusal.place {
+        Place::File { path, line } => Some((path.into_bound_py_any(py)?, line.into_bound_py_any(py)?)),
+        _ => Frame::current(py).map(|frame| frame.file_and_line()).transpose()?,
+    }
+    .unzip();
     let error = Refused::new_err(refusal.to_string());
     let exception = error.value(py);
     exception.setattr("element", PyTuple::new(py, &refusal.origin_index)?)?;

@@ -7,7 +7,7 @@ use pyo3::{ffi, intern};
 /// The flag of a function's code, as opposed to that of a module or a class.
 const CO_OPTIMIZED: u32 = 1;
 
-pub(crate) struct Frame<'py>(Bound<'py, PyAny>);
+pub(crate) struct Frame<'py>(pub(crate) Bound<'py, PyAny>);
 
 impl<'py> Frame<'py> {
     /// There is none if C code has called, as at the start of a thread.
@@ -24,6 +24,13 @@ impl<'py> Frame<'py> {
         self.0.getattr(intern!(self.0.py(), "f_globals"))
     }
 
+    /// Whether it runs a function, and not the body of a module or a class.
+    pub(crate) fn is_function(&self) -> PyResult<bool> {
+        let py = self.0.py();
+        Ok(self.0.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_flags"))?.extract::<u32>()? & CO_OPTIMIZED
+            != 0)
+    }
+
     /// Lends the mapping of its local variables.
     pub(crate) fn with_locals<R>(&self, read: impl FnOnce(&Bound<'py, PyAny>) -> R) -> PyResult<R> {
         let py = self.0.py();
@@ -34,7 +41,7 @@ impl<'py> Frame<'py> {
         if let Ok(snapshot) = locals.cast_exact::<PyDict>()
             // SAFETY: the object is alive.
             && unsafe { ffi::Py_REFCNT(snapshot.as_ptr()) } == 2
-            && self.0.getattr(intern!(py, "f_code"))?.getattr(intern!(py, "co_flags"))?.extract::<u32>()? & CO_OPTIMIZED != 0
+            && self.is_function()?
         {
             snapshot.clear();
         }

@@ -5,6 +5,7 @@ mod dtypes;
 mod error;
 mod evaluate;
 mod frame;
+mod jit;
 mod runtime;
 
 use pyo3::prelude::*;
@@ -18,6 +19,8 @@ mod _native {
     use crate::error::Refused;
     #[pymodule_export]
     use crate::evaluate::{NumExpr, evaluate, re_evaluate, validate};
+    #[pymodule_export]
+    use crate::jit::{FallbackWarning, Jit};
     #[pymodule_export]
     use crate::runtime::{compiled_kernels, get_num_threads, instruction_sets, set_num_threads};
 

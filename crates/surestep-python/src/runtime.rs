@@ -22,6 +22,8 @@ struct Process {
     /// The others are clones of it, so they share its compiled kernels and its memory limit.
     on_all_cpus: Runtime,
     by_threads: BTreeMap<NonZeroUsize, Runtime>,
+    /// For each policy and number of threads. Each keeps the plans of its transactions.
+    by_settings: Vec<(Nonfinite, Option<NonZeroUsize>, Runtime)>,
     chosen_threads: Option<NonZeroUsize>,
 }
 
@@ -33,6 +35,7 @@ impl Process {
             none => none.insert(Self {
                 on_all_cpus: Runtime::new().with_isa(chosen_isa()?),
                 by_threads: BTreeMap::new(),
+                by_settings: vec![],
                 chosen_threads: None,
             }),
         };
@@ -56,7 +59,26 @@ impl Process {
 
 /// A runtime with this many threads, or else with those of [`set_num_threads`]. Equal counts share one pool.
 pub(crate) fn runtime(py: Python<'_>, nonfinite: Nonfinite, threads: Option<NonZeroUsize>) -> PyResult<Runtime> {
-    Process::with(py, |process| process.runtime(threads).clone().with_rules(nonfinite))
+    with_runtime(py, nonfinite, threads, Runtime::clone)
+}
+
+/// Lends that runtime to `work`, which must be brief and run no Python.
+pub(crate) fn with_runtime<R>(
+    py: Python<'_>,
+    nonfinite: Nonfinite,
+    threads: Option<NonZeroUsize>,
+    work: impl FnOnce(&Runtime) -> R,
+) -> PyResult<R> {
+    Process::with(py, |process| {
+        let threads = threads.or(process.chosen_threads);
+        let known = process.by_settings.iter().position(|own| (own.0, own.1) == (nonfinite, threads));
+        let position = known.unwrap_or_else(|| {
+            let runtime = process.runtime(threads).clone().with_rules(nonfinite);
+            process.by_settings.push((nonfinite, threads, runtime));
+            process.by_settings.len() - 1
+        });
+        work(&process.by_settings[position].2)
+    })
 }
 
 /// The instruction set that the environment names, or else the fastest.

@@ -1,6 +1,8 @@
 """Speeds up unchanged NumPy code. A call that goes NaN leaves your arrays as they were."""
 
+from surestep._jit import Jitted, jit
 from surestep._native import (
+    FallbackWarning,
     NumExpr,
     Refused,
     __version__,
@@ -12,11 +14,14 @@ from surestep._native import (
 )
 
 __all__ = [
+    "FallbackWarning",
+    "Jitted",
     "NumExpr",
     "Refused",
     "__version__",
     "evaluate",
     "get_num_threads",
+    "jit",
     "re_evaluate",
     "set_num_threads",
     "validate",

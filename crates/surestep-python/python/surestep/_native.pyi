@@ -1,9 +1,12 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias, final
 
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
 
 __all__ = [
+    "FallbackWarning",
+    "Jit",
     "NumExpr",
     "Refused",
     "__version__",
@@ -21,6 +24,16 @@ _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 _Nonfinite: TypeAlias = Literal["refuse", "outputs", "allow"]
 
 __version__: str
+
+class FallbackWarning(UserWarning): ...
+
+@disjoint_base
+class Jit:
+    def __new__(
+        cls, function: Callable[..., Any], nonfinite: _Nonfinite, replay: bool, strict: bool, threads: int | None
+    ) -> Self: ...
+    def __call__(self, *positional: Any, **keywords: Any) -> Any: ...
+    def report(self, *positional: Any, **keywords: Any) -> str: ...
 
 class Refused(FloatingPointError):
     element: tuple[int, ...]

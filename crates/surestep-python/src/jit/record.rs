@@ -1,0 +1,229 @@
+//! Records a call, if Surestep has it for these arguments.
+//!
+//! If not, or if the arguments are wrong, nothing is recorded. The caller then leaves the call to NumPy, which does it
+//! or raises its own error.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyTuple};
+use surestep::ir::trace::{Fault, Literal};
+use surestep::ir::{AdmissionError, Op};
+use surestep::runtime::StepError;
+use surestep::runtime::deferred::recorder::{Function, Number, Operand, Purpose, Recorder, Returned};
+
+use super::array::Deferred;
+use super::call::{Call, SlotId, Slots};
+use super::numbers::{literal_to_python, to_python};
+use super::operands::{Added, Operands, Role};
+use super::site::Here;
+use super::views::{Form, Location};
+use crate::error::step_error;
+
+/// A call that has read this many single elements works on NumPy's scalars, which are slow to mix with deferred ones.
+const SCALAR_LOOP_READS: u32 = 4;
+/// There, a single value that comes from no more elements than this is computed at once.
+const MOST_EAGER_ELEMENTS: usize = 1 << 14;
+
+/// `None` if nothing was recorded.
+pub(super) type Recorded<'py> = PyResult<Option<Bound<'py, PyAny>>>;
+
+/// A result whose arrays have slots, and no Python objects yet.
+enum Placed {
+    Array(SlotId),
+    Scalar(SlotId),
+    Number(Number),
+    Literal(Literal),
+    None,
+    Items(Vec<Placed>, bool),
+}
+
+/// Whether an error is in the arguments of the call that gave it, so that the transaction goes on.
+fn is_in_arguments(error: &StepError) -> bool {
+    use StepError::*;
+    matches!(
+        error,
+        Admission(_) | Shapes { .. } | Axes { .. } | Subscript { .. } | Empty { .. } | Rank { .. } | Size(_)
+    )
+}
+
+fn needs_values(error: &StepError) -> bool {
+    matches!(error, StepError::Admission(AdmissionError::Call { fault, .. }) if **fault == Fault::NotKnown)
+}
+
+/// `add` adds the arguments. It may be called twice.
+#[inline]
+pub(super) fn record<'py>(
+    py: Python<'py>,
+    call: &Arc<Call>,
+    function: Function<&str>,
+    add: impl Fn(&mut Operands<'_, 'py>) -> Added,
+) -> Recorded<'py> {
+    let mut operands = Operands::new(call);
+    loop {
+        if !add(&mut operands)? {
+            return Ok(None);
+        }
+        let (mut target, is_scalar_loop) = (None, call.elements_read.get() >= SCALAR_LOOP_READS);
+        let outcome = call.with(py, |state| {
+            let returned = operands.lend(state, |recorder, arguments, imports| {
+                let returned = recorder.call(&Here(py), function, arguments)?;
+                if let Some(position) = operands.real_target {
+                    let handle = &imports.handles[position];
+                    target = Some((
+                        Form::of(handle, false),
+                        Location::from(recorder.expose(handle, Purpose::Publish, "out")?),
+                    ));
+                }
+                match returned {
+                    Returned::Scalar(handle) if is_scalar_loop && is_small(arguments) => eager(recorder, handle),
+                    other => Ok(Err(other)),
+                }
+            })?;
+            Ok(returned.map_or_else(|returned| place(&mut state.slots, returned), Placed::Number))
+        })?;
+        match outcome {
+            Ok(placed) => {
+                let result = wrap(py, call, placed)?;
+                return match target.zip(operands.real_target) {
+                    Some(((form, location), position)) => {
+                        store_in_real(&operands.real(position).array, &form, location).map(Some)
+                    }
+                    None => Ok(Some(result)),
+                };
+            }
+            Err(error) if needs_values(&error) && operands.has_scalars => {
+                operands = Operands::new(call);
+                operands.asks_scalars = true;
+            }
+            Err(error) if is_in_arguments(&error) => return Ok(None),
+            Err(error) => return Err(step_error(py, error)),
+        }
+    }
+}
+
+#[inline]
+fn is_small(arguments: &[Operand<'_>]) -> bool {
+    arguments
+        .iter()
+        .all(|argument| !matches!(argument, Operand::Array(array) if array.layout().len() > MOST_EAGER_ELEMENTS))
+}
+
+/// The value of a scalar, unless that may not pass the policy.
+#[inline]
+fn eager(
+    recorder: &mut Recorder,
+    handle: surestep::runtime::deferred::recorder::Handle,
+) -> Result<Result<Number, Returned>, StepError> {
+    let Some(number) = recorder.element(&handle, &[])? else { return Ok(Err(Returned::Scalar(handle))) };
+    recorder.release(handle);
+    Ok(Ok(number))
+}
+
+#[cold]
+fn store_in_real<'py>(target: &Bound<'py, PyAny>, form: &Form, location: Location) -> PyResult<Bound<'py, PyAny>> {
+    static COPYTO: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    // SAFETY: the location was exposed for this form, with its owner.
+    let elements = unsafe { form.at(target.py(), location, None) }?;
+    COPYTO.import(target.py(), "numpy", "copyto")?.call1((target, elements))?;
+    Ok(target.clone())
+}
+
+#[inline]
+fn place(slots: &mut Slots, returned: Returned) -> Placed {
+    match returned {
+        Returned::Array(handle) => Placed::Array(slots.add(handle, false)),
+        Returned::Scalar(handle) => Placed::Scalar(slots.add(handle, true)),
+        Returned::Literal(literal) => Placed::Literal(literal),
+        Returned::None => Placed::None,
+        Returned::Items { items, is_list } => {
+            Placed::Items(items.into_iter().map(|item| place(slots, item)).collect(), is_list)
+        }
+    }
+}
+
+#[inline]
+fn wrap<'py>(py: Python<'py>, call: &Arc<Call>, placed: Placed) -> PyResult<Bound<'py, PyAny>> {
+    match placed {
+        Placed::Array(slot) => Deferred::wrap(py, call, slot, false),
+        Placed::Scalar(slot) => Deferred::wrap(py, call, slot, true),
+        Placed::Number(number) => to_python(py, number),
+        Placed::Literal(literal) => literal_to_python(py, literal),
+        Placed::None => Ok(py.None().into_bound(py)),
+        Placed::Items(items, is_list) => {
+            let items = items.into_iter().map(|item| wrap(py, call, item)).collect::<PyResult<Vec<_>>>()?;
+            Ok(if is_list { PyList::new(py, items)?.into_any() } else { PyTuple::new(py, items)?.into_any() })
+        }
+    }
+}
+
+/// `target[...] = value`. It tells whether that was recorded.
+pub(super) fn assign<'py>(
+    py: Python<'py>,
+    call: &Arc<Call>,
+    target: SlotId,
+    indices: &[surestep::ir::Index],
+    value: &Bound<'py, PyAny>,
+) -> Added {
+    let mut operands = Operands::new(call);
+    operands.add_slot(target);
+    if !operands.add(value, Role::Value)? {
+        return Ok(false);
+    }
+    let outcome = call.with(py, |state| {
+        operands.lend(state, |recorder, arguments, _| {
+            let [Operand::Array(whole), value @ ..] = arguments else { unreachable!("the target comes first") };
+            let view = recorder.subscript(&Here(py), whole, indices)?;
+            let outcome = recorder.assign(&Here(py), &view, value);
+            recorder.release(view);
+            outcome
+        })
+    })?;
+    match outcome {
+        Ok(()) => Ok(true),
+        Err(error) if is_in_arguments(&error) => Ok(false),
+        Err(error) => Err(step_error(py, error)),
+    }
+}
+
+/// The role of the operand at a position of an elementwise operation.
+#[inline]
+pub(super) fn role_in(op: Option<Op>, position: usize) -> Role {
+    if op == Some(Op::Power) && position == 1 { Role::Exponent } else { Role::Value }
+}
+
+/// A function or method with any arguments. A method's object comes first among the `positional` ones.
+pub(super) fn record_named<'py>(
+    py: Python<'py>,
+    call: &Arc<Call>,
+    function: Function<&str>,
+    is_elementwise: bool,
+    positional: &[Bound<'py, PyAny>],
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> Recorded<'py> {
+    let (Function::Named(name) | Function::Method(name)) = function else { unreachable!("it has a name") };
+    let op = if matches!(name, "power" | "pow" | "float_power") { Some(Op::Power) } else { None };
+    let has_values = is_elementwise || matches!(name, "where" | "clip" | "fill");
+    let keeps_order = matches!(name, "reshape" | "ravel" | "flatten");
+    let add = |operands: &mut Operands<'_, 'py>, takes_selections| {
+        operands.takes_selections = takes_selections;
+        for (position, argument) in positional.iter().enumerate() {
+            let is_value = has_values || position == 1 && matches!(name, "full" | "full_like");
+            if !operands.add(argument, if is_value { role_in(op, position) } else { Role::Option })? {
+                return Ok(false);
+            }
+        }
+        keywords.map_or(Ok(true), |keywords| operands.add_keywords(keywords, keeps_order))
+    };
+    let has_selection = positional.first().and_then(Deferred::of).is_some_and(Deferred::may_be_selection);
+    if has_selection && let Some(result) = record(py, call, function, |operands| add(operands, true))? {
+        return Ok(Some(result));
+    }
+    let Some(result) = record(py, call, function, |operands| add(operands, false))? else { return Ok(None) };
+    // NumPy gives `out` itself, and not another view of it.
+    match keywords.map(|keywords| keywords.get_item("out")).transpose()?.flatten().filter(|out| !out.is_none()) {
+        Some(out) if out.is_exact_instance_of::<PyTuple>() => out.get_item(0).map(Some),
+        out => Ok(Some(out.unwrap_or(result))),
+    }
+}
