@@ -128,9 +128,10 @@ fn main_tiling<T: Target>(nest: &Nest, dataflow: &Dataflow, work: &Work, pace: P
     let mut vectors = iteration::vectors_worth_taking(work).min(most);
     // The core overlaps short chains from one iteration to the next by itself, and more vectors would only spill.
     if work.has_short_chains() {
-        // The divider takes as long as a chain of several steps.
+        // The divider takes as long as a chain of several steps. Shuffles need the registers more.
         let divides = work.tasks.iter().any(|task| matches!(task.primitive, Primitive::Divide | Primitive::Sqrt));
-        let fewest = if divides { 4 } else { 1 };
+        let shuffles = nest.streams.iter().any(|stream| !matches!(stream.step, Step::Fixed(0 | 1)));
+        let fewest = if divides && !shuffles { 4 } else { 1 };
         while vectors > fewest && vectors * (work.tasks.len() + nest.loads.len()) > SHORT_CHAIN_ITERATION {
             vectors /= 2;
         }
