@@ -36,7 +36,12 @@ fn it_catches_a_wrong_rounding() {
 
 #[test]
 fn it_catches_each_missing_barrier() {
-    for (text, barriers) in [(SOFTMAX, 4), ("y = x @ x.T", 1), ("y = x @ x[0]", 1)] {
+    for text in [SOFTMAX, "y = x @ x.T", "y = x @ x[0]"] {
+        let (sender, counts) = std::sync::mpsc::channel();
+        let count = move |ptx: &str| sender.send(ptx.matches("bar.sync").count()).map(|()| ptx.to_owned()).unwrap();
+        assert!(agrees(text, count).unwrap());
+        let barriers = counts.recv().unwrap();
+        assert!(barriers > 0, "`{text}` has no barrier");
         for missing in 0..barriers {
             let without = move |ptx: &str| {
                 let (start, found) = ptx.match_indices("bar.sync 0;").nth(missing).expect("it has that many");
