@@ -1,6 +1,6 @@
 """Test Surestep on an NVIDIA GPU, and time it beside a copy, torch.compile, JAX and CuPy. It needs no network.
 
-`cargo xtask gpu` puts this script in a folder with the programs that it runs. Timing needs torch, jax and cupy.
+`cargo xtask gpu` puts this script in a folder with the programs that it runs. It needs pytest, torch, jax and cupy.
 """
 
 import argparse
@@ -51,6 +51,7 @@ def run_tests(random_steps: int) -> bool:
     jobs: list[tuple[list[str], dict[str, str]]] = [(["golden-tests", "on_a_gpu"], {})]
     jobs += [(["device-tests", "--exact", name], {}) for name in names if not name.startswith("arrays::")]
     jobs += [(["device-tests", "arrays::"], {})]
+    jobs += [([sys.executable, "-m", "pytest", "-q", "--tb=short", str(HERE / "python/test_device.py")], {})]
     for first in range(0, random_steps, 100):
         for name, count in [("small_steps_on_a_gpu", 80), ("many_tiles_on_a_gpu", 20)]:
             jobs.append((["steps-tests", name], {"SURESTEP_FIRST_CASE": str(first), "PROPTEST_CASES": str(count)}))

@@ -35,6 +35,7 @@ pub(crate) fn run(shell: &Shell, Hardware { bundle, arguments }: Hardware) -> Re
         "-bench",
     )?;
     copy_programs(shell, cmd!(shell, "cargo build --package surestep-cli"), &folder, "")?;
+    copy_package(shell, &folder)?;
     for script in SCRIPTS {
         shell.copy_file(format!("xtask/python/{script}.py"), &folder)?;
     }
@@ -42,6 +43,19 @@ pub(crate) fn run(shell: &Shell, Hardware { bundle, arguments }: Hardware) -> Re
         cmd!(shell, "python3 {folder}/gpu.py {arguments...}").run()?;
     }
     Ok(())
+}
+
+/// The Python package and its tests of devices. It has a folder of its own, since the command has the same name.
+fn copy_package(shell: &Shell, folder: &Path) -> Result<()> {
+    cmd!(shell, "cargo build --package surestep-python").run()?;
+    let package = shell.create_dir(folder.join("python/surestep"))?;
+    for file in shell.read_dir("crates/surestep-python/python/surestep")? {
+        if file.extension().is_some_and(|extension| extension == "py") {
+            shell.copy_file(file, &package)?;
+        }
+    }
+    shell.copy_file("target/debug/libsurestep_python.so", package.join("_native.abi3.so"))?;
+    Ok(shell.copy_file("crates/surestep-python/tests/test_device.py", folder.join("python"))?)
 }
 
 /// Runs cargo, and copies each program that it builds, with a suffix to the name of its target.

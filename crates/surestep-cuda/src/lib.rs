@@ -48,6 +48,7 @@ mod error;
 mod executable;
 mod ptx;
 #[cfg(feature = "simulator")]
+#[allow(clippy::disallowed_methods, clippy::modulo_arithmetic, reason = "it uses only exact ones, as an oracle")]
 pub mod simulator;
 
 pub use device::{Device, Memory, Properties};

@@ -47,9 +47,11 @@ pub(crate) fn step_error(py: Python<'_>, error: StepError) -> PyErr {
         | StepError::ReadOnly { .. }
         | StepError::Size(_) => PyValueError::new_err(message),
         StepError::Storage { .. } | StepError::Arguments { .. } => PyTypeError::new_err(message),
-        StepError::OverLimit { .. } | StepError::MemoryHeld { .. } | StepError::Arena(_) | StepError::Allocation(_) => {
-            PyMemoryError::new_err(message)
-        }
+        StepError::OverLimit { .. }
+        | StepError::MemoryHeld { .. }
+        | StepError::Arena(_)
+        | StepError::Allocation(_)
+        | StepError::Device(surestep::cuda::Error::OutOfMemory { .. }) => PyMemoryError::new_err(message),
         _ => PyRuntimeError::new_err(message),
     }
 }

@@ -1,6 +1,7 @@
 //! `surestep._native`, the extension module behind the Python package. Its manual is `docs/python.md`.
 
 mod arrays;
+mod device;
 mod dtypes;
 mod error;
 mod evaluate;
@@ -15,6 +16,8 @@ use pyo3::prelude::*;
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::device::{DeviceArray, DeviceProgram, describe, to_device};
     #[pymodule_export]
     use crate::error::Refused;
     #[pymodule_export]

@@ -2,6 +2,7 @@
 
 from surestep._jit import Jitted, jit
 from surestep._native import (
+    DeviceArray,
     FallbackWarning,
     NumExpr,
     Refused,
@@ -10,10 +11,12 @@ from surestep._native import (
     get_num_threads,
     re_evaluate,
     set_num_threads,
+    to_device,
     validate,
 )
 
 __all__ = [
+    "DeviceArray",
     "FallbackWarning",
     "Jitted",
     "NumExpr",
@@ -24,5 +27,6 @@ __all__ = [
     "jit",
     "re_evaluate",
     "set_num_threads",
+    "to_device",
     "validate",
 ]

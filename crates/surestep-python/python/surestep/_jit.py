@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Self, TypeVar, overload
 
+from surestep._device import OnDevice
 from surestep._native import Jit
 
 P = ParamSpec("P")
@@ -85,6 +86,14 @@ def jit(
 def jit(
     *, nonfinite: Nonfinite = "refuse", replay: bool = False, strict: bool = False, threads: int | None = None
 ) -> Callable[[Callable[P, R]], Jitted[P, R]]: ...
+@overload
+def jit(
+    function: Callable[..., Any], *, device: str, nonfinite: Nonfinite = "refuse", replay: bool = False
+) -> OnDevice: ...
+@overload
+def jit(
+    *, device: str, nonfinite: Nonfinite = "refuse", replay: bool = False
+) -> Callable[[Callable[..., Any]], OnDevice]: ...
 def jit(
     function: Callable[P, R] | None = None,
     *,
@@ -92,7 +101,8 @@ def jit(
     replay: bool = False,
     strict: bool = False,
     threads: int | None = None,
-) -> Jitted[P, R] | Callable[[Callable[P, R]], Jitted[P, R]]:
+    device: str | None = None,
+) -> Jitted[P, R] | OnDevice | Callable[[Callable[P, R]], Jitted[P, R] | OnDevice]:
     """Runs an ordinary NumPy function as fused native code. A call that goes NaN or raises changes no argument.
 
     nonfinite: "refuse" raises `Refused` if a result comes from a NaN, an infinity or an integer overflow. "outputs"
@@ -100,11 +110,15 @@ def jit(
     replay: Your word that the function depends on its arguments alone, so that later calls can skip its Python.
     strict: Makes it an error, and not a warning, to call something that Surestep has to leave to NumPy.
     threads: The most threads that a call uses. By default that is `get_num_threads()`.
+    device: "cuda" or "cuda:N" runs each call as one step on that GPU, and returns `DeviceArray`s. Nothing is then left
+        to NumPy, and the function cannot look at the values of its arrays.
     """
 
-    def decorate(function: Callable[P, R]) -> Jitted[P, R]:
+    def decorate(function: Callable[P, R]) -> Jitted[P, R] | OnDevice:
         if not callable(function):
             raise TypeError(f"jit needs a function, not {type(function).__name__}")
+        if device is not None:
+            return OnDevice(function, device, nonfinite, replay)
         return Jitted(function, nonfinite, replay, strict, threads)
 
     return decorate if function is None else decorate(function)

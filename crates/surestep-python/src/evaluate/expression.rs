@@ -12,6 +12,7 @@ use surestep::runtime::SharedStep;
 
 use super::form::Form;
 use super::operand::Operand;
+use crate::device::{Choice, DeviceProgram};
 use crate::error::{program_error, step_error};
 use crate::runtime::{get_num_threads, runtime};
 
@@ -37,6 +38,7 @@ struct Learned {
     /// By the type and shape of each operand.
     forms: HashMap<SmallVec<[usize; 16]>, Form>,
     steps: Vec<(Settings, Arc<SharedStep>)>,
+    on_devices: Vec<((Choice, Nonfinite), Arc<DeviceProgram>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -120,6 +122,23 @@ impl Expression {
             forms.insert(key, form.clone());
         }
         Ok(form)
+    }
+
+    /// The program on a device, whose one output is the result.
+    pub(super) fn on_device(
+        &self,
+        py: Python<'_>,
+        choice: Choice,
+        nonfinite: Nonfinite,
+    ) -> PyResult<Arc<DeviceProgram>> {
+        if let Some((_, program)) = self.learned(py).on_devices.iter().find(|(key, _)| *key == (choice, nonfinite)) {
+            return Ok(program.clone());
+        }
+        let outputs = vec![self.program.last_assigned().to_owned()];
+        let program =
+            Arc::new(DeviceProgram::new(py, self.program.clone(), self.inputs.clone(), outputs, choice, nonfinite)?);
+        self.learned(py).on_devices.push(((choice, nonfinite), program.clone()));
+        Ok(program)
     }
 
     /// A step that takes the inputs, and then the result.

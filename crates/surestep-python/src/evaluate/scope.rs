@@ -18,11 +18,22 @@ pub(super) struct Scope<'a, 'py> {
 impl<'py> Scope<'_, 'py> {
     /// The parsed text, and the value of each of its inputs.
     pub(super) fn bind(self, text: &Bound<'py, PyString>) -> PyResult<(Bound<'py, Expression>, Operands<'py>)> {
+        let mut operands = Operands::new();
+        let expression = self.visit_inputs(text, &mut |value| Operand::new(&value).map(|new| operands.push(new)))?;
+        Ok((expression, operands))
+    }
+
+    /// Parses the text, and calls `visit` with the object of each of its inputs.
+    pub(super) fn visit_inputs(
+        self,
+        text: &Bound<'py, PyString>,
+        visit: &mut impl FnMut(Bound<'py, PyAny>) -> PyResult<()>,
+    ) -> PyResult<Bound<'py, Expression>> {
         let py = text.py();
         if self.local_dict.is_none()
             && let Some(frame) = Frame::current(py)
         {
-            return frame.with_locals(|locals| Scope { local_dict: Some(locals), ..self }.bind(text))?;
+            return frame.with_locals(|locals| Scope { local_dict: Some(locals), ..self }.visit_inputs(text, visit))?;
         }
         let mut expression = Expression::cached(text, &[])?;
         let mut hidden = vec![];
@@ -35,12 +46,10 @@ impl<'py> Scope<'_, 'py> {
         if !hidden.is_empty() {
             expression = Expression::cached(text, &hidden)?;
         }
-        let mut operands = Operands::new();
         for name in &expression.get().input_objects {
-            let value = self.find(name.bind(py))?.ok_or_else(|| PyKeyError::new_err(name.clone_ref(py)))?;
-            operands.push(Operand::new(&value)?);
+            visit(self.find(name.bind(py))?.ok_or_else(|| PyKeyError::new_err(name.clone_ref(py)))?)?;
         }
-        Ok((expression, operands))
+        Ok(expression)
     }
 
     fn find(&self, name: &Bound<'py, PyString>) -> PyResult<Option<Bound<'py, PyAny>>> {
