@@ -34,5 +34,6 @@ pub(crate) fn run(shell: &Shell) -> Result<()> {
     // memory of a schedule starts as zeros, so only addresses can be wrong. The check for undefined values is off,
     // since it takes the optimizer's early loads from an empty `Option` in the safe planner for faults.
     let chosen = ["random::small", "random::steps_of_many_tiles", "random::the_figure", "stored::", "scenarios::"];
-    Ok(steps().args(chosen).env("PROPTEST_CASES", "25").env("VALGRIND_OPTS", "--undef-value-errors=no").run()?)
+    let steps = steps().args(chosen).args(["--skip", "on_a_gpu"]);
+    Ok(steps.env("PROPTEST_CASES", "25").env("VALGRIND_OPTS", "--undef-value-errors=no").run()?)
 }

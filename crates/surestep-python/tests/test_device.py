@@ -44,7 +44,7 @@ def sweeps(x):
     y = np.zeros_like(x)
     for _ in range(3):
         y[1:-1, ::2] += 0.25 * abs(x[2:, ::2] - y[:-2, ::2]) ** 2.4
-    return y**1.5 + y**70
+    return y**1.5 + np.tanh(y) ** 70
 
 
 def mixed(x):
