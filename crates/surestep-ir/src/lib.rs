@@ -60,9 +60,9 @@ mod value;
 
 pub use admission_error::AdmissionError;
 pub use array::{
-    Axes, BLOCK, CHAINS, Coordinate, Fold, ForeignError, ForeignFunction, ForeignOperand, ForeignRef, Index, IndexMap,
-    Layout, MAX_RANK, PRODUCT_BLOCK, PRODUCT_RUN, Recipe, Reduction, Shape, ShapeError, ShapeErrorKind, Strides, View,
-    broadcast, count, inner_product, keepdims, ravel, unravel,
+    ArrayType, Axes, BLOCK, CHAINS, Coordinate, Fold, ForeignError, ForeignFunction, ForeignOperand, ForeignRef,
+    ForeignResult, Index, IndexMap, Layout, MAX_RANK, PRODUCT_BLOCK, PRODUCT_RUN, Recipe, Reduction, Shape, ShapeError,
+    ShapeErrorKind, Strides, View, broadcast, count, inner_product, keepdims, ravel, unravel,
 };
 pub use builder::{Boolean, Builder, Complex, Expression, IntoExpression, Lazy, Number, Operand};
 pub use elaborate::{Elaborated, Given, Interface, Outcome, Wanted};

@@ -45,9 +45,10 @@ fn check_passes(schedule: &Schedule, passes: &[Pass]) -> Outcome {
                 (0..kernel.forms.len()).try_for_each(|form| Checker { schedule, kernel, form }.check())?
             }
             Pass::Foreign(call) => {
-                for (buffer, shape) in &call.results {
+                for (buffer, result) in call.results.iter().zip(&call.call.results) {
                     let own = schedule.buffers[buffer.index()];
-                    let fits = matches!(own.home, Home::Arena(_)) && 8 * surestep_ir::count(shape) <= own.bytes;
+                    let bytes = surestep_ir::count(&result.shape).saturating_mul(result.storage.width());
+                    let fits = matches!(own.home, Home::Arena(_)) && bytes <= own.bytes;
                     require(fits, || format!("a foreign result does not fit {own:?}"))?;
                 }
             }

@@ -69,7 +69,7 @@ mod tile_products;
 mod window;
 
 pub use id::{BufferId, NestId};
-pub use request::{Budget, Input, Output, PlanError, Request};
-pub use schedule::{Buffer, ForeignCall, Home, Kernel, Loop, Memory, Pass, Schedule, Summary, TileAxis};
+pub use request::{Budget, Input, Output, PlanError, Request, kept_result_bytes};
+pub use schedule::{Buffer, CallOperand, ForeignCall, Home, Kernel, Loop, Memory, Pass, Schedule, Summary, TileAxis};
 pub use stage::{Call, Compute, Fill, Lookup, Product, Scalar, Stage, Transfer, Walk};
 pub use surestep_ir as ir;

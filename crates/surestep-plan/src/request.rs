@@ -92,6 +92,23 @@ const CALL_BYTES: u64 = 4096;
 /// Saving this many calls is not worth a second plan.
 const FEW_CALLS: u64 = 1000;
 
+/// The most that a schedule keeps of the results of foreign calls.
+const MOST_KEPT_BYTES: u64 = 64 << 20;
+
+/// The bytes of all results of a program's foreign calls outside loops, if it has such calls and those are at most
+/// 64 MiB. A schedule then [keeps](crate::ForeignCall::is_kept) them, where its budget allows.
+pub fn kept_result_bytes(program: &TypedProgram) -> Option<u64> {
+    let mut total = None;
+    for value in program.values() {
+        let typed::Kind::Call(call, _) = &value.kind else { continue };
+        for result in &call.results {
+            let bytes = (surestep_ir::count(&result.shape) as u64).saturating_mul(result.storage.width() as u64);
+            total = Some(bytes.saturating_add(total.unwrap_or(0)));
+        }
+    }
+    total.filter(|&bytes| bytes <= MOST_KEPT_BYTES)
+}
+
 impl Request<'_> {
     /// The fastest schedule that is within the budget, or else the smallest. [`Schedule::memory`] tells which.
     ///
@@ -106,9 +123,18 @@ impl Request<'_> {
     }
 
     fn plan_unchecked(&self, budget: Budget) -> Result<Schedule, PlanError> {
-        let fits = |schedule: &Schedule| schedule.memory().total_bytes() <= budget.bytes;
         self.check()?;
-        let mut graph = Graph::new(self, Target::CPU);
+        if self.checks && kept_result_bytes(self.program).is_some() {
+            let keeping = self.plan_graph(Graph::new(self, Target::CPU, true), budget)?;
+            if keeping.memory().total_bytes() <= budget.bytes {
+                return Ok(keeping);
+            }
+        }
+        self.plan_graph(Graph::new(self, Target::CPU, false), budget)
+    }
+
+    fn plan_graph(&self, mut graph: Graph, budget: Budget) -> Result<Schedule, PlanError> {
+        let fits = |schedule: &Schedule| schedule.memory().total_bytes() <= budget.bytes;
         let fused = self.first_that_fits(&graph, budget)?;
         if !fits(&fused) || !has_short_transfers(&fused) {
             return Ok(fused);

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use surestep_ir::typed::Label;
-use surestep_ir::{ForeignRef, Layout, Shape};
+use surestep_ir::typed::{self, Label};
+use surestep_ir::{Layout, Shape, Storage};
 use surestep_pointwise::nest::Nest;
 
 use crate::{BufferId, Stage, Transfer};
@@ -155,17 +155,30 @@ pub struct Loop<K = Kernel> {
     pub swaps: Vec<[BufferId; 2]>,
 }
 
-/// A call of a foreign function on whole arrays of float64.
+/// A call of a foreign function on whole arrays.
 #[derive(Debug)]
 pub struct ForeignCall {
-    /// The function.
-    pub function: ForeignRef,
+    /// The function, and the type and shape of each result.
+    pub call: Arc<typed::Call>,
     /// The call in the program.
     pub label: Label,
-    /// Each operand's buffer, unless it has no elements, and where they lie in that.
-    pub operands: Vec<(Option<BufferId>, Layout)>,
-    /// Each result's buffer, which is in the arena, and its shape.
-    pub results: Vec<(BufferId, Shape)>,
+    /// Where its operands are.
+    pub operands: Vec<CallOperand>,
+    /// Each result's buffer, which is in the arena.
+    pub results: Vec<BufferId>,
+    /// Nothing changes those buffers afterwards, so a refusal can be explained without calling the function again.
+    pub is_kept: bool,
+}
+
+/// Where an operand of a [`ForeignCall`] lies.
+#[derive(Debug)]
+pub struct CallOperand {
+    /// `None` if it has no elements.
+    pub buffer: Option<BufferId>,
+    /// The type to read that buffer as. One of complex numbers can be read as their parts, and the other way round.
+    pub storage: Storage,
+    /// Where its elements are, counted in that type.
+    pub layout: Layout,
 }
 
 /// Stages that take turns on each tile.

@@ -79,7 +79,7 @@ pub enum StepError {
         /// The call.
         place: Place,
     },
-    /// Shapes that a foreign function does not take.
+    /// Types or shapes that a foreign function does not take.
     #[error("`{function}` has no result for operands of shapes {shapes:?}{place}")]
     Operands {
         /// The function.

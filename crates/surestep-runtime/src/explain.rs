@@ -130,8 +130,8 @@ pub(crate) fn reports<K>(passes: &[Pass<K>], describe: fn(&K) -> (&[Summary], us
         match passes.next() {
             Some(Pass::Kernel(kernel)) => reports.push(kernel_report(describe(kernel), &rounds)),
             Some(Pass::Foreign(call)) => {
-                let shape = call.results.first().map_or_else(Vec::new, |(_, shape)| shape.to_vec());
-                let operations = vec![call.function.name().to_owned()];
+                let shape = call.call.results.first().map_or_else(Vec::new, |result| result.shape.to_vec());
+                let operations = vec![call.label.name.to_string()];
                 let stages = vec![StageReport { shape, operations, ended_by: "it is foreign" }];
                 reports.push(PassReport {
                     kind: PassKind::Foreign,

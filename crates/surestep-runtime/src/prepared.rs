@@ -4,7 +4,7 @@ use surestep_cpu::{Input, Pool, Resolution};
 use surestep_plan::{Budget, Memory, Request};
 
 use crate::binding::Binding;
-use crate::diagnose::Inquiry;
+use crate::diagnose::{Inquiry, Remembered};
 use crate::execute::{Destination, Executable, Halt, List, Workers};
 use crate::memory::{Buffers, Need, Release, admit};
 use crate::value::Elements;
@@ -126,9 +126,30 @@ impl Prepared {
         }
     }
 
-    /// Finds out why some element does not pass. Where memory is short, that takes the place of the step's `buffers`.
+    /// The results of foreign calls that a run which has just failed left in `buffers`.
+    pub(crate) fn remember(&mut self, runtime: &Runtime, buffers: &mut Buffers) -> Remembered {
+        if !self.executable.calls_foreign {
+            return Remembered::default();
+        }
+        let calls_made = std::mem::take(&mut self.workers.kept_calls);
+        Remembered::new(runtime, &self.binding, &self.executable.schedule, buffers.parts().0, calls_made)
+    }
+
+    /// Finds out why some element did not pass in its last run.
     #[cold]
     pub(crate) fn diagnose(&mut self, runtime: &Runtime, buffers: &mut Buffers, inputs: &[Elements<'_>]) -> StepError {
+        let remembered = self.remember(runtime, buffers);
+        self.diagnose_with(runtime, buffers, inputs, remembered)
+    }
+
+    /// Finds out why some element does not pass. Where memory is short, that takes the place of the step's `buffers`.
+    pub(crate) fn diagnose_with(
+        &mut self,
+        runtime: &Runtime,
+        buffers: &mut Buffers,
+        inputs: &[Elements<'_>],
+        remembered: Remembered,
+    ) -> StepError {
         let pool = match self.place(runtime) {
             Ok((pool, _)) => pool,
             Err(error) => return error,
@@ -137,8 +158,8 @@ impl Prepared {
         let mut free = runtime.memory.free().saturating_sub(input_bytes);
         if free < (work + arrays).saturating_add(ROOM_TO_DIAGNOSE) {
             buffers.release();
-            free = runtime.memory_limit().saturating_sub(input_bytes);
+            free = runtime.memory_limit().saturating_sub(input_bytes).saturating_sub(remembered.bytes());
         }
-        Inquiry::new(runtime, pool, &self.binding, inputs, free).explain()
+        Inquiry::new(runtime, pool, &self.binding, inputs, free).explain(remembered)
     }
 }

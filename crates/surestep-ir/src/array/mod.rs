@@ -12,7 +12,7 @@ mod view;
 
 pub use axes::{Axes, keepdims};
 pub(crate) use axes::{distinct_axes, from_front};
-pub use foreign::{ForeignError, ForeignFunction, ForeignOperand, ForeignRef};
+pub use foreign::{ArrayType, ForeignError, ForeignFunction, ForeignOperand, ForeignRef, ForeignResult};
 pub use index_map::{Coordinate, IndexMap};
 pub use layout::{Layout, Strides};
 pub use product::{PRODUCT_BLOCK, PRODUCT_RUN, inner_product};

@@ -49,6 +49,11 @@ macro_rules! methods {
 }
 
 impl<'b> Complex<'b> {
+    /// The same complex value, for what takes a number of any type, such as a foreign function. It converts nothing.
+    pub fn as_number(self) -> Number<'b> {
+        self.cast()
+    }
+
     methods! {
         conj Conj Complex, square Square Complex, reciprocal Reciprocal Complex, sqrt Sqrt Complex, exp Exp Complex,
         log Log Complex, real Real Number, imag Imag Number, abs Abs Number, angle Angle Number, isnan IsNan Boolean,

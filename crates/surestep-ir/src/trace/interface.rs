@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::real::Real;
 use super::tensor::Tensor;
 use super::{Object, Result, Tracer};
-use crate::array::check_limits;
 use crate::typed::{Kind, TypedProgram, Unread, ValueId};
-use crate::{AdmissionError, ForeignRef, Part, Profile, Scalar, Shape, ShapeErrorKind, Storage};
+use crate::{AdmissionError, Part, Profile, Scalar, Shape, Storage};
 
 /// The elements that an object holds, as values of the program.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,49 +76,6 @@ impl Tracer {
             is_exact.require(input, "has no exact binary64 value");
         }
         float
-    }
-
-    /// Calls a foreign function on the operands as float64, and gives each of its results.
-    ///
-    /// # Errors
-    /// For a complex operand, or shapes that the function declines.
-    pub fn foreign(&self, function: &ForeignRef, operands: &[Object]) -> Result<Vec<Object>> {
-        let named = |error| match error {
-            AdmissionError::Shape(mut error) => {
-                error.function = function.name().into();
-                AdmissionError::Shape(error)
-            }
-            AdmissionError::NotComplex { place, .. } => {
-                AdmissionError::NotComplex { operation: function.name().into(), place }
-            }
-            other => other,
-        };
-        self.labelled("call", || self.call_foreign(function, operands).map_err(named))
-    }
-
-    fn call_foreign(&self, function: &ForeignRef, objects: &[Object]) -> Result<Vec<Object>> {
-        self.graph.borrow_mut().label_as(function.name());
-        let mut operands = Vec::with_capacity(objects.len());
-        for object in objects {
-            let operand = self.operand(object)?;
-            if operand.storage().is_complex() {
-                return Err(self.not_complex());
-            }
-            operands.push(self.typed(operand, Storage::F64)?.re);
-        }
-        let shapes: Vec<_> = operands.iter().map(|operand| operand.shape()).collect();
-        let shapes: Vec<_> = shapes.iter().map(|shape| &shape[..]).collect();
-        let declared = surestep_float::isolate_callback(|| function.shapes(&shapes));
-        let declared = declared.filter(|results| results.len() == function.results);
-        let results = declared.ok_or_else(|| self.shape_error(ShapeErrorKind::Foreign, &shapes))?;
-        for shape in &results {
-            check_limits(shape).map_err(|kind| self.shape_error(kind, &shapes))?;
-        }
-        let results: Box<[Shape]> = results.into_iter().map(Shape::from_vec).collect();
-        let kind = Kind::Call(function.clone(), operands.iter().map(|operand| operand.id).collect(), results.clone());
-        let call = self.add(kind, Storage::F64, Shape::new());
-        let result = |(position, shape)| self.array(self.add(Kind::Result(position, call.id), Storage::F64, shape));
-        Ok(results.into_iter().enumerate().map(result).collect())
     }
 
     /// The elements that an object holds now, in their own type or cast to `storage`. One that does not fit is tainted.

@@ -30,6 +30,7 @@ mod complex;
 mod constant;
 mod convert;
 mod fault;
+mod foreign;
 mod graph;
 mod index;
 mod interface;

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{TypedProgram, ValueId};
-use crate::{Fold, ForeignRef, IndexMap, Operation, Part, Reduction, Shape};
+use crate::{ArrayType, Fold, ForeignRef, IndexMap, Operation, Part, Reduction, Shape, Storage};
 
 /// How a [`Value`](super::Value) is made.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,12 +63,12 @@ pub enum Kind {
     /// gather would, and go into the base in row-major order. It ignores the taint of its indices, which the
     /// program lists as [unread](super::Unread::INDEX) instead.
     Scatter(Repeats, Shape, Box<[ValueId]>),
-    /// A call of a foreign function on float64, with the shape of each result. Only a [`Result`](Self::Result) can use
-    /// it, and its own type and shape mean nothing.
-    Call(ForeignRef, Box<[ValueId]>, Box<[Shape]>),
+    /// A call of a foreign function, on each part of each operand. Only a [`Result`](Self::Result) can use it, and its
+    /// own type and shape mean nothing.
+    Call(Arc<Call>, Box<[ValueId]>),
     /// A loop, on the values that its body's inputs start with. As for a call, its results are what it carries.
     Loop(Arc<Loop>, Box<[ValueId]>),
-    /// The result at this position of a call or a loop.
+    /// The result at this position of a call or a loop. A complex one takes two positions.
     Result(usize, ValueId),
 }
 
@@ -79,6 +79,54 @@ pub enum Repeats {
     Replace,
     /// It is added to the element. An integer that overflows is tainted.
     Add,
+}
+
+/// One call of a foreign function.
+///
+/// All its results are tainted if any element of a searched operand is. An operand that is not searched but is the
+/// result of another call passes on the taint that that call's operands gave it. Like an input, a result is also tainted
+/// wherever it is not finite.
+#[derive(Debug)]
+pub struct Call {
+    /// The function.
+    pub function: ForeignRef,
+    /// What it takes.
+    pub operands: Box<[CallOperand]>,
+    /// What it gives.
+    pub results: Box<[ArrayType]>,
+}
+
+/// One operand of a [`Call`].
+#[derive(Clone, Copy, Debug)]
+pub struct CallOperand {
+    /// Its type, which tells whether it has one part or two.
+    pub storage: Storage,
+    /// Whether its elements are searched for taint. Those of an input array or of a call's result are not.
+    pub is_searched: bool,
+}
+
+impl Call {
+    /// Each operand, with its own among the `parts` of all.
+    pub fn operands_in<'a>(&'a self, mut parts: &'a [ValueId]) -> impl Iterator<Item = (CallOperand, &'a [ValueId])> {
+        self.operands.iter().map_while(move |&operand| {
+            Some((operand, parts.split_off(..1 + usize::from(operand.storage.is_complex()))?))
+        })
+    }
+}
+
+/// A call is equal only to itself.
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Call {}
+
+impl Hash for Call {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
 }
 
 /// A program that is repeated.
@@ -127,7 +175,7 @@ impl Kind {
             Self::Join(_, operands)
             | Self::Gather(_, operands)
             | Self::Scatter(_, _, operands)
-            | Self::Call(_, operands, _)
+            | Self::Call(_, operands)
             | Self::Loop(_, operands) => operands,
         }
     }
@@ -148,7 +196,7 @@ impl Kind {
             Self::Join(_, operands)
             | Self::Gather(_, operands)
             | Self::Scatter(_, _, operands)
-            | Self::Call(_, operands, _)
+            | Self::Call(_, operands)
             | Self::Loop(_, operands) => operands,
         }
     }

@@ -8,7 +8,7 @@ mod kind;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use self::kind::{Kind, Loop, Repeats};
+pub use self::kind::{Call, CallOperand, Kind, Loop, Repeats};
 use crate::{Place, Shape, Storage};
 
 /// A value's position in its [`TypedProgram`].
@@ -81,7 +81,7 @@ pub struct Unread {
 }
 
 impl Unread {
-    /// The name of the indices of a [`Kind::Scatter`]. No program can assign it.
+    /// The name of the indices of a [`Kind::Scatter`].
     pub const INDEX: &str = "the index of a store";
 }
 
@@ -129,6 +129,23 @@ impl TypedProgram {
     /// The [`values`](Self::values) with their ids.
     pub fn numbered_values(&self) -> impl DoubleEndedIterator<Item = (ValueId, &Value)> + ExactSizeIterator {
         self.values.iter().enumerate().map(|(index, value)| (ValueId(index as u32), value))
+    }
+
+    /// The value of which this one is a view or a reshape, or else this one.
+    pub fn viewed_value(&self, mut value: ValueId) -> ValueId {
+        while let Kind::View(_, operand) | Kind::Reshape(operand) | Kind::Windows(_, operand) = self[value].kind {
+            value = operand;
+        }
+        value
+    }
+
+    /// Replaces each call that is outside loops. The new one must have the same operands and results.
+    pub fn replace_calls(&mut self, mut replace: impl FnMut(&Arc<Call>) -> Call) {
+        for value in &mut self.values {
+            if let Kind::Call(call, _) = &mut value.kind {
+                *call = Arc::new(replace(call));
+            }
+        }
     }
 
     /// The label of a value.

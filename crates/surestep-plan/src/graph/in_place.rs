@@ -13,6 +13,7 @@ impl Graph {
     pub(super) fn can_be_overwritten(&self, id: ValueId) -> bool {
         match self[id].kind {
             Kind::Input(position, _) => position < self.carried,
+            Kind::Result(maker) if matches!(self[maker].kind, Kind::Call { .. }) => !self.keeps_results,
             ref kind => kind.ends_a_pass(),
         }
     }

@@ -1,8 +1,10 @@
 //! The kinds of value in a graph.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
-use surestep_ir::typed::Repeats;
-use surestep_ir::{Fold, ForeignRef, IndexMap, Layout, Operation, Part, Shape, Strides};
+use surestep_ir::typed::{Call, Repeats};
+use surestep_ir::{Fold, IndexMap, Layout, Operation, Part, Shape, Storage, Strides};
 
 use crate::bounds::Bounds;
 use crate::id::ValueId;
@@ -34,6 +36,17 @@ impl Strided {
     pub(crate) fn layout(&self, shape: &[usize]) -> Layout {
         Layout { shape: shape.into(), strides: self.strides.clone(), offset: self.offset }
     }
+}
+
+/// An operand of a [`Kind::Call`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Passed {
+    /// It may be complex, and need not be that of the memory that it lies in.
+    pub(crate) storage: Storage,
+    /// That in the program.
+    pub(crate) shape: Shape,
+    /// Counted in elements of `storage`. `None` if it has none.
+    pub(crate) elements: Option<Strided>,
 }
 
 /// One part of a [`Kind::Join`].
@@ -108,13 +121,10 @@ pub(crate) enum Kind {
         space: Shape,
         pieces: Vec<(IndexMap, Operand)>,
     },
-    /// A foreign call. The values that follow it are its results.
+    /// A foreign call. The values that follow it are its results, with the parts of a complex one along a last axis.
     Call {
-        function: ForeignRef,
-        /// Each one's shape in the program, and its elements unless it has none.
-        operands: Vec<(Shape, Option<Strided>)>,
-        /// Their shapes in the program.
-        results: Vec<Shape>,
+        call: Arc<Call>,
+        operands: Vec<Passed>,
     },
     /// Runs one of the graph's [`bodies`](super::Graph::bodies) on these inputs. It takes over the memory of the first
     /// few, which the body's outputs replace in each round. The values that follow it are those in the end.
@@ -155,7 +165,9 @@ impl Kind {
         match self {
             Self::Gather(lookup) | Self::Scatter { lookup, .. } => [lookup.table.value].into_iter().collect(),
             Self::Write { base, .. } => base.iter().copied().collect(),
-            Self::Call { operands, .. } => operands.iter().filter_map(|(_, own)| Some(own.as_ref()?.value)).collect(),
+            Self::Call { operands, .. } => {
+                operands.iter().filter_map(|own| Some(own.elements.as_ref()?.value)).collect()
+            }
             Self::Loop { inputs, .. } => inputs.iter().copied().collect(),
             _ => SmallVec::new(),
         }

@@ -24,7 +24,7 @@ mod tensor;
 use surestep_ir::typed::Label;
 use surestep_ir::{Facts, Shape, Storage, count};
 
-pub(crate) use self::kind::{Check, Kind, Lookup, Operand, Piece, Strided};
+pub(crate) use self::kind::{Check, Kind, Lookup, Operand, Passed, Piece, Strided};
 use crate::Input;
 use crate::encoding::Encoding;
 use crate::id::ValueId;
@@ -44,6 +44,8 @@ pub(crate) struct Graph {
     pub(crate) labels: Vec<Label>,
     /// What its loops repeat.
     pub(crate) bodies: Vec<Graph>,
+    /// The results of its foreign calls stay as they are until the step ends.
+    pub(crate) keeps_results: bool,
     pub(crate) follows_taint: bool,
     pub(crate) target: Target,
 }

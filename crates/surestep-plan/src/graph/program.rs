@@ -31,12 +31,15 @@ pub(super) struct Translator<'a> {
     met: foldhash::HashSet<ValueId>,
     /// Of each call and loop.
     results: foldhash::HashMap<ValueId, Vec<Tensor>>,
+    /// For each call that can have a tainted operand, the truth value that tells.
+    pub(super) call_taints: foldhash::HashMap<ValueId, Tensor>,
 }
 
 impl Graph {
-    pub(crate) fn new(request: &Request<'_>, target: Target) -> Self {
+    pub(crate) fn new(request: &Request<'_>, target: Target, keeps_results: bool) -> Self {
         let (program, follows_taint) = (request.program, request.nonfinite == Nonfinite::Refuse);
         let mut builder = Builder::new(follows_taint, request.checks, target, program.values().len());
+        builder.graph.keeps_results = keeps_results;
         for input in request.inputs {
             let layout = input.layout.viewed(&squeezed(&input.layout.shape), &with_unit_axes(&input.layout.shape));
             builder.graph.inputs.push(Input { layout, ..*input });
@@ -91,8 +94,8 @@ impl<'a> Translator<'a> {
     ) -> Self {
         let checks = Checks { requirements: builder.checks, unread: builder.checks && builder.graph.follows_taint };
         let (tensors, must_be_exact) = (vec![None; program.values().len()], builder.must_be_exact);
-        let (sign_checks, (met, results)) = (needs::sign_checks(program, checks), Default::default());
-        let mut translator = Self { builder, program, checks, tensors, sign_checks, met, results };
+        let (sign_checks, (met, results, call_taints)) = (needs::sign_checks(program, checks), Default::default());
+        let mut translator = Self { builder, program, checks, tensors, sign_checks, met, results, call_taints };
         let mut label = None;
         for ((id, value), need) in program.numbered_values().zip(needs::all(program, wanted, checks)) {
             if need == Need::Nothing {
@@ -176,7 +179,7 @@ impl<'a> Translator<'a> {
             return Some(tensor);
         }
         let operands = match value.kind {
-            Apply(..) | Reshape(_) | Result(..) => Vec::new(),
+            Apply(..) | Reshape(_) | Call(..) | Result(..) => Vec::new(),
             _ => self.all(value.kind.operands()),
         };
         let builder = &mut *self.builder;
@@ -211,8 +214,9 @@ impl<'a> Translator<'a> {
                     Indices { array: shape, axes, indices: &operands[2..], counts_back: sign_check.is_none() };
                 builder.scatter(repeats, &operands[0], &operands[1], &indices)
             }
-            Call(ref function, _, ref shapes) => {
-                self.results.insert(id, builder.call(function, &operands, shapes));
+            Call(ref call, ref parts) => {
+                let results = self.call(id, call, parts);
+                self.results.insert(id, results);
                 return None;
             }
             Loop(ref repeated, _) => {

@@ -123,7 +123,7 @@ impl Request<'_> {
     fn first_that_fits_a_block(&self, gpu: &Gpu, preference: Preference) -> Result<Schedule, PlanError> {
         for largest_tile in LARGEST_TILES {
             let Unplaced { passes, arrays, scratch } = with_default_mode(|| {
-                let graph = Graph::new(self, Target::gpu(largest_tile));
+                let graph = Graph::new(self, Target::gpu(largest_tile), false);
                 let fusion = Fusion::new(&graph, preference);
                 Unplaced::new(&graph, &fusion, self.nonfinite, &mut |draft, context, first_array| {
                     draft::finish(draft, context, first_array, gpu)

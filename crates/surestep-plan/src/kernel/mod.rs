@@ -15,10 +15,10 @@ use self::context::Stored;
 pub(crate) use self::draft::Draft;
 use crate::arrays::{Arrays, Role};
 use crate::fuse::Fusion;
-use crate::graph::{Graph, Kind};
+use crate::graph::{Graph, Kind, Passed};
 use crate::id::ValueId;
 use crate::loops::Nests;
-use crate::{BufferId, ForeignCall, Loop, Pass, PlanError, Schedule, memory};
+use crate::{BufferId, CallOperand, ForeignCall, Loop, Pass, PlanError, Schedule, memory};
 
 /// Makes a kernel of a draft, given the position of the first array that it made.
 pub(crate) type Finish<'f, K> = dyn FnMut(Draft<'_>, &mut Context<'_>, usize) -> K + 'f;
@@ -48,6 +48,11 @@ impl<K> Unplaced<K> {
         let mut arrays = Arrays::default();
         let given = arrays.add_given(graph);
         let passes = scheduler.passes(graph, fusion, &mut arrays, given);
+        for pass in &passes {
+            if let Pass::Foreign(ForeignCall { results, is_kept: true, .. }) = pass {
+                results.iter().for_each(|&result| arrays.mark_used(result, scheduler.time - 1));
+            }
+        }
         Self { passes, arrays, scratch: scheduler.scratch }
     }
 }
@@ -109,24 +114,27 @@ impl<K> Scheduler<'_, K> {
 
     fn foreign_call(&self, context: &mut Context<'_>, id: ValueId) -> ForeignCall {
         let graph = context.graph;
-        let Kind::Call { function, operands: passed, results: shapes } = &graph[id].kind else {
-            unreachable!("a call is made for a call")
-        };
+        let Kind::Call { call, operands: passed } = &graph[id].kind else { unreachable!("a call is made for a call") };
         let mut operands = Vec::new();
-        for (shape, elements) in passed {
+        for Passed { storage, shape, elements } in passed {
             let buffer = elements.as_ref().map(|elements| context.stored(elements.value).buffers.data);
             let layout = elements.as_ref().map_or_else(|| Layout::row_major(shape), |elements| elements.layout(shape));
-            operands.push((buffer.map(|buffer| context.arrays.owner(buffer)), layout));
+            operands.push(CallOperand {
+                buffer: buffer.map(|own| context.arrays.owner(own)),
+                storage: *storage,
+                layout,
+            });
         }
         let mut results = Vec::new();
-        for (result, shape) in graph.results(id).zip(shapes) {
+        for result in graph.results(id) {
             context.allocate(result);
-            results.push((context.stored(result).buffers.data, shape.clone()));
+            results.push(context.stored(result).buffers.data);
         }
-        for buffer in operands.iter().filter_map(|operand| operand.0).chain(results.iter().map(|result| result.0)) {
+        for buffer in operands.iter().filter_map(|operand| operand.buffer).chain(results.iter().copied()) {
             context.arrays.mark_used(buffer, self.time);
         }
-        ForeignCall { function: function.clone(), label: graph.labels[graph[id].label].clone(), operands, results }
+        let label = graph.labels[graph[id].label].clone();
+        ForeignCall { call: call.clone(), label, operands, results, is_kept: graph.keeps_results }
     }
 
     fn repeat(&mut self, context: &mut Context<'_>, id: ValueId) -> Loop<K> {

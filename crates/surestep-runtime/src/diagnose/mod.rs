@@ -13,6 +13,7 @@ mod elements;
 mod indexed;
 mod loops;
 mod probe;
+mod remembered;
 mod trace;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use surestep_pointwise::Refusal;
 
 use self::draft::Draft;
 use self::elements::Kept;
+pub(crate) use self::remembered::Remembered;
 use crate::binding::Binding;
 use crate::value::Elements;
 use crate::{Runtime, StepError};
@@ -122,7 +124,8 @@ impl<'a> Inquiry<'a> {
         Self { runtime, pool, binding, inputs, program, rounds: Default::default(), budget, kept: Kept::default() }
     }
 
-    pub(crate) fn explain(self) -> StepError {
+    pub(crate) fn explain(mut self, remembered: Remembered) -> StepError {
+        let _lease = remembered.stand_in(&mut self.program.0);
         self.explain_with_source().0
     }
 

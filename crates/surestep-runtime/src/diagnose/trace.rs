@@ -30,6 +30,14 @@ pub(super) fn is_move(kind: &Kind) -> bool {
     matches!(kind, View(..) | Reshape(_) | Windows(..) | Materialize(_) | Join(..) | Update(..))
 }
 
+/// The parts of a call's operands. Those that are searched come first, since their taint surely reaches its results.
+fn suspects(kind: &Kind) -> Vec<ValueId> {
+    let Kind::Call(call, parts) = kind else { return vec![] };
+    let mut operands: Vec<_> = call.operands_in(parts).collect();
+    operands.sort_by_key(|(operand, _)| !operand.is_searched);
+    operands.into_iter().flat_map(|(_, parts)| parts).copied().collect()
+}
+
 /// The element that a [move](is_move) takes this one from.
 fn moved_from(program: &TypedProgram, value: ValueId, index: &Shape) -> Option<Cell> {
     let mut index = index.clone();
@@ -223,7 +231,7 @@ impl Inquiry<'_> {
                 self.behind_loop(maker, position, index, skips).map(Some)
             }
             Kind::Result(_, call) => {
-                for operand in self.program[call].kind.operands().to_vec() {
+                for operand in suspects(&self.program[call].kind) {
                     if let Some(index) = self.first_tainted_of_all(operand)? {
                         return Ok(Some((operand, index)));
                     }

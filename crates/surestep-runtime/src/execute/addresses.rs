@@ -20,6 +20,8 @@ pub(super) struct Addresses<'a> {
     destinations: &'a [Destination<'a>],
     /// The address of each that is in memory.
     outputs: List<Option<*mut u8>>,
+    /// How many calls have left results that are [kept](surestep_plan::ForeignCall::is_kept).
+    pub(super) kept_calls: usize,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -69,7 +71,17 @@ impl<'a> Addresses<'a> {
         }
         let (scratch, scratch_bytes) = (work.as_mut_ptr(), memory.scratch_bytes as usize);
         let arena = scratch.wrapping_add(memory.threads * scratch_bytes);
-        Self { buffers, scratch, scratch_bytes, arena, inputs, destinations, outputs, borrow: PhantomData }
+        Self {
+            buffers,
+            scratch,
+            scratch_bytes,
+            arena,
+            inputs,
+            destinations,
+            outputs,
+            kept_calls: 0,
+            borrow: PhantomData,
+        }
     }
 
     /// The scratch space of one of the schedule's threads.

@@ -82,6 +82,8 @@ pub(crate) struct Workers {
     buffers: Vec<surestep_plan::Buffer>,
     /// Each is locked only by the thread with its number.
     threads: Vec<Mutex<Worker>>,
+    /// How many foreign calls have left their results in the arena, in the last run that stopped early.
+    pub(crate) kept_calls: usize,
 }
 
 impl Executable {
@@ -130,7 +132,7 @@ impl Executable {
 
     pub(crate) fn workers(&self) -> Workers {
         let threads = (0..self.schedule.memory().threads).map(|thread| Mutex::new(Worker::new(thread, self))).collect();
-        Workers { buffers: self.schedule.buffers().to_vec(), threads }
+        Workers { buffers: self.schedule.buffers().to_vec(), threads, kept_calls: 0 }
     }
 
     /// `workers` are this executable's, and `work` has the bytes of the schedule's memory, from the start of a cache line.
@@ -139,17 +141,14 @@ impl Executable {
     pub(crate) fn run(
         &self,
         pool: &Pool,
-        Workers { buffers, threads }: &mut Workers,
+        Workers { buffers, threads, kept_calls }: &mut Workers,
         work: &mut [u8],
         inputs: &[Elements<'_>],
         outputs: &mut [Destination<'_>],
     ) -> Result<(), Halt> {
-        self.run_passes(
-            self.schedule.passes(),
-            &mut Addresses::new(self, buffers, work, inputs, outputs),
-            pool,
-            threads,
-        )
+        let mut addresses = Addresses::new(self, buffers, work, inputs, outputs);
+        let outcome = self.run_passes(self.schedule.passes(), &mut addresses, pool, threads);
+        outcome.inspect_err(|_| *kept_calls = addresses.kept_calls)
     }
 
     #[inline]

@@ -383,21 +383,21 @@ impl Plan {
         buffers: &mut Kept<'_>,
         state: &mut State<'_>,
     ) -> Result<(), StepError> {
-        let mut has_failed = false;
+        let mut failed = None;
         if let Some(patching) = &mut self.patching
             && patching.suits(state)
         {
             match patching.run(runtime, buffers, state) {
                 Ok(()) => return Ok(()),
                 Err(Failure::Other(error)) => return Err(error),
-                Err(Failure::Element) => has_failed = true,
+                Err(Failure::Element) => failed = Some(patching.prepared.remember(runtime, buffers)),
             }
         }
         let mut inputs = List::new();
         self.prepared.find_inputs(state, &mut inputs);
-        if has_failed {
+        if let Some(remembered) = failed {
             // Diagnosis needs no room for a copy of the array. It finds nothing if a later patch hides the one that failed.
-            match self.prepared.diagnose(runtime, buffers, &inputs) {
+            match self.prepared.diagnose_with(runtime, buffers, &inputs, remembered) {
                 StepError::Irreproducible => {}
                 error => return Err(error),
             }

@@ -156,7 +156,12 @@ fn a_fault_that_does_not_come_back_still_publishes_nothing() {
         },
     );
     let mut state = example();
-    let mut step = Runtime::new().step(&state, |step| step.assign("y", fickle.call([step.read("x")]))).unwrap();
+    // In a loop, its results are not kept.
+    let step = Runtime::new().step(&state, |step| {
+        step.assign("y", step.read("x"));
+        step.repeat(100, || step.assign("y", fickle.call([step.read("y")])));
+    });
+    let mut step = step.unwrap();
     assert!(matches!(step.run(&mut state), Err(StepError::Irreproducible)));
     assert!(state.get("y").is_none());
 }

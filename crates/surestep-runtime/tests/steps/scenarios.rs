@@ -70,7 +70,7 @@ fn nine_streams_through_one_store() {
         step.assign("q", w.call([step.read("b")]));
         step.assign("y", p.log());
     });
-    assert_eq!(across.0, "w>1, exp w log>2");
+    assert_eq!(across.0, "w>1, exp log>2");
 }
 
 #[test]
