@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::Npz;
+use super::npz::Npz;
 use crate::publish::Draft;
 
 const PIECE: usize = 1 << 17;

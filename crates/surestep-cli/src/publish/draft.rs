@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 
 use super::error::{Cause, Error, Writing};
+use super::replaceable::check_replaceable;
 use super::sidecar::{self, Sidecar};
-use super::{access, check_replaceable, signals};
+use super::{access, paths, signals};
 
 pub(crate) struct Draft {
     file: File,
@@ -24,7 +25,7 @@ struct Name(PathBuf);
 
 impl Drop for Name {
     fn drop(&mut self) {
-        sidecar::remove_draft(&self.0);
+        paths::remove_draft(&self.0);
     }
 }
 

@@ -39,3 +39,9 @@ pub(super) fn resolve(path: &Path) -> Result<Resolved, Cause> {
 pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
+
+/// Removes a named draft, and its sidecar if nothing else is there. What is left, the next command removes.
+pub(super) fn remove_draft(path: &Path) {
+    _ = fs::remove_file(path);
+    _ = fs::remove_dir(folder_of(path));
+}

@@ -12,8 +12,8 @@ use std::time::Duration;
 use same_file::Handle;
 
 use super::error::{Cause, Error, Writing};
-use super::paths::folder_of;
-use super::{signals, sync};
+use super::paths::{folder_of, remove_draft};
+use super::signals;
 
 const SUFFIX: &str = ".ss-txn";
 /// The usual limit of 255, less what the sidecar's name adds.
@@ -134,12 +134,12 @@ impl Sidecar {
 
     /// Syncs the names in the sidecar.
     pub(super) fn sync(&self) -> io::Result<()> {
-        sync::folder(&self.folder)
+        sync_folder(&self.folder)
     }
 
     /// Syncs the name of the file, and that of the sidecar itself.
     pub(super) fn sync_parent(&self) -> io::Result<()> {
-        sync::folder(folder_of(&self.file))
+        sync_folder(folder_of(&self.file))
     }
 
     /// Creates a file that outlives this lock. A lock of its own tells other commands that it is still in use.
@@ -174,10 +174,16 @@ impl Drop for Sidecar {
     }
 }
 
-/// Removes a named draft, and its sidecar if nothing else is there. What is left, the next command removes.
-pub(super) fn remove_draft(path: &Path) {
-    _ = fs::remove_file(path);
-    _ = fs::remove_dir(folder_of(path));
+/// Syncs the names in a folder. Windows has no such call, and NTFS logs changes to names in their order.
+fn sync_folder(path: &Path) -> io::Result<()> {
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match File::open(path)?.sync_all() {
+        // Some network file systems have none either.
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
+        other => other,
+    }
 }
 
 /// False if another holds the lock.

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, process, thread};
 
-use super::sidecar;
+use super::paths;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -56,7 +56,7 @@ impl Drop for Deferral {
             return;
         }
         for draft in self.0.iter() {
-            sidecar::remove_draft(draft);
+            paths::remove_draft(draft);
         }
         // A shell ends its loop only if the command died by the signal. The first process of a container cannot.
         let signal = ARRIVED.load(Ordering::SeqCst) as c_int;

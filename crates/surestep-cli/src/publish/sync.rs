@@ -1,8 +1,5 @@
 //! Makes what has been written outlast a power cut.
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
-use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -36,16 +33,4 @@ pub(super) fn drafts(drafts: &[Draft]) -> Result<(), Error> {
         draft.file().sync_all().writing(draft.destination())?;
     }
     Ok(())
-}
-
-/// Syncs the names in a folder. Windows has no such call, and NTFS logs changes to names in their order.
-pub(super) fn folder(path: &Path) -> io::Result<()> {
-    if !cfg!(unix) {
-        return Ok(());
-    }
-    match File::open(path)?.sync_all() {
-        // Some network file systems have none either.
-        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
-        other => other,
-    }
 }
