@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use surestep::pointwise::Complex64;
-use surestep::pointwise::syntax::{is_name, normalize};
 
 use crate::archive::Format;
+use crate::name::{Leading, leading};
 
 pub(crate) enum Argument<'a> {
     /// `NAME=...`, with the name normalized.
@@ -36,9 +36,11 @@ pub(crate) enum Literal {
 
 impl<'a> Argument<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self> {
-        if let Some((name, value)) = text.split_once('=').filter(|(name, _)| is_name(&normalize(name))) {
+        // The path of an archive may have a `=` too, as in `runs/rate=0.1/model.npz`.
+        let named = leading(text, &['=']).filter(|leading| leading.is_certain || Format::of(text).is_none());
+        if let Some(Leading { name, rest: value, .. }) = named {
             ensure!(!value.is_empty(), "expected NAME=FILE.npy or NAME=NUMBER, not {text:?}");
-            return Ok(Self::Named(normalize(name).into(), Operand::parse(value)?));
+            return Ok(Self::Named(name, Operand::parse(value)?));
         }
         let expected = || format!("expected NAME=FILE.npy, NAME=NUMBER, FILE.npz or FILE.safetensors, not {text:?}");
         Ok(Self::Archive(text, Format::of(text).with_context(expected)?))

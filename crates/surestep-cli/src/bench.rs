@@ -6,8 +6,9 @@ use serde_json::json;
 use surestep::runtime::State;
 
 use crate::console;
-use crate::failure::Failure;
-use crate::job::{Args, Job, Residence, step_failure};
+use crate::failure::{Failure, step_failure};
+use crate::inputs::Residence;
+use crate::job::{Args, Job};
 
 const MIN_SAMPLES: usize = 5;
 

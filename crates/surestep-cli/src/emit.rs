@@ -8,7 +8,6 @@ use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use surestep::amdgpu::{Kernel, Options};
 use surestep::cuda::{self, Ptx};
-use surestep::ir::syntax::normalize;
 use surestep::ir::{Elaborated, Given, Interface, Layout, Wanted};
 use surestep::native::{Assembly, Isa};
 use surestep::plan::{Input, Output, Request};
@@ -17,8 +16,8 @@ use surestep::pointwise::{Plan, Program, Role, Signature, Storage};
 use surestep::scheduler::Procedure;
 
 use crate::console;
-use crate::failure::Failure;
-use crate::source::{Source, admission_failure, typed_name};
+use crate::failure::{Failure, admission_failure};
+use crate::source::{Source, typed_name};
 
 /// Stands for arrays of any length while the types of the outputs are found.
 const ANY_SHAPE: &[usize] = &[1 << 30];
@@ -173,8 +172,7 @@ fn emit_ptx(args: &Args, program: &Program) -> Result<(), Failure> {
 }
 
 fn named_shape(text: &str) -> Result<(Option<String>, Vec<usize>)> {
-    let (name, extents) =
-        text.split_once('=').map_or((None, text), |(name, extents)| (Some(normalize(name).into()), extents));
+    let (name, extents) = crate::name::optional(text);
     let extents = extents.split_terminator(',').map(|extent| extent.trim().parse()).collect::<Result<_, _>>();
     Ok((name, extents.context("a shape is extents with commas between them, such as 4096,2048")?))
 }

@@ -3,8 +3,9 @@
 use anyhow::anyhow;
 
 use crate::console;
-use crate::failure::Failure;
-use crate::job::{self, Job, Residence, step_failure};
+use crate::failure::{Failure, step_failure};
+use crate::inputs::Residence;
+use crate::job::{self, Job};
 
 #[derive(clap::Args)]
 #[group(skip)]

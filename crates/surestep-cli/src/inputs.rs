@@ -6,20 +6,28 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use surestep::pointwise::Program;
-use surestep::pointwise::syntax::{is_name, normalize};
+use surestep::pointwise::syntax::normalize;
 use surestep::runtime::{Runtime, State, Value};
 
 use crate::archive::{Archive, Format, Npz};
 use crate::argument::{Argument, Literal, Operand};
 use crate::array_file::{ArrayFile, Description};
-use crate::failure::Failure;
-use crate::job::{Residence, step_failure};
+use crate::failure::{Failure, step_failure};
 use crate::npy;
 
 /// A file this small is likely to be broadcast, and so is read once and kept.
 const SMALL_BYTES: u64 = 4 << 20;
 /// Small files keep to this fraction of the memory limit.
 const SMALL_SHARE: u64 = 8;
+
+/// Where arrays are while a step runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Residence {
+    /// That of the device, if there is one.
+    Memory,
+    /// Apart from small inputs, and an output that goes to no file.
+    Files,
+}
 
 /// The names on offer, before it is known which of them the program reads.
 pub(crate) struct Offer<'a> {
@@ -65,13 +73,10 @@ impl<'a> Offer<'a> {
     fn add_members(&mut self, path: &'a str, format: Format) -> Result<()> {
         self.open_archive(path, format)?;
         for member in self.archives[path].names() {
-            let name = normalize(member);
-            if is_name(&name) {
-                let (candidates, member) = (self.members.entry(name.into()).or_default(), member.into());
-                let member = Member { path, name: member };
-                if !candidates.contains(&member) {
-                    candidates.push(member);
-                }
+            let candidates = self.members.entry(normalize(member).into()).or_default();
+            let member = Member { path, name: member.into() };
+            if !candidates.contains(&member) {
+                candidates.push(member);
             }
         }
         Ok(())

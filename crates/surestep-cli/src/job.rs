@@ -11,13 +11,13 @@ use surestep::cpu::{DomainId, Topology};
 use surestep::native::{CompileError, Isa};
 use surestep::pointwise::{Program, Storage};
 use surestep::runtime::device::{Device, cuda};
-use surestep::runtime::{Output, Runtime, State, Step, StepError, parse_with_inputs};
+use surestep::runtime::{Output, Runtime, State, Step};
 
 use crate::console::note;
-use crate::failure::Failure;
-use crate::inputs::{Inputs, Offer};
+use crate::failure::{Failure, step_failure};
+use crate::inputs::{Inputs, Offer, Residence};
 use crate::outputs::{self, OutputFile};
-use crate::source::{Source, admission_failure, typed_name};
+use crate::source::{Source, typed_name};
 
 #[derive(clap::Args)]
 #[command(override_usage = "surestep run|bench|explain (PROGRAM_FILE | -e TEXT) [INPUT]... [OPTIONS]")]
@@ -90,15 +90,6 @@ fn narrowing(text: &str) -> anyhow::Result<(Option<String>, Storage)> {
     typed.context("the types are float64, float32, bfloat16, float16, complex128 and complex64")
 }
 
-/// Where arrays are while a step runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Residence {
-    /// That of the device, if there is one.
-    Memory,
-    /// Apart from small inputs, and an output that goes to no file.
-    Files,
-}
-
 pub(crate) struct Job {
     text: String,
     pub(crate) program: Program,
@@ -122,7 +113,7 @@ impl Job {
         // Every input and output is open at once. If that is too many, opening one says so.
         _ = rlimit::increase_nofile_limit(u64::MAX);
         let offer = Offer::new(bindings)?;
-        let program = parse_with_inputs(&text, offer.names())?;
+        let program = Program::parse_with_inputs(&text, offer.names())?;
         let files = outputs::parse(&args.out, &program)?;
         let progress = ProgressBar::hidden();
         let (runtime, inputs) = (runtime(&args)?, offer.take(&program, &progress)?);
@@ -152,7 +143,7 @@ impl Job {
     }
 
     pub(crate) fn parse_again(&self) -> Result<Program, Failure> {
-        Ok(parse_with_inputs(&self.text, self.inputs.names())?)
+        Ok(Program::parse_with_inputs(&self.text, self.inputs.names())?)
     }
 
     /// Uses no plan from an earlier call.
@@ -185,20 +176,4 @@ fn runtime(args: &Args) -> Result<Runtime, Failure> {
         return Ok(runtime.with_device(device));
     }
     Ok(if let Some(bytes) = args.memory { runtime.with_memory_limit(bytes) } else { runtime })
-}
-
-pub(crate) fn step_failure(error: StepError) -> Failure {
-    match error {
-        StepError::Admission(error) => admission_failure(error),
-        StepError::Refused(_)
-        | StepError::Index { .. }
-        | StepError::Requirement { .. }
-        | StepError::OverLimit { .. }
-        | StepError::Allocation(_)
-        | StepError::Inexact { .. }
-        | StepError::Size(_)
-        | StepError::Device(cuda::Error::OutOfMemory { .. } | cuda::Error::TooLarge { .. })
-        | StepError::Arena(_) => Failure::refused(error),
-        _ => error.into(),
-    }
 }

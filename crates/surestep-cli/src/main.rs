@@ -15,6 +15,7 @@ mod explain;
 mod failure;
 mod inputs;
 mod job;
+mod name;
 mod npy;
 mod open;
 mod outputs;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use surestep::pointwise::Program;
-use surestep::pointwise::syntax::{is_name, normalize};
 use surestep::runtime::{OutputForm, Sink};
 
 use crate::archive::{Format, NpzOutput};
 use crate::inputs::Inputs;
+use crate::name::leading;
 use crate::npy;
 use crate::publish::Draft;
 
@@ -51,10 +51,18 @@ pub(crate) fn parse(options: &[String], program: &Program) -> Result<Vec<OutputF
 }
 
 fn names_and_path<'a>(option: &'a str, program: &Program) -> Result<(Vec<String>, &'a str)> {
-    if let Some((names, path)) = option.split_once('=') {
-        let names: Vec<String> = names.split(',').map(|name| normalize(name).into()).collect();
-        if names.iter().all(|name| is_name(name)) && !path.is_empty() {
-            return Ok((names, path));
+    let (mut names, mut text) = (vec![], option);
+    while let Some(next) = leading(text, &[',', '=']) {
+        // The path of an archive may have a `=` too.
+        if !next.is_certain && program.slot(&next.name).is_none() && Format::of(option).is_some() {
+            break;
+        }
+        names.push(next.name);
+        text = next.rest;
+        match next.end {
+            '=' if text.is_empty() => break,
+            '=' => return Ok((names, text)),
+            _ => {}
         }
     }
     Format::of(option).with_context(|| format!("expected NAME=FILE.npy or FILE.npz after --out, not {option:?}"))?;

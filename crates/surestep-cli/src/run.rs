@@ -3,8 +3,9 @@
 use indicatif::{ProgressDrawTarget, ProgressStyle};
 use surestep::runtime::{Sink, State};
 
-use crate::failure::Failure;
-use crate::job::{Args, Job, Residence, step_failure};
+use crate::failure::{Failure, step_failure};
+use crate::inputs::Residence;
+use crate::job::{Args, Job};
 use crate::outputs::Layout;
 use crate::publish::{self, Destinations};
 use crate::{console, summary};

@@ -4,11 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
-use surestep::ir::trace::Fault;
-use surestep::pointwise::syntax::normalize;
-use surestep::pointwise::{self, AdmissionError, MAX_TEXT_BYTES, Rules, Storage};
+use surestep::pointwise::{self, MAX_TEXT_BYTES, Rules, Storage};
 
-use crate::failure::Failure;
+use crate::name;
 use crate::text::Text;
 
 #[derive(clap::Args)]
@@ -76,15 +74,6 @@ fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// A profile says no to a program that was understood. Any other fault is in the input.
-pub(crate) fn admission_failure(error: AdmissionError) -> Failure {
-    match &error {
-        AdmissionError::Profile { .. } | AdmissionError::ComplexInexact { .. } => Failure::refused(error),
-        AdmissionError::Call { fault, .. } if matches!(**fault, Fault::Inexact) => Failure::refused(error),
-        _ => error.into(),
-    }
-}
-
 /// A type, by its name in NumPy.
 fn storage_named(name: &str) -> Result<Storage> {
     let names = || Storage::ALL.iter().map(|storage| storage.name()).collect::<Vec<_>>().join(", ");
@@ -97,8 +86,6 @@ fn storage_named(name: &str) -> Result<Storage> {
 
 /// Reads `[NAME=]TYPE`, and normalizes the name.
 pub(crate) fn typed_name(text: &str) -> Result<(Option<String>, Storage)> {
-    match text.split_once('=') {
-        Some((name, kind)) => Ok((Some(normalize(name).into()), storage_named(kind)?)),
-        None => Ok((None, storage_named(text)?)),
-    }
+    let (name, kind) = name::optional(text);
+    Ok((name, storage_named(kind)?))
 }

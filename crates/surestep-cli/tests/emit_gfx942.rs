@@ -55,3 +55,15 @@ fn a_program_that_does_not_fit_the_registers_is_refused() {
     let message = complaint(&format!("{values}y = x{uses}"), &[], 1);
     assert!(message.starts_with("refused: the program needs") && message.contains("vector registers"), "{message}");
 }
+
+#[test]
+fn a_name_cannot_add_a_line_to_any_assembly() {
+    let program = "y = 2*`x\\u{a}ret\\u{d}ret \"*/;`";
+    for target in ["gfx942", "ptx", "avx2", "neon"] {
+        let lines = |text| {
+            let done = cargo_bin_cmd!("surestep").args(["emit", "--target", target, "-e", text]).assert().success();
+            done.get_output().stdout.split(|byte| matches!(byte, b'\n' | b'\r')).count()
+        };
+        assert_eq!(lines(program), lines("y = 2*x"), "{target}");
+    }
+}

@@ -94,8 +94,8 @@ pub enum ProgramErrorKind {
     /// A builder's value from the body of a loop, after that loop.
     #[error("a value from the body of a loop is used after it; assign it to a name there, and read that name")]
     OutsideLoop,
-    /// A name that program text could not hold.
-    #[error("{0:?} is not a valid name")]
+    /// A stored name that is not [normalized](crate::syntax::normalize).
+    #[error("the name {0:?} is not in NFKC form")]
     Name(String),
     /// A value that came from another builder, or a stored node that refers to no earlier one.
     #[error("an operand is not part of this program")]

@@ -92,6 +92,23 @@ fn safetensors_are_read_by_name() {
 }
 
 #[test]
+fn any_string_names_an_array() {
+    let folder = Folder::new();
+    let (a, b) = (floats(&[1.0, 2.0]), floats(&[10.0, 20.0]));
+    folder.write("v1.0=a.npz", zip(&[("layer.0.weight.npy", &a), ("a=b,c.npy", &b)], false, None));
+    let weights = [3.0_f32].map(f32::to_le_bytes).concat();
+    let tensors = [("head/bias", TensorView::new(Dtype::F32, vec![1], &weights).unwrap())];
+    folder.write("m.safetensors", safetensors::serialize(tensors, None).unwrap());
+    let output = folder.output("run -e sum(`layer.0.weight`*`a=b,c`+`head/bias`) v1.0=a.npz m.safetensors");
+    assert_eq!(output, "result = 56.0\n");
+
+    let program = "run -e `y.0`=`in.0`*`k=`;`y,1`=-`in.0` in.0=v1.0=a.npz:layer.0.weight `k=`=2";
+    folder.output(&format!("{program} --out y.0,`y,1`=out.npz --out y.0=y.npy --narrow y.0=float32"));
+    assert_eq!(Vec::from_iter(folder.members("out.npz").into_iter().map(|member| member.0)), ["y.0.npy", "y,1.npy"]);
+    assert_eq!(folder.output("run -e sum(`y,1`+`a.b`) out.npz a.b=y.npy"), "result = 3.0\n");
+}
+
+#[test]
 fn large_members_are_streamed_within_the_memory_limit() {
     let folder = Folder::new();
     let data: Vec<_> = (0..700 * 900).flat_map(|index| f64::from(index % 1000).to_be_bytes()).collect();

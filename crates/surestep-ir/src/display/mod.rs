@@ -8,13 +8,13 @@ use std::fmt::{self, Write};
 use surestep_float::with_default_mode;
 
 use self::pieces::Piece;
-use crate::Program;
 use crate::node::{Literal, Node, NodeId};
-use crate::syntax::Precedence;
+use crate::syntax::{Precedence, quote};
+use crate::{Program, SlotId};
 
 /// Text can only name a value to use it twice. So a shared value gets a temporary such as `_7`, and so does one that is
-/// used after a statement that could change it. An input named like a constant needs
-/// [`parse_with_inputs`](Program::parse_with_inputs) to be read back.
+/// used after a statement that could change it. A name that is no identifier, or is that of a constant, is
+/// [in backticks](crate::syntax::quote).
 impl fmt::Display for Program {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let printer =
@@ -67,6 +67,10 @@ impl<'a> Printer<'a> {
             }
         }
         out.write_char('\n')
+    }
+
+    fn name(&self, slot: SlotId) -> Piece<'a> {
+        Piece::text(quote(self.program.name(slot)))
     }
 
     /// The node, if it is written out where it is used.

@@ -35,7 +35,7 @@ pub(super) fn precedence(node: &Node) -> Precedence {
 
 impl<'a> Printer<'a> {
     pub(super) fn statement(&self, node: &'a Node) -> Pieces<'a> {
-        let name = |slot| Piece::text(self.program.name(slot));
+        let name = |slot| self.name(slot);
         let in_place = |op| Piece::text(format!(" {}= ", infix_of(op).map_or("", |(symbol, _)| symbol)));
         match *node {
             Node::Assign(slot, value) => vec![name(slot), Piece::text(" = "), plain(value)],
@@ -54,7 +54,7 @@ impl<'a> Printer<'a> {
 
     pub(super) fn expression(&self, id: NodeId) -> Pieces<'a> {
         match self.program.node(id) {
-            Node::Input(slot) | Node::Read(slot) | Node::Assign(slot, _) => vec![Piece::text(self.program.name(*slot))],
+            Node::Input(slot) | Node::Read(slot) | Node::Assign(slot, _) => vec![self.name(*slot)],
             Node::Literal(literal) => vec![Piece::text(self.literal(literal))],
             Node::Positive(operand) => vec![Piece::text("+"), Piece::Operand(*operand, Precedence::Prefix)],
             Node::Operator(op, operands) => operator(*op, *operands),
@@ -120,7 +120,7 @@ impl<'a> Printer<'a> {
         let mut open: Vec<(usize, usize)> = vec![];
         for &target in targets {
             match target {
-                Target::Name(slot) => pieces.push(Piece::text(self.program.name(slot))),
+                Target::Name(slot) => pieces.push(self.name(slot)),
                 Target::Item => pieces.extend(items.next().into_iter().flat_map(|at| self.subscript(at[0], at[1]))),
                 Target::Tuple(len) => {
                     pieces.push(Piece::text(if open.is_empty() { "" } else { "(" }));

@@ -100,7 +100,7 @@ impl Draft {
         if let Some(&slot) = self.body.slot_ids.get(name) {
             return Ok(slot);
         }
-        if !syntax::is_name(name) {
+        if syntax::normalize(name) != name {
             return Err(ProgramErrorKind::Name(name.to_owned()));
         }
         let slot = SlotId(self.body.slots.len() as u32);

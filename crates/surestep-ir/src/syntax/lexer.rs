@@ -1,7 +1,7 @@
 //! Text to tokens.
 
 use super::operators::{INFIX, Operator, Precedence};
-use super::{Fault, Span, number, unsupported};
+use super::{Fault, Span, number, split_quoted, unsupported};
 use crate::{Op, ProgramErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub(super) enum Token<'a> {
     /// What is between the quotes.
     String(&'a str),
     Name(&'a str),
+    /// A name with its backticks.
+    Quoted(&'a str),
     Infix(Op, Precedence),
     /// `@`.
     At,
@@ -151,6 +153,11 @@ impl<'a> Lexer<'a> {
             ';' => Ok(Token::Semicolon),
             '\n' | '\r' => Ok(Token::Newline),
             '\'' | '"' => self.string(&rest[..1]),
+            '`' => {
+                let quoted = &rest[..rest.len() - split_quoted(rest)?.1.len()];
+                self.position += quoted.len() - 1;
+                Ok(Token::Quoted(quoted))
+            }
             _ => Err(unsupported::character(first)),
         }
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use smallvec::SmallVec;
 
-use super::tree::{Expression, ExpressionId, Form, Tree};
+use super::tree::{Expression, ExpressionId, Form, Spelling, Tree};
 use super::unsupported::unsupported;
 use super::{Fault, at, names, normalize};
 use crate::ProgramErrorKind::{self, Expected};
@@ -41,7 +41,7 @@ impl Resolver {
         while let Some(id) = unvisited.pop() {
             let Expression { form, operands: parts, .. } = &tree[id.0];
             match form {
-                Form::Name(name) => {
+                Form::Name(name, _) => {
                     targets.push(Target::Name(&**name));
                     changed.insert(Change::Assigned(name));
                 }
@@ -49,7 +49,7 @@ impl Resolver {
                     check_independent(tree, id, &changed)?;
                     targets.push(Target::Item);
                     operands.extend(self.array_and_index(tree, id)?);
-                    if let Form::Name(name) = &tree[first_of(tree, id)].form {
+                    if let Form::Name(name, _) = &tree[first_of(tree, id)].form {
                         changed.insert(Change::Stored(name));
                     }
                 }
@@ -74,9 +74,9 @@ impl Resolver {
     ) -> Result<(), Fault> {
         let (written, site) = (&tree[target.0], Site::Text(span));
         let statement = match &written.form {
-            Form::Name(name) => {
+            Form::Name(name, spelling) => {
                 // `pi *= 2` starts from the constant.
-                if let Some(constant) = self.constant(name) {
+                if let Some(constant) = self.constant(name, *spelling) {
                     let constant = self.draft.literal(constant, site);
                     constant.and_then(|constant| self.draft.assign(name, constant, site)).map_err(at(span))?;
                 }
@@ -96,7 +96,7 @@ impl Resolver {
 
     /// `target @= value`, where the value is the rest of the tree.
     pub(super) fn multiply_into(&mut self, tree: &Tree<'_>, target: ExpressionId, span: Span) -> Result<(), Fault> {
-        if !matches!(tree[target.0].form, Form::Name(_) | Form::Subscript) {
+        if !matches!(tree[target.0].form, Form::Name(..) | Form::Subscript) {
             return Err(not_a_target(&tree[target.0]));
         }
         let (value, site) = (self.value(tree)?, Site::Text(span));
@@ -129,7 +129,7 @@ impl Resolver {
         let site = Site::Text(expression.span);
         match &expression.form {
             Form::Literal(literal) => self.draft.literal(literal.clone(), site),
-            Form::Name(name) => match self.constant(name) {
+            Form::Name(name, spelling) => match self.constant(name, *spelling) {
                 Some(literal) => self.draft.literal(literal, site),
                 None => self.draft.read(name, site),
             },
@@ -148,7 +148,10 @@ impl Resolver {
         }
     }
 
-    fn constant(&self, name: &str) -> Option<Literal> {
+    fn constant(&self, name: &str, spelling: Spelling) -> Option<Literal> {
+        if spelling == Spelling::Quoted {
+            return None;
+        }
         names::constant(name).filter(|_| !self.draft.knows(name) && !self.hidden.iter().any(|hidden| hidden == name))
     }
 
@@ -203,7 +206,7 @@ fn check_independent(
 ) -> Result<(), Fault> {
     let first = first_of(tree, target);
     for (position, Expression { form, span, .. }) in (first..).zip(&tree[first..target.0]) {
-        if let Form::Name(name) = form
+        if let Form::Name(name, _) = form
             && (changed.contains(&Change::Assigned(name))
                 || position > first && changed.contains(&Change::Stored(name)))
         {

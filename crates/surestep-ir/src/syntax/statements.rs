@@ -9,7 +9,7 @@ use super::operators::Operator;
 use super::resolve::Resolver;
 use super::tree::ExpressionId;
 use super::unsupported::{keyword, unsupported};
-use super::{Fault, at, normalize};
+use super::{Fault, at, normalize, split_quoted};
 use crate::ProgramErrorKind::{self, Expected};
 use crate::draft::stores;
 use crate::place::Site;
@@ -104,7 +104,9 @@ impl<'a> Reader<'a> {
         let lexer = &mut self.parser.lexer;
         let first = (lexer.token, lexer.span);
         match lexer.token {
-            Token::Name("for") if matches!(lexer.peek(), Some(Token::Name(_) | Token::Open(Bracket::Round))) => {
+            Token::Name("for")
+                if matches!(lexer.peek(), Some(Token::Name(_) | Token::Quoted(_) | Token::Open(Bracket::Round))) =>
+            {
                 return self.loop_header();
             }
             Token::Name("pass") if lexer.peek().is_some_and(ends_statement) => return lexer.advance().map(drop),
@@ -167,6 +169,7 @@ impl<'a> Reader<'a> {
         let start = lexer.advance()?;
         let name = match (lexer.token, lexer.peek()) {
             (Token::Name(name), Some(Token::Name("in"))) => normalize(name),
+            (Token::Quoted(text), Some(Token::Name("in"))) => split_quoted(text).map_err(at(lexer.span))?.0.into(),
             (Token::Open(_), _) | (_, Some(Token::Comma)) => {
                 let fault = unsupported("for a, b in ...", "count with one name, as in `for i in range(n):`");
                 return Err((fault, start.to(lexer.span)));

@@ -22,9 +22,17 @@ pub(super) struct Expression<'a> {
     pub(super) span: Span,
 }
 
+/// How a name is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Bare,
+    /// In backticks, so it is never a constant.
+    Quoted,
+}
+
 pub(super) enum Form<'a> {
     Literal(Literal),
-    Name(Cow<'a, str>),
+    Name(Cow<'a, str>, Spelling),
     /// `+x`.
     Positive,
     Operator(Op),

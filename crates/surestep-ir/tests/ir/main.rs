@@ -3,6 +3,7 @@
 mod builder;
 mod elaboration;
 mod malformed;
+mod names;
 mod old_versions;
 mod round_trips;
 mod statements;

@@ -38,7 +38,7 @@ fn a_stored_node_must_be_well_formed() {
         (r#"{"reduce":["sum",{"axes":[0]},0]}"#, "missing field `keepdims`"),
         (r#"{"reduce":["sum",{"axis":[0],"keepdims":false},0]}"#, "unknown field `axis`"),
         (r#"{"call":["f",[0]]}"#, "unknown variant `call`"),
-        (r#"{"input":"not a name"}"#, "is not a valid name"),
+        (r#"{"input":"\u00b5"}"#, "is not in NFKC form"),
         (r#"{"function":["sin",[],["x"]]}"#, "expected an argument for each keyword"),
         (r#"{"function":["sine",[0],[]]}"#, "unknown function `sine`"),
         (r#"{"method":["sum",[],[]]}"#, "expected an argument for each keyword"),

@@ -67,10 +67,8 @@ fn a_builder_points_to_the_rust_line() {
 }
 
 #[test]
-fn a_builder_refuses_bad_names_and_foreign_values() {
-    let (named, mixed, other) = (Builder::new(), Builder::new(), Builder::new());
-    named.assign("y; z", named.literal(1.0));
-    assert_eq!(named.finish().unwrap_err().kind, ProgramErrorKind::Name("y; z".into()));
+fn a_builder_refuses_foreign_values() {
+    let (mixed, other) = (Builder::new(), Builder::new());
     mixed.assign("y", mixed.read("x") + other.read("x"));
     assert_eq!(mixed.finish().unwrap_err().kind, ProgramErrorKind::ForeignOperand);
 }

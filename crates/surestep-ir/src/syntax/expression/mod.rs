@@ -8,9 +8,9 @@ use self::brackets::{Group, Purpose};
 use super::lexer::{Bracket, Lexer, Token};
 use super::names::{self, Path};
 use super::operators::Operator;
-use super::tree::{Expression, ExpressionId, Form, Tree};
+use super::tree::{Expression, ExpressionId, Form, Spelling, Tree};
 use super::unsupported::unsupported;
-use super::{Fault, Precedence, at, normalize, number};
+use super::{Fault, Precedence, at, normalize, number, split_quoted};
 use crate::draft::MAX_NODES;
 use crate::node::Literal;
 use crate::{MAX_NESTING, Op, ProgramErrorKind, Span};
@@ -85,12 +85,17 @@ impl<'a> Parser<'a> {
                     self.open(Pending::Keyword(normalize(name)), span)?;
                 }
                 Token::Name(name) => match names::read(name, &mut self.lexer)? {
-                    (Path::Name(name), span) => return self.push(Form::Name(name), 0, span),
+                    (Path::Name(name), span) => return self.push(Form::Name(name, Spelling::Bare), 0, span),
                     (Path::Constant(literal), span) => return self.push(Form::Literal(literal), 0, span),
                     (Path::Function(name), span) => {
                         self.open_group(Purpose::Function(name), span.to(self.lexer.span))?;
                     }
                 },
+                Token::Quoted(text) => {
+                    let (name, _) = split_quoted(text).map_err(at(span))?;
+                    self.lexer.advance()?;
+                    return self.push(Form::Name(name.into(), Spelling::Quoted), 0, span);
+                }
                 Token::Number(text) => return self.literal(number::parse(text).map_err(at(span))?),
                 Token::String(text) => return self.literal(Literal::String(text.into())),
                 Token::None => return self.literal(Literal::None),
