@@ -13,21 +13,25 @@ use surestep_pointwise::{AdmissionError, Place, ProgramError, Refusal, Storage};
 use crate::ForeignError;
 
 /// Why a step was not compiled, or published nothing.
+///
+/// A step plans again when its inputs change shape, so a run can give any of these. [`phase`](Self::phase) sorts them:
+///
+/// | When | Variants |
+/// |---|---|
+/// | [`Phase::Checking`] | [`Program`](Self::Program), [`Admission`](Self::Admission), [`Inexact`](Self::Inexact), [`Shapes`](Self::Shapes), [`Axes`](Self::Axes), [`Subscript`](Self::Subscript), [`Empty`](Self::Empty), [`Operands`](Self::Operands), [`Rank`](Self::Rank), [`Size`](Self::Size), [`Extent`](Self::Extent), [`Storage`](Self::Storage), [`Sinks`](Self::Sinks), [`Arguments`](Self::Arguments), [`ReadOnly`](Self::ReadOnly), [`Destination`](Self::Destination), [`OnDevice`](Self::OnDevice), [`HostOnly`](Self::HostOnly) |
+/// | [`Phase::Compiling`] | [`Compile`](Self::Compile), [`Arena`](Self::Arena) |
+/// | [`Phase::Admitting`] | [`OverLimit`](Self::OverLimit), [`MemoryHeld`](Self::MemoryHeld), [`Resources`](Self::Resources), [`Allocation`](Self::Allocation), [`Placement`](Self::Placement), [`UnknownDomain`](Self::UnknownDomain) |
+/// | [`Phase::Running`] | [`Refused`](Self::Refused), [`Index`](Self::Index), [`Requirement`](Self::Requirement), [`Foreign`](Self::Foreign), [`Io`](Self::Io), [`Irreproducible`](Self::Irreproducible), [`Abandoned`](Self::Abandoned) |
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StepError {
-    /// The nonfinite policy refused the step.
-    #[error(transparent)]
-    Refused(Box<Refusal>),
-    /// The program does not suit the profile, the names or the types, or NumPy would refuse one of its calls.
-    #[error(transparent)]
-    Admission(AdmissionError),
-    /// The program was not compiled.
-    #[error(transparent)]
-    Compile(Arc<CompileError>),
+    // Checking.
     /// A step written in Rust is not a program.
     #[error(transparent)]
     Program(#[from] ProgramError),
+    /// The program does not suit the profile, the names or the types, or NumPy would refuse one of its calls.
+    #[error(transparent)]
+    Admission(AdmissionError),
     /// A function such as a reduction under the exact profile, which promises the bits of any implementation.
     #[error("`{function}` is outside the exact profile{place}")]
     Inexact {
@@ -36,11 +40,6 @@ pub enum StepError {
         /// Where it is called.
         place: Place,
     },
-    /// An element failed, and then none did when the step was run again to find it.
-    #[error(
-        "the step was refused, but passed when it was run again to find out why; a source or a foreign function gave other values"
-    )]
-    Irreproducible,
     /// Operands that do not broadcast.
     #[error("shapes {left:?} and {right:?} do not broadcast together{place}")]
     Shapes {
@@ -97,6 +96,9 @@ pub enum StepError {
         /// Where it is read or made.
         place: Place,
     },
+    /// An array's size overflows.
+    #[error(transparent)]
+    Size(#[from] SizeError),
     /// A shape, or its strides, do not suit the elements given.
     #[error("an array of shape {shape:?} does not lie in the {len} elements given")]
     Extent {
@@ -104,37 +106,6 @@ pub enum StepError {
         shape: Vec<usize>,
         /// How many elements there are.
         len: usize,
-    },
-    /// An element of an array of indices is out of range. This refuses a step under every policy.
-    #[error("index {index} is out of range for axis {axis} of extent {extent}{}{place}", whereabouts(position, rounds))]
-    Index {
-        /// The index.
-        index: i64,
-        /// The axis that it chooses along.
-        axis: usize,
-        /// The extent of that axis.
-        extent: usize,
-        /// Where it is among the indices, once those have been broadcast together.
-        position: Box<[usize]>,
-        /// The round of each loop around the subscript, counted from 0, with the outermost first.
-        rounds: Box<[usize]>,
-        /// The subscript.
-        place: Place,
-    },
-    /// A value for which NumPy would raise an error, such as a scalar that does not fit the type of an array. This refuses
-    /// a step under every policy.
-    #[error("{value} {fault}{}{place}", whereabouts(position, rounds))]
-    Requirement {
-        /// The value.
-        value: Scalar,
-        /// What is wrong with it.
-        fault: Box<str>,
-        /// Where it is in its array.
-        position: Box<[usize]>,
-        /// The round of each loop around the operation, counted from 0, with the outermost first.
-        rounds: Box<[usize]>,
-        /// The operation.
-        place: Place,
     },
     /// An output cannot be stored as was asked.
     #[error("`{name}` is {natural}, so it cannot be stored as {storage}")]
@@ -178,28 +149,6 @@ pub enum StepError {
         /// That of the argument.
         given: Vec<usize>,
     },
-    /// A [`Source`](crate::Source) or a [`Sink`](crate::Sink) failed.
-    #[error("cannot transfer `{name}`")]
-    Io {
-        /// The input or output.
-        name: String,
-        /// Its error.
-        source: std::io::Error,
-    },
-    /// A foreign function failed or panicked.
-    #[error("`{function}` failed: {cause}{place}")]
-    Foreign {
-        /// The function.
-        function: String,
-        /// Its error, or the message of its panic.
-        cause: ForeignError,
-        /// The call.
-        place: Place,
-    },
-    /// The GPU cannot be used, or cannot run the step.
-    #[cfg(feature = "cuda")]
-    #[error(transparent)]
-    Device(#[from] surestep_cuda::Error),
     /// An input is on a device, but the runtime has none.
     #[error("`{name}` is on a device, but the step runs on the host")]
     OnDevice {
@@ -209,6 +158,16 @@ pub enum StepError {
     /// The runtime has a device, but this way of running a program is for the host's own arrays.
     #[error("the runtime has a device, on which only a `Step` with a `State` can run")]
     HostOnly,
+
+    // Compiling.
+    /// The program was not compiled.
+    #[error(transparent)]
+    Compile(Arc<CompileError>),
+    /// The sizes of the intermediates overflow.
+    #[error(transparent)]
+    Arena(#[from] PackError),
+
+    // Admitting.
     /// The step does not fit the runtime's memory limit.
     #[error("the step needs {needed} bytes, but the limit is {limit}; the largest buffers: {}", list(largest))]
     OverLimit {
@@ -231,18 +190,9 @@ pub enum StepError {
         /// The limit.
         limit: u64,
     },
-    /// A deferred array is used after an error has ended its transaction, or in another transaction.
-    #[error("the array belongs to a transaction that has failed or ended")]
-    Abandoned,
     /// The buffers were not admitted for a reason other than their size.
     #[error(transparent)]
     Resources(Box<surestep_resource::AdmissionError>),
-    /// The sizes of the intermediates overflow.
-    #[error(transparent)]
-    Arena(#[from] PackError),
-    /// An array's size overflows.
-    #[error(transparent)]
-    Size(#[from] SizeError),
     /// An array could not be allocated.
     #[error(transparent)]
     Allocation(#[from] AllocError),
@@ -252,6 +202,147 @@ pub enum StepError {
     /// The chosen domain is not one of the runtime's.
     #[error(transparent)]
     UnknownDomain(#[from] UnknownDomain),
+
+    // Running.
+    /// The nonfinite policy refused the step.
+    #[error(transparent)]
+    Refused(Box<Refusal>),
+    /// An element of an array of indices is out of range. This refuses a step under every policy.
+    #[error("index {index} is out of range for axis {axis} of extent {extent}{}{place}", whereabouts(position, rounds))]
+    Index {
+        /// The index.
+        index: i64,
+        /// The axis that it chooses along.
+        axis: usize,
+        /// The extent of that axis.
+        extent: usize,
+        /// Where it is among the indices, once those have been broadcast together.
+        position: Box<[usize]>,
+        /// The round of each loop around the subscript, counted from 0, with the outermost first.
+        rounds: Box<[usize]>,
+        /// The subscript.
+        place: Place,
+    },
+    /// A value for which NumPy would raise an error, such as a scalar that does not fit the type of an array. This refuses
+    /// a step under every policy.
+    #[error("{value} {fault}{}{place}", whereabouts(position, rounds))]
+    Requirement {
+        /// The value.
+        value: Scalar,
+        /// What is wrong with it.
+        fault: Box<str>,
+        /// Where it is in its array.
+        position: Box<[usize]>,
+        /// The round of each loop around the operation, counted from 0, with the outermost first.
+        rounds: Box<[usize]>,
+        /// The operation.
+        place: Place,
+    },
+    /// A foreign function failed or panicked.
+    #[error("`{function}` failed: {cause}{place}")]
+    Foreign {
+        /// The function.
+        function: String,
+        /// Its error, or the message of its panic.
+        cause: ForeignError,
+        /// The call.
+        place: Place,
+    },
+    /// A [`Source`](crate::Source) or a [`Sink`](crate::Sink) failed.
+    #[error("cannot transfer `{name}`")]
+    Io {
+        /// The input or output.
+        name: String,
+        /// Its error.
+        source: std::io::Error,
+    },
+    /// An element failed, and then none did when the step was run again to find it.
+    #[error(
+        "the step was refused, but passed when it was run again to find out why; a source or a foreign function gave other values"
+    )]
+    Irreproducible,
+    /// A deferred array is used after an error has ended its transaction, or in another transaction.
+    #[error("the array belongs to a transaction that has failed or ended")]
+    Abandoned,
+
+    // In any phase but the first.
+    /// The GPU cannot be used, or cannot run the step.
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Device(#[from] surestep_cuda::Error),
+}
+
+/// When a [`StepError`] happens, which tells what would have to change for the step to pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    /// The program is matched with the names, types and shapes that it is given. The caller's code is at fault.
+    Checking,
+    /// It is planned and compiled. It is too large, or the machine cannot run it.
+    Compiling,
+    /// It gets its memory and its threads. A higher limit may help, or a later try.
+    Admitting,
+    /// It runs. Other values may pass.
+    Running,
+}
+
+impl StepError {
+    /// When it happened.
+    ///
+    /// ```
+    /// use surestep_runtime::{Phase, Program, Runtime};
+    ///
+    /// let divide = Runtime::new().share(&Program::parse("q = a/b")?, ["a", "b", "q"])?;
+    /// let phase = |b: &[f64]| divide.call((&[1.0, 2.0], b, &mut [0.0; 2])).unwrap_err().phase();
+    /// assert_eq!(phase(&[1.0, 2.0, 3.0]), Phase::Checking);
+    /// assert_eq!(phase(&[1.0, 0.0]), Phase::Running);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn phase(&self) -> Phase {
+        use StepError::*;
+        match self {
+            Program(_)
+            | Admission(_)
+            | Inexact { .. }
+            | Shapes { .. }
+            | Axes { .. }
+            | Subscript { .. }
+            | Empty { .. }
+            | Operands { .. }
+            | Rank { .. }
+            | Size(_)
+            | Extent { .. }
+            | Storage { .. }
+            | Sinks { .. }
+            | Arguments { .. }
+            | ReadOnly { .. }
+            | Destination { .. }
+            | OnDevice { .. }
+            | HostOnly => Phase::Checking,
+            Compile(_) | Arena(_) => Phase::Compiling,
+            OverLimit { .. } | MemoryHeld { .. } | Resources(_) | Allocation(_) | Placement(_) | UnknownDomain(_) => {
+                Phase::Admitting
+            }
+            Refused(_)
+            | Index { .. }
+            | Requirement { .. }
+            | Foreign { .. }
+            | Io { .. }
+            | Irreproducible
+            | Abandoned => Phase::Running,
+            #[cfg(feature = "cuda")]
+            Device(error) => phase_on_device(error),
+        }
+    }
+}
+
+#[cfg(feature = "cuda")]
+fn phase_on_device(error: &surestep_cuda::Error) -> Phase {
+    use surestep_cuda::Error::*;
+    match error {
+        NoDriver { .. } | NoDevice { .. } | TooOld { .. } | Foreign { .. } | TooLarge { .. } => Phase::Compiling,
+        OutOfMemory { .. } => Phase::Admitting,
+        _ => Phase::Running,
+    }
 }
 
 impl From<CompileError> for StepError {

@@ -155,7 +155,7 @@ mod value;
 mod view;
 
 pub use array::Array;
-pub use error::StepError;
+pub use error::{Phase, StepError};
 pub use explain::{Explanation, PassKind, PassReport, StageReport};
 pub use foreign::{AnyView, AnyViewMut, Foreign, ViewMut, WrongType};
 pub use output::{Output, OutputForm};
