@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 use surestep_ir::{Element, ElementVisitor};
 use surestep_runtime::device::{Device, DeviceArray, cuda};
-use surestep_runtime::{Array, Runtime, State, parse};
+use surestep_runtime::{Array, Program, Runtime, State};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -57,7 +57,7 @@ fn measure(case: &Case, gpu: &cuda::Device, noise: &DeviceArray) -> Result<serde
         inputs.set(&input.name, array);
     }
 
-    let (program, start) = (parse(&case.text)?, Instant::now());
+    let (program, start) = (Program::parse(&case.text)?, Instant::now());
     let mut step = runtime.compile(&program, &inputs, &names)?;
     step.run_into(&inputs, &mut outputs)?;
     let first_ns = start.elapsed().as_nanos() as u64;
@@ -89,7 +89,7 @@ fn random(runtime: &Runtime, noise: &DeviceArray, input: &Input, position: usize
     let mut state = State::new();
     state.set("noise", noise.clone());
     runtime
-        .compile(&parse(&format!("y = ({low} + ({high} - {low})*{picks}).astype({dtype})"))?, &state, &["y"])?
+        .compile(&Program::parse(&format!("y = ({low} + ({high} - {low})*{picks}).astype({dtype})"))?, &state, &["y"])?
         .run(&mut state)?;
     Ok(state.get("y").and_then(|y| y.device_array()).ok_or("no output")?.clone())
 }

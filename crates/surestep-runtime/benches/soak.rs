@@ -1,7 +1,7 @@
 //! A million steps of changing programs, shapes, refusals and threads on one runtime. Memory must stay flat. Linux only.
 
 use surestep_pointwise::Storage;
-use surestep_runtime::{Array, Output, Runtime, State, Step, StepError, parse};
+use surestep_runtime::{Array, Output, Program, Runtime, State, Step, StepError};
 
 const ROUNDS: usize = 10;
 const THREADS: usize = 4;
@@ -34,7 +34,7 @@ fn run_steps(runtime: &Runtime, random: &mut fastrand::Rng, count: usize) -> usi
             // New constants make new plans, so the store must keep evicting.
             let text = PROGRAMS[random.usize(..PROGRAMS.len())].replace('K', &random.u16(..).to_string());
             let output = Output::new("y").narrowed(if random.bool() { Storage::F32 } else { Storage::F64 });
-            step = Some(runtime.compile(&parse(&text).unwrap(), &state, &[output]).unwrap());
+            step = Some(runtime.compile(&Program::parse(&text).unwrap(), &state, &[output]).unwrap());
         }
         match step.as_mut().unwrap().run(&mut state) {
             Err(StepError::Refused(_)) => refused += 1,

@@ -1,7 +1,7 @@
 //! Whole steps over n-dimensional arrays: fused, planned, admitted, and published all or nothing.
 //!
 //! ```
-//! use surestep_runtime::{Lazy, Runtime, State, StepError, View, keepdims, parse};
+//! use surestep_runtime::{Lazy, Program, Runtime, State, StepError, View, keepdims};
 //!
 //! let runtime = Runtime::new();
 //! let mut state = State::new();
@@ -15,7 +15,7 @@
 //! assert_eq!(state.numbers("share"), Some(&[0.25, 0.75, 0.5, 0.5][..]));
 //!
 //! // The same as text. The second row now sums to zero, so nothing is published.
-//! let program = parse("share = x/sum(x, axis=-1, keepdims=True)")?;
+//! let program = Program::parse("share = x/sum(x, axis=-1, keepdims=True)")?;
 //! let mut shares = runtime.compile(&program, &state, &["share"])?;
 //! state.set("x", View::new(&[4.0, 4.0, 2.0, -2.0], &[2, 2])?);
 //! let outcome = shares.run(&mut state);
@@ -24,12 +24,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! There are three ways to run a program. They give the same bits and the same refusals.
+//!
+//! | When | Use | The arrays are |
+//! |---|---|---|
+//! | A formula sits in a program of your own, perhaps on many threads | A [`SharedStep`], from [`Runtime::share`] | Your slices or `ndarray` arrays |
+//! | The work branches on its values, or loops until it converges | [`deferred`] arrays, in [`Runtime::transaction`] | The same |
+//! | One step advances a simulation or a model, or its data are in files or on a GPU | A [`Step`], as above | In a [`State`] of numbers, slices, [`Array`]s and [`View`]s |
+//!
 //! | To | Use |
 //! |---|---|
-//! | Write a step in Rust | [`Runtime::step`], with [`Lazy`] for reductions and views |
-//! | Write it as text | [`parse`], then [`Runtime::compile`] |
+//! | Write a step in Rust | [`Runtime::step`] or a [`Builder`](pointwise::Builder), with [`Lazy`] for reductions and views |
+//! | Write it as text | [`Program::parse`] |
 //! | Call a function of your own in it | [`Foreign`] |
-//! | Give it data | A [`State`] of numbers, slices, [`Array`]s, [`View`]s, or with that feature `ndarray` arrays |
+//! | Bound the memory of all steps together | [`Runtime::with_memory_limit`] |
+//! | Tell bad data from a bad program | [`StepError::phase`] |
 //! | Store results in less | [`Output::narrowed`] |
 //! | Work on more than fits in memory | [`Value::streamed`], [`Output::streamed`] and [`Step::stream`] |
 //! | Run it on an NVIDIA GPU | `device`, with the `cuda` feature |
@@ -37,6 +46,33 @@
 //!
 //! Operands broadcast as in NumPy. The bits of every result depend on the values and shapes alone, never on the
 //! instruction set, the threads or what was fused.
+//!
+//! # Your own arrays
+//!
+//! A shared step is called like a function, and what it gets by `&mut` is an output. In a transaction, operators only
+//! record, and asking for a value runs what is pending. Either way, your arrays change only if all has passed.
+//!
+//! ```
+//! use surestep_runtime::{Program, Runtime};
+//!
+//! // Calls that do not fit these 100 MiB together take turns, and one that does not fit alone is refused.
+//! let runtime = Runtime::new().with_memory_limit(100 << 20);
+//! let mut x = vec![3.0, -4.0];
+//!
+//! let relu = runtime.share(&Program::parse("x = maximum(x + bias, 0)")?, ["x", "bias"])?;
+//! relu.call((&mut x, 5.0))?;
+//! assert_eq!(x, [8.0, 1.0]);
+//!
+//! runtime.transaction(|transaction| {
+//!     let mut x = transaction.array("x", &mut x);
+//!     while x.max(..).item::<f64>()? > 1.0 {
+//!         x /= 2.0;
+//!     }
+//!     Ok(())
+//! })?;
+//! assert_eq!(x, [1.0, 0.125]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 //!
 //! # Types
 //!
@@ -46,14 +82,14 @@
 //!
 //! ```
 //! use surestep_runtime::pointwise::Storage;
-//! use surestep_runtime::{Output, Runtime, State, parse};
+//! use surestep_runtime::{Output, Program, Runtime, State};
 //!
 //! let (counts, mut state) = ([1000_u16, 60000], State::new());
 //! state.set("counts", &counts[..]);
 //! state.set("w", vec![1_f32, 2.0]);
 //! state.set("rate", 0.5);
 //!
-//! let program = parse("w -= rate*counts; total = sum(counts); share = counts/total")?;
+//! let program = Program::parse("w -= rate*counts; total = sum(counts); share = counts/total")?;
 //! let outputs = ["w".into(), "total".into(), Output::new("share").narrowed(Storage::F32)];
 //! Runtime::new().compile(&program, &state, &outputs)?.run(&mut state)?;
 //! assert_eq!(state.elements("w"), Some(&[-499_f32, -29998.0][..]));
@@ -61,7 +97,7 @@
 //! assert_eq!(state.elements("share"), Some(&[1_f32 / 61.0, 60.0 / 61.0][..]));
 //!
 //! // 120000 does not fit uint16.
-//! assert!(Runtime::new().compile(&parse("y = 2*counts")?, &state, &["y"])?.run(&mut state).is_err());
+//! assert!(Runtime::new().compile(&Program::parse("y = 2*counts")?, &state, &["y"])?.run(&mut state).is_err());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -71,9 +107,9 @@
 //! passed. If it does not, the refusal names the cell that went bad, and the round.
 //!
 //! ```
-//! use surestep_runtime::{Runtime, State, StepError, parse};
+//! use surestep_runtime::{Program, Runtime, State, StepError};
 //!
-//! let program = parse("for _ in range(n):\n    u[1:-1] = sqrt(u[1:-1]**2 - 1)")?;
+//! let program = Program::parse("for _ in range(n):\n    u[1:-1] = sqrt(u[1:-1]**2 - 1)")?;
 //! let mut state = State::new();
 //! state.set("u", vec![0.0, 9.0, 2.5, 9.0, 0.0]);
 //! state.set("n", 10);
@@ -90,7 +126,7 @@
 //!
 //! ```
 //! use surestep_runtime::pointwise::Storage;
-//! use surestep_runtime::{Order, Runtime, Source, State, Value, parse};
+//! use surestep_runtime::{Order, Program, Runtime, Source, State, Value};
 //!
 //! struct Sevens;
 //!
@@ -104,7 +140,7 @@
 //! let mut state = State::new();
 //! state.set("x", Value::streamed(&Sevens, Storage::U8, &[5000, 5000], Order::RowMajor)?);
 //! let runtime = Runtime::new().with_memory_limit(10 << 20);
-//! runtime.compile(&parse("power = mean(x*x)")?, &state, &["power"])?.run(&mut state)?;
+//! runtime.compile(&Program::parse("power = mean(x*x)")?, &state, &["power"])?.run(&mut state)?;
 //! assert_eq!(state.number("power"), Some(49.0));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -165,7 +201,7 @@ pub use state::State;
 pub use step::Step;
 pub use stream::{Order, Sink, Source};
 pub use surestep_cpu as cpu;
-pub use surestep_ir::{ArrayType, Axes, ForeignError, Lazy, keepdims};
+pub use surestep_ir::{ArrayType, Axes, ForeignError, Lazy, Program, ProgramError, keepdims};
 pub use surestep_native as native;
 pub use surestep_pointwise as pointwise;
 pub use value::{Borrowed, Value};
@@ -177,21 +213,18 @@ fn same<T: PartialEq>(left: &[T], right: &[T]) -> bool {
     left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
 }
 
-/// [`Program::parse`](pointwise::Program::parse).
+/// The same as [`Program::parse`].
 ///
 /// # Errors
 /// The first fault, with its place in the text.
-pub fn parse(text: &str) -> Result<pointwise::Program, pointwise::ProgramError> {
-    pointwise::Program::parse(text)
+pub fn parse(text: &str) -> Result<Program, ProgramError> {
+    Program::parse(text)
 }
 
-/// [`Program::parse_with_inputs`](pointwise::Program::parse_with_inputs).
+/// The same as [`Program::parse_with_inputs`].
 ///
 /// # Errors
 /// The first fault, with its place in the text.
-pub fn parse_with_inputs<'a>(
-    text: &str,
-    inputs: impl IntoIterator<Item = &'a str>,
-) -> Result<pointwise::Program, pointwise::ProgramError> {
-    pointwise::Program::parse_with_inputs(text, inputs)
+pub fn parse_with_inputs<'a>(text: &str, inputs: impl IntoIterator<Item = &'a str>) -> Result<Program, ProgramError> {
+    Program::parse_with_inputs(text, inputs)
 }

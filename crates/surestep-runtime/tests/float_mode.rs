@@ -7,7 +7,7 @@ use surestep_cpu::Topology;
 use surestep_float::testing::{same_in_every_mode, spoil_mode};
 use surestep_native::Isa;
 use surestep_runtime::pointwise::Storage;
-use surestep_runtime::{Foreign, Order, Output, Runtime, Sink, Source, State, StepError, Value, parse};
+use surestep_runtime::{Foreign, Order, Output, Program, Runtime, Sink, Source, State, StepError, Value};
 
 fn runtime(threads: usize) -> Runtime {
     Runtime::new().with_topology(Topology::discover().with_threads(threads.try_into().unwrap()))
@@ -30,7 +30,7 @@ fn reductions_masks_and_scalars_give_the_default_bits_on_any_threads() {
         state.set("x", &x[..]);
         state.set("m", &m[..]);
         state.set("a", 0.7);
-        let program = parse("s = sum(where(m, x, 0)); t = mean(x*(a/3))*1e-310; u = max(x*1e-312)").unwrap();
+        let program = Program::parse("s = sum(where(m, x, 0)); t = mean(x*(a/3))*1e-310; u = max(x*1e-312)").unwrap();
         let mut step = runtime(threads).compile(&program, &state, &["s", "t", "u"]).unwrap();
         assert!(!step.explain(&state).unwrap().to_string().is_empty());
         // Repeats bring the workers in.
@@ -51,7 +51,8 @@ fn an_overflow_is_refused_whichever_way_the_caller_rounds() {
             let refusal = same_in_every_mode(|| {
                 let mut state = State::new();
                 state.set("x", vec![1e300; 20]);
-                let mut step = runtime(1).with_isa(isa).compile(&parse(text).unwrap(), &state, &["y"]).unwrap();
+                let mut step =
+                    runtime(1).with_isa(isa).compile(&Program::parse(text).unwrap(), &state, &["y"]).unwrap();
                 match step.run(&mut state) {
                     Err(StepError::Refused(refusal)) => Some(refusal.to_string()),
                     _ => None,
@@ -85,7 +86,7 @@ impl Sink for Careless {
 fn a_source_or_sink_that_changes_the_mode_changes_no_result() {
     let x = ramp(100_000);
     let source = Careless(Mutex::new(bytemuck::cast_slice(&x).to_vec()));
-    let program = parse("y = x*1e-310; s = sum(y)").unwrap();
+    let program = Program::parse("y = x*1e-310; s = sum(y)").unwrap();
     let mut expected = State::new();
     expected.set("x", &x[..]);
     runtime(1).compile(&program, &expected, &["y", "s"]).unwrap().run(&mut expected).unwrap();

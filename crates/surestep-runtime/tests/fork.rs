@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
 use surestep_fork::testing::in_child;
-use surestep_runtime::{Runtime, State, parse};
+use surestep_runtime::{Program, Runtime, State};
 
 /// Compiles and runs a step with a kernel of its own for each `length`.
 fn check(runtime: &Runtime, length: usize) {
-    let program = parse(&format!("y = x\n{}total = sum(y)", "y = y + x\n".repeat(length))).unwrap();
+    let program = Program::parse(&format!("y = x\n{}total = sum(y)", "y = y + x\n".repeat(length))).unwrap();
     let mut state = State::new();
     state.set("x", vec![1.0; 1000]);
     runtime.compile(&program, &state, &["total"]).unwrap().run(&mut state).unwrap();

@@ -12,7 +12,7 @@ use ndarray::{ArrayD, Axis, IxDyn};
 use surestep_cpu::Topology;
 use surestep_ir::{Element, ElementVisitor, Slice, Storage};
 use surestep_native::Isa;
-use surestep_runtime::{Order, Runtime, Source, State, Value, View, parse};
+use surestep_runtime::{Order, Program, Runtime, Source, State, Value, View};
 
 /// A program that makes `y`, the shape of its input `x`, and the hash of `y`.
 const STEPS: &[(&str, &[usize], u64)] = &[
@@ -208,7 +208,7 @@ fn whole_steps_have_their_golden_hashes() {
     }
     let mut mismatches = vec![];
     for &(text, shape, golden) in STEPS {
-        let (program, copies) = (parse(text).unwrap(), Copies::new(input(shape)));
+        let (program, copies) = (Program::parse(text).unwrap(), Copies::new(input(shape)));
         for (isa, threads, runtime) in &runtimes {
             for (layout, x) in copies.values() {
                 let mut state = State::new();
@@ -230,7 +230,7 @@ fn whole_steps_have_their_golden_hashes_on_a_gpu() {
     let runtimes = [true, false].map(|assembles| Runtime::new().with_device(device::device(assembles)));
     let mut mismatches = vec![];
     for &(text, shape, golden) in STEPS {
-        let (program, copies) = (parse(text).unwrap(), Copies::new(input(shape)));
+        let (program, copies) = (Program::parse(text).unwrap(), Copies::new(input(shape)));
         for ((layout, x), runtime) in copies.values().into_iter().zip(&runtimes) {
             let mut state = State::new();
             state.set("x", x);

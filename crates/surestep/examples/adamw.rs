@@ -3,8 +3,7 @@
 use std::error::Error;
 use std::time::Instant;
 
-use surestep::pointwise::Program;
-use surestep::runtime::{Runtime, State, StepError};
+use surestep::runtime::{Program, Runtime, State, StepError};
 
 const WEIGHTS: usize = 1_000_000;
 const ADAMW: &str = "

@@ -3,7 +3,7 @@
 
 use std::error::Error;
 
-use surestep::runtime::{Array, Runtime, State, StepError, parse};
+use surestep::runtime::{Array, Program, Runtime, State, StepError};
 
 const SIDE: usize = 96;
 const END: f64 = 100.0;
@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     state.set("u", Array::from_vec(start.clone(), &[SIDE, SIDE])?);
     state.set("t", 0.0);
     state.set("dt", dt);
-    let mut step = Runtime::new().compile(&parse(TEN_SWEEPS)?, &state, &["u", "t", "mass", "peak"])?;
+    let mut step = Runtime::new().compile(&Program::parse(TEN_SWEEPS)?, &state, &["u", "t", "mass", "peak"])?;
 
     while let Some(t) = state.number("t").filter(|&t| t < END) {
         match step.run(&mut state) {

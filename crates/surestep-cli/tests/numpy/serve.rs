@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 use surestep::ir::{Complex64, Element, ElementVisitor, Nonfinite, Storage};
 use surestep::native::Isa;
-use surestep::runtime::{Order, Runtime, Source, State, Step, StepError, Value, parse_with_inputs};
+use surestep::runtime::{Order, Program, Runtime, Source, State, Step, StepError, Value};
 
 #[derive(Deserialize)]
 struct Request {
@@ -131,7 +131,7 @@ impl Server {
             _ => Nonfinite::Allow,
         };
         let isa = if job.is_interpreted { Isa::Interpreter } else { Isa::best() };
-        let program = parse_with_inputs(&job.program, inputs.iter().map(|(name, _)| name))?;
+        let program = Program::parse_with_inputs(&job.program, inputs.iter().map(|(name, _)| name))?;
         let outputs: Vec<_> = job.outputs.iter().map(String::as_str).collect();
         self.runtime.clone().with_isa(isa).with_rules(nonfinite).compile(&program, inputs, &outputs)
     }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use ndarray::{Array1, s};
 use surestep_native::{Isa, Kernel, RegionKernel, Staging};
 use surestep_pointwise::{Plan, RegionPlan, Rules, Signature};
-use surestep_runtime::{Lazy, State, Value, parse};
+use surestep_runtime::{Lazy, Program, State, Value};
 
 use crate::{nanoseconds, one_thread};
 
@@ -16,7 +16,7 @@ fn formula(x: f64) -> f64 {
 }
 
 pub(crate) fn run() {
-    let (runtime, program) = (one_thread(), parse(TEXT).unwrap());
+    let (runtime, program) = (one_thread(), Program::parse(TEXT).unwrap());
     let plan = Plan::admit(&program, Signature::new().input("x").output("y"), Rules::default()).unwrap();
     let (kernel, mut staging) = (Kernel::compile(&plan).unwrap(), Staging::new());
     for len in [5, 3001, 300_007, 80_000_021] {

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use ndarray::{Array1, Array2, Axis};
 use surestep_cpu::Topology;
-use surestep_runtime::{Runtime, State, parse};
+use surestep_runtime::{Program, Runtime, State};
 
 const ROWS: &[(&str, fn())] = &[
     ("first-results", time_first_results),
@@ -114,7 +114,7 @@ fn one_thread() -> Runtime {
 fn step_ns(text: &str, outputs: &[&str], inputs: &[(&str, &Matrix)]) -> f64 {
     let mut state = State::new();
     inputs.iter().for_each(|&(name, matrix)| drop(state.set(name, matrix.clone())));
-    let mut step = one_thread().compile(&parse(text).unwrap(), &state, outputs).unwrap();
+    let mut step = one_thread().compile(&Program::parse(text).unwrap(), &state, outputs).unwrap();
     nanoseconds(|| step.run(&mut state).unwrap())
 }
 
@@ -130,7 +130,7 @@ fn time_first_results() {
     }
     for (name, text, outputs, _) in WORKLOADS {
         let start = Instant::now();
-        runtime.compile(&parse(text).unwrap(), &state, outputs).unwrap().run(&mut state).unwrap();
+        runtime.compile(&Program::parse(text).unwrap(), &state, outputs).unwrap().run(&mut state).unwrap();
         println!("{name}: {} us from text to the first result", start.elapsed().as_micros());
     }
 }

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use surestep_runtime::{Array, Runtime, State, parse};
+use surestep_runtime::{Array, Program, Runtime, State};
 
 use crate::{matrix, nanoseconds, one_thread, ratio_in_turns};
 
@@ -115,7 +115,7 @@ impl GrayScott {
 }
 
 pub(crate) fn gray_scott() {
-    let program = parse(&gray_scott_text()).unwrap();
+    let program = Program::parse(&gray_scott_text()).unwrap();
     for side in [64, 128, 256, 512, 1024] {
         let (mut plain, mut state) = (GrayScott::new(side), State::new());
         for (name, field) in ["u", "v"].into_iter().zip(&plain.state) {
@@ -146,7 +146,7 @@ pub(crate) fn compile_sweeps() {
     state.set("u", matrix(256, 256));
     let time = |runtime: Runtime| {
         let start = Instant::now();
-        black_box(runtime.compile(&parse(&sweeps(1000)).unwrap(), &state, &["u"]).unwrap());
+        black_box(runtime.compile(&Program::parse(&sweeps(1000)).unwrap(), &state, &["u"]).unwrap());
         start.elapsed().as_secs_f64() * 1e3
     };
     println!("1,000 sweeps of a stencil compile in {:.2} ms", time(one_thread()));
@@ -154,7 +154,7 @@ pub(crate) fn compile_sweeps() {
 
 /// A cell goes bad halfway through a long loop, and its taint spreads to all.
 pub(crate) fn refuse_long_loop() {
-    let program = parse(&format!("for k in range(100000):\n    {SWEEP} + 0*log(x[1:-1, 1:-1] - k)")).unwrap();
+    let program = Program::parse(&format!("for k in range(100000):\n    {SWEEP} + 0*log(x[1:-1, 1:-1] - k)")).unwrap();
     let time = |least: f64| {
         let (mut state, mut x) = (State::new(), matrix(32, 32) + 1e6);
         x[[20, 9]] = least;
@@ -172,7 +172,7 @@ pub(crate) fn jacobi() {
         let time = |text: &str| {
             let mut state = State::new();
             state.set("u", matrix(side, side));
-            let mut step = one_thread().compile(&parse(text).unwrap(), &state, &["u"]).unwrap();
+            let mut step = one_thread().compile(&Program::parse(text).unwrap(), &state, &["u"]).unwrap();
             nanoseconds(|| step.run(&mut state).unwrap())
         };
         let ratio = ratio_in_turns(|| 8.0 * time(SWEEP), || time(&sweeps(8)));

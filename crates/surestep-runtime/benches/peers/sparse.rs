@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use surestep_runtime::{Array, State, parse};
+use surestep_runtime::{Array, Program, State};
 
 use crate::{nanoseconds, one_thread};
 
@@ -21,7 +21,7 @@ fn times(text: &str, output: &str, copied: usize) -> (f64, f64) {
     let mut state = State::new();
     state.set("x", Array::from_vec(table, &[ROWS, COLUMNS]).unwrap());
     state.set("i", rows);
-    let mut step = one_thread().compile(&parse(text).unwrap(), &state, &[output]).unwrap();
+    let mut step = one_thread().compile(&Program::parse(text).unwrap(), &state, &[output]).unwrap();
     (nanoseconds(|| step.run(&mut state).unwrap()), plain)
 }
 

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use surestep_runtime::{State, View, parse};
+use surestep_runtime::{Program, State, View};
 
 use crate::{nanoseconds, one_thread, ratio_in_turns};
 
@@ -68,7 +68,7 @@ pub(crate) fn run() {
         ("bincount(b.ravel(), weights=w.ravel(), minlength=256)", &|| bincount(black_box(&bins), &weights)),
     ];
     for (text, plain) in cases {
-        let program = parse(&format!("y = {text}.astype(float64)")).unwrap();
+        let program = Program::parse(&format!("y = {text}.astype(float64)")).unwrap();
         let mut step = one_thread().compile(&program, &state, &["y"]).unwrap();
         step.run(&mut state).unwrap();
         assert!(

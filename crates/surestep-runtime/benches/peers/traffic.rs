@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use surestep_cpu::{Buffer, Machine};
-use surestep_runtime::{State, View, parse};
+use surestep_runtime::{Program, State, View};
 
 use crate::{nanoseconds, one_thread, ratio_in_turns};
 
@@ -52,7 +52,7 @@ pub(crate) fn run() {
         let mut state = State::new();
         state.set("x", View::new(&x[..], x_shape).unwrap());
         state.set("w", View::new(&w[..], w_shape).unwrap());
-        let mut step = one_thread().compile(&parse(text).unwrap(), &state, &["y"]).unwrap();
+        let mut step = one_thread().compile(&Program::parse(text).unwrap(), &state, &["y"]).unwrap();
         step.run(&mut state).unwrap();
 
         // A copy moves each of its bytes twice.

@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use surestep_runtime::device::Device;
-//! use surestep_runtime::{Runtime, State, StepError, parse};
+//! use surestep_runtime::{Program, Runtime, State, StepError};
 //!
 //! let Ok(device) = Device::cuda(0) else { return Ok(()) };
 //! let runtime = Runtime::new().with_device(device.clone());
@@ -11,7 +11,7 @@
 //! state.set("rate", 2);
 //!
 //! // `w` stays on the device from step to step.
-//! let mut step = runtime.compile(&parse("w = w - rate*sqrt(w)")?, &state, &["w"])?;
+//! let mut step = runtime.compile(&Program::parse("w = w - rate*sqrt(w)")?, &state, &["w"])?;
 //! step.run(&mut state)?;
 //! step.run(&mut state)?;
 //!

@@ -7,7 +7,7 @@ use surestep_cuda::simulator::Simulator;
 use surestep_ir::Storage;
 use surestep_resource::{Budget, Unit};
 use surestep_runtime::device::{Device, DeviceArray};
-use surestep_runtime::{Foreign, Runtime, State, StepError, Value, View, parse};
+use surestep_runtime::{Foreign, Program, Runtime, State, StepError, Value, View};
 
 use crate::{bits, device, random, run};
 
@@ -25,7 +25,7 @@ fn arrays_stay_on_the_device_and_a_refusal_changes_none() {
     let mut state = State::new();
     state.set("x", device.upload(vec![9.0, 2.5]).unwrap());
     state.set("n", 0);
-    let program = parse("x = x - 1; total = sum(log(x)); n = n + 1").unwrap();
+    let program = Program::parse("x = x - 1; total = sum(log(x)); n = n + 1").unwrap();
     let mut step = Runtime::new().with_device(device.clone()).compile(&program, &state, &["x", "total", "n"]).unwrap();
     step.run(&mut state).unwrap();
     let (first, in_use) = (array(&state, "x").clone(), device.memory_in_use());
@@ -45,8 +45,10 @@ fn a_step_that_repeats_takes_turns_with_two_buffers() {
     let device = device::device(false);
     let mut state = State::new();
     state.set("x", device.upload(random(&[1000], 1)).unwrap());
-    let mut step =
-        Runtime::new().with_device(device.clone()).compile(&parse("x = x/2").unwrap(), &state, &["x"]).unwrap();
+    let mut step = Runtime::new()
+        .with_device(device.clone())
+        .compile(&Program::parse("x = x/2").unwrap(), &state, &["x"])
+        .unwrap();
     let addresses = [(); 4].map(|()| step.run(&mut state).map(|()| array(&state, "x").address()).unwrap());
     assert!(addresses[0] != addresses[1] && addresses[..2] == addresses[2..]);
 
@@ -121,7 +123,7 @@ fn borrowed_memory_is_read_in_place_and_given_back() {
     assert_eq!((array(&state, "x").address(), device.memory_in_use()), (memory.address() + 24, 0));
     let runtime = Runtime::new().with_device(device.clone());
     assert!(matches!(run(&runtime, "y = 1/x", &state, &["y"]), Err(StepError::Refused(why)) if why.index == [1, 0]));
-    runtime.compile(&parse("x += 1").unwrap(), &state, &["x"]).unwrap().run(&mut state).unwrap();
+    runtime.compile(&Program::parse("x += 1").unwrap(), &state, &["x"]).unwrap().run(&mut state).unwrap();
     assert_eq!((numbers(array(&state, "x")), Arc::strong_count(&lender)), (vec![4.0, 6.0, 1.0, 3.0], 1));
     assert_eq!(numbers(&borrow(24).unwrap()), [3.0, 5.0, 0.0, 2.0]);
 }
@@ -140,7 +142,7 @@ fn nothing_falls_back_to_the_host() {
     let own = Foreign::new("own", |shapes| Some(vec![shapes[0].to_vec()]), |_, _| Ok(()));
     let outcome = runtime.step(&state, |step| step.assign("y", own.call([step.read("x")])));
     assert!(matches!(outcome, Err(StepError::Device(Error::Foreign { function })) if function == "own"));
-    let shared = runtime.share(&parse("x += 1").unwrap(), ["x"]).and_then(|step| step.call((&mut [1.0],)));
+    let shared = runtime.share(&Program::parse("x += 1").unwrap(), ["x"]).and_then(|step| step.call((&mut [1.0],)));
     assert!(matches!(shared, Err(StepError::HostOnly)));
 }
 
@@ -156,7 +158,7 @@ fn a_later_pass_is_compiled_only_when_it_is_needed() {
         Runtime::new().with_device(Device::new(Simulator::new().with_rewrite(count).open(), u64::MAX).unwrap());
     let mut state = State::new();
     state.set("x", vec![1.0, 2.0]);
-    let mut step = runtime.compile(&parse("y = sin(x)").unwrap(), &state, &["y"]).unwrap();
+    let mut step = runtime.compile(&Program::parse("y = sin(x)").unwrap(), &state, &["y"]).unwrap();
     for (x, loaded) in [(2.0, 1), (1e300, 2), (3.0, 2)] {
         state.set("x", vec![1.0, x]);
         step.run(&mut state).unwrap();

@@ -9,7 +9,7 @@ mod simulator;
 
 use surestep_ir::{Element, ElementVisitor, Slice, Storage};
 use surestep_runtime::device::Device;
-use surestep_runtime::{Array, Runtime, State, StepError, Value, parse};
+use surestep_runtime::{Array, Program, Runtime, State, StepError, Value};
 
 /// Numbers from -2 to 2.
 fn random(shape: &[usize], seed: u64) -> Array {
@@ -50,7 +50,7 @@ fn uploaded(device: &Device, state: &State<'_>) -> State<'static> {
 
 fn run(runtime: &Runtime, text: &str, inputs: &State<'_>, outputs: &[&str]) -> Result<State<'static>, StepError> {
     let mut results = State::new();
-    runtime.compile(&parse(text)?, inputs, outputs)?.run_into(inputs, &mut results)?;
+    runtime.compile(&Program::parse(text)?, inputs, outputs)?.run_into(inputs, &mut results)?;
     Ok(results)
 }
 

@@ -2,7 +2,7 @@
 
 use surestep_ir::{Element, ElementVisitor, Nonfinite, Op, Part, Scalar, SliceMut, Storage};
 use surestep_pointwise::arbitrary::{REAL, edges};
-use surestep_runtime::{Array, Runtime, State, parse};
+use surestep_runtime::{Array, Program, Runtime, State};
 
 use crate::{assert_agrees, device};
 
@@ -48,7 +48,7 @@ fn expressions(storage: Storage) -> Vec<String> {
     let literals = ["a**2.4", "a**3", "a//7", "a % 10", "a << 3", "a >> 2", "a*3 + 1"].map(str::to_owned);
     let (host, state) = (Runtime::new(), operands(storage, false));
     let is_program =
-        |text: &String| parse(text).is_ok_and(|program| host.compile(&program, &state, &["result"]).is_ok());
+        |text: &String| Program::parse(text).is_ok_and(|program| host.compile(&program, &state, &["result"]).is_ok());
     calls.chain(casts).chain(literals).filter(is_program).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ShapeBuilder, s};
 use surestep_ir::{Complex32, Nonfinite};
-use surestep_runtime::{Array, Runtime, State, StepError, View, parse};
+use surestep_runtime::{Array, Program, Runtime, State, StepError, View};
 
 use crate::{bytes_of, compile, filled};
 
@@ -44,12 +44,12 @@ fn names_alias_as_in_numpy() {
     }
     let mut state = State::new();
     state.set("x", vec![1.0]);
-    assert!(Runtime::new().compile(&parse("x += ones(3)").unwrap(), &state, &["x"]).is_err());
+    assert!(Runtime::new().compile(&Program::parse("x += ones(3)").unwrap(), &state, &["x"]).is_err());
 }
 
 #[test]
 fn a_store_through_a_reshape_that_may_be_a_copy_is_an_error() {
-    let (program, whole) = (parse("flat = x.ravel(); flat[0] = 5").unwrap(), Array2::<f64>::ones((4, 6)));
+    let (program, whole) = (Program::parse("flat = x.ravel(); flat[0] = 5").unwrap(), Array2::<f64>::ones((4, 6)));
     for (x, is_row_major) in [(whole.view(), true), (whole.t(), false), (whole.slice(s![.., ..3]), false)] {
         let mut state = State::new();
         state.set("x", x);

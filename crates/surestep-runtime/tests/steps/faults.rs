@@ -3,7 +3,7 @@
 use ndarray::{Array2, s};
 use surestep_native::Isa;
 use surestep_pointwise::{Nonfinite, Origin};
-use surestep_runtime::{Foreign, Lazy, Runtime, State, StepError, View, parse};
+use surestep_runtime::{Foreign, Lazy, Program, Runtime, State, StepError, View};
 
 use crate::{compile, filled, on_threads};
 
@@ -64,14 +64,14 @@ fn subscripts_mean_what_they_do_in_numpy() {
         assert_eq!(evaluate(&format!("y = {text}")).unwrap(), expected, "{text}");
     }
     for text in ["y = x[2]", "y = x[:, -4]", "y = x[0, 0, 0]"] {
-        let fault = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]);
+        let fault = Runtime::new().compile(&Program::parse(text).unwrap(), &example(), &["y"]);
         assert!(matches!(fault, Err(StepError::Subscript { shape, .. }) if shape == [2, 3]), "{text}");
     }
     for text in ["x[]", "x[1", "x[-]"] {
-        assert_eq!(parse(text).unwrap_err().place.line_and_column().map(|place| place.0), Some(1), "{text}");
+        assert_eq!(Program::parse(text).unwrap_err().place.line_and_column().map(|place| place.0), Some(1), "{text}");
     }
     for text in ["y = x[x > 0]", "y = x[::0]", "y = x[..., ...]", "y = x[0.5]", "y = x[x]"] {
-        assert!(Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).is_err(), "{text}");
+        assert!(Runtime::new().compile(&Program::parse(text).unwrap(), &example(), &["y"]).is_err(), "{text}");
     }
 }
 
@@ -83,7 +83,8 @@ fn axes_that_do_not_suit_are_named() {
         ("y = transpose(x, (1, 0, 2))", "axis 2 is out of range for shape [2, 3]"),
         ("y = max(empty, axis=0)", "`max` has no result, since it runs along an empty axis of shape [0, 3]"),
     ] {
-        let message = Runtime::new().compile(&parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();
+        let message =
+            Runtime::new().compile(&Program::parse(text).unwrap(), &example(), &["y"]).unwrap_err().to_string();
         assert!(message.starts_with(fault), "{message}");
     }
 }
@@ -91,7 +92,7 @@ fn axes_that_do_not_suit_are_named() {
 #[test]
 fn what_is_not_supported_says_so_and_offers_no_other_function() {
     for (text, other) in [("y = median(x)", "`mean`"), ("y = sort(x)", "`sqrt`")] {
-        let message = parse(text).unwrap_err().to_string();
+        let message = Program::parse(text).unwrap_err().to_string();
         assert!(message.contains("is not supported") && !message.contains(other), "{message}");
     }
 }

@@ -1,7 +1,7 @@
 //! What is planned in a special way only once the arrays outgrow the cache.
 
 use surestep_ir::Nonfinite;
-use surestep_runtime::{Array, Explanation, Runtime, State, StepError, parse};
+use surestep_runtime::{Array, Explanation, Program, Runtime, State, StepError};
 
 use crate::{compile, filled, on_threads};
 
@@ -121,7 +121,7 @@ fn a_search_by_blocks_finds_the_first_of_equals() {
     }
 
     let mut refusal =
-        |text| Runtime::new().compile(&parse(text).unwrap(), &state, &["y"]).unwrap().run(&mut state).err();
+        |text| Runtime::new().compile(&Program::parse(text).unwrap(), &state, &["y"]).unwrap().run(&mut state).err();
     assert!(refusal("y = nanargmax(x[:, [0, 1, 2, 4]], axis=0)").is_none());
     let tainted = refusal("y = argmax(x[:, [1, 0, 0, 4]], axis=0)");
     assert!(matches!(tainted, Some(StepError::Refused(refusal)) if refusal.origin_index == [30_000, 1]));

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use surestep_pointwise::Storage;
-use surestep_runtime::{Order, Output, Runtime, Sink, Source, State, StepError, Value, parse};
+use surestep_runtime::{Order, Output, Program, Runtime, Sink, Source, State, StepError, Value};
 
 use crate::{Tape, compile, filled, on_threads};
 
@@ -41,7 +41,7 @@ impl Counted {
     fn stream(&self, runtime: &Runtime, text: &str) -> Result<Vec<u64>, StepError> {
         let mut state = State::new();
         state.set("x", Value::streamed(self, Storage::F64, &self.shape, self.order)?);
-        let mut step = runtime.compile(&parse(text).unwrap(), &state, &[Output::new("y").streamed()])?;
+        let mut step = runtime.compile(&Program::parse(text).unwrap(), &state, &[Output::new("y").streamed()])?;
         self.calls.store(0, Relaxed);
         self.result.0.lock().unwrap().clear();
         step.stream(&state, &mut State::new(), &[self])?;

@@ -26,7 +26,7 @@ use std::sync::Mutex;
 
 use surestep_cpu::{DomainId, Policy, Reason, Topology};
 use surestep_ir::{Element, ElementVisitor, Nonfinite, Storage};
-use surestep_runtime::{Array, Order, Runtime, Sink, Source, State, Step, StepError, Value, parse};
+use surestep_runtime::{Array, Order, Program, Runtime, Sink, Source, State, Step, StepError, Value};
 
 /// Stands in for a file.
 #[derive(Default)]
@@ -91,7 +91,7 @@ fn filled(shape: &[usize], value: impl Fn(f64) -> f64) -> Array {
 }
 
 fn compile(runtime: &Runtime, text: &str, state: &State, outputs: &[&str]) -> Step {
-    runtime.compile(&parse(text).unwrap(), state, outputs).unwrap()
+    runtime.compile(&Program::parse(text).unwrap(), state, outputs).unwrap()
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn a_sum_of_negative_zeros_is_positive_however_its_block_is_run() {
         let zeros = vec![-0.0; rows * 40];
         let mut state = State::new();
         state.set("x", surestep_runtime::View::new(&zeros[..], &[rows, 40]).unwrap());
-        let program = parse("down = sum(x, axis=0); across = sum(x, axis=1)").unwrap();
+        let program = Program::parse("down = sum(x, axis=0); across = sum(x, axis=1)").unwrap();
         Runtime::new().compile(&program, &state, &["down", "across"]).unwrap().run(&mut state).unwrap();
         for name in ["down", "across"] {
             assert!(state.numbers(name).unwrap().iter().all(|sum| sum.to_bits() == 0), "{name} of {rows} rows");

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Array3, ShapeBuilder, s};
 use surestep_pointwise::{Complex64, Element, Nonfinite, Origin, Profile, Rules, Storage, bf16, f16};
-use surestep_runtime::{Array, Foreign, Lazy, Output, Runtime, State, StepError, View, parse};
+use surestep_runtime::{Array, Foreign, Lazy, Output, Program, Runtime, State, StepError, View};
 
 use crate::{Tape, compile, on_threads};
 
@@ -71,7 +71,7 @@ fn narrowing_rounds_once_and_only_what_is_stored() {
     let above_tie = 1.0 + 2_f64.powi(-8) + 2_f64.powi(-40);
     let (runtime, mut state) = (Runtime::new(), State::new());
     state.set("x", vec![above_tie, 0.1]);
-    let program = parse("a = x; b = x + 0; s = sum(x); rest = b - x; big = b > 1").unwrap();
+    let program = Program::parse("a = x; b = x + 0; s = sum(x); rest = b - x; big = b > 1").unwrap();
     let narrowed = |name| Output::new(name).narrowed(if name == "a" { Storage::Bf16 } else { Storage::F32 });
     let mut step = runtime.compile(&program, &state, &["a", "b", "s", "rest", "big"].map(narrowed)).unwrap();
     step.run(&mut state).unwrap();
@@ -86,7 +86,7 @@ fn narrowing_rounds_once_and_only_what_is_stored() {
     assert!(matches!((&*refusal.name, &refusal.origin), ("s", Origin::Typed(_, sum)) if sum == &[4e38.into()]));
     assert_eq!(state.elements("rest"), Some(&[0_f32; 2][..]));
 
-    let fault = runtime.compile(&parse("z = 1j*x").unwrap(), &state, &[narrowed("z")]).unwrap_err();
+    let fault = runtime.compile(&Program::parse("z = 1j*x").unwrap(), &state, &[narrowed("z")]).unwrap_err();
     assert_eq!(fault.to_string(), "`z` is complex128, so it cannot be stored as float32");
 }
 
@@ -95,7 +95,7 @@ fn complex_arrays_broadcast_reduce_and_stream() {
     let z = Array2::from_shape_fn((70, 90), |(row, column)| Complex64::new(row as f64 - 9.0, column as f64 + 1.0));
     let (a, real) = (Complex64::new(2.0, -3.0), Array2::from_shape_fn((90, 1), |(row, _)| row as f64));
     let w = z.t().mapv(|z| a * z.conj()) + real.mapv(Complex64::from);
-    let program = parse("w = a*conj(transpose(z)) + x; total = sum(w); power = real(z*conj(z))").unwrap();
+    let program = Program::parse("w = a*conj(transpose(z)) + x; total = sum(w); power = real(z*conj(z))").unwrap();
 
     let (tape, sink) = (Tape::of(z.as_slice().unwrap()), Tape::default());
     for is_streamed in [false, true] {
@@ -117,7 +117,7 @@ fn complex_arrays_broadcast_reduce_and_stream() {
 fn a_complex_fault_points_at_the_users_operation() {
     let mut state = State::new();
     state.set("z", vec![Complex64::ONE, Complex64::ZERO]);
-    let mut run = |text: &str| Runtime::new().compile(&parse(text).unwrap(), &state, &["y"])?.run(&mut state);
+    let mut run = |text: &str| Runtime::new().compile(&Program::parse(text).unwrap(), &state, &["y"])?.run(&mut state);
     assert!(run("y = floor(z)").unwrap_err().to_string().starts_with("`floor` does not take complex values"));
     let Err(StepError::Refused(refusal)) = run("y = 1 + 2/z") else { panic!() };
     assert_eq!((refusal.element, refusal.place.line_and_column()), (1, Some((1, 9))));

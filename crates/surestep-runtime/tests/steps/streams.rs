@@ -3,7 +3,7 @@
 use std::io;
 
 use surestep_pointwise::Storage;
-use surestep_runtime::{Order, Output, Runtime, Sink, Source, State, StepError, Value, parse};
+use surestep_runtime::{Order, Output, Program, Runtime, Sink, Source, State, StepError, Value};
 
 use crate::{Tape, on_threads};
 
@@ -62,7 +62,7 @@ fn streaming_keeps_to_the_memory_that_was_explained() {
     ] {
         let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), &[2500, 1200], order), State::new());
         let wanted = [Output::new("y").streamed(), "total".into()];
-        let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+        let mut step = runtime.compile(&Program::parse(text).unwrap(), &inputs, &wanted).unwrap();
         let peak = step.explain(&inputs).unwrap().peak_bytes;
         let used = allocation_counter::measure(|| step.stream(&inputs, &mut outputs, &[&Discard]).unwrap()).bytes_max;
         assert!(peak <= LIMIT && used.abs_diff(peak) < 1 << 15, "{text}: {used} against {peak}");
@@ -83,7 +83,7 @@ fn values_with_a_short_axis_are_not_kept() {
         let (inputs, mut outputs) = (reading(&Ramp(u64::MAX), shape, Order::RowMajor), State::new());
         let wanted = [Output::new("y").streamed(), "total".into()];
         let mut step =
-            on_threads(2).with_memory_limit(3 << 20).compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+            on_threads(2).with_memory_limit(3 << 20).compile(&Program::parse(text).unwrap(), &inputs, &wanted).unwrap();
         step.stream(&inputs, &mut outputs, &[&Discard]).unwrap_or_else(|error| panic!("{text}: {error}"));
         assert_eq!(outputs.number("total"), Some(3000.0 * 499_500.0));
     }
@@ -99,7 +99,8 @@ fn a_refusal_is_traced_to_its_element_in_a_long_source() {
         ("y = sum(x + 1, axis=1)", " at [2999]"),
     ] {
         let runtime = Runtime::new().with_memory_limit(4 << 20);
-        let mut step = runtime.compile(&parse(text).unwrap(), &inputs, &[Output::new("y").streamed()]).unwrap();
+        let mut step =
+            runtime.compile(&Program::parse(text).unwrap(), &inputs, &[Output::new("y").streamed()]).unwrap();
         let message = step.stream(&inputs, &mut State::new(), &[&Discard]).unwrap_err().to_string();
         assert!(message.starts_with(&format!("`y` is tainted{at}: the input `x` is NaN")), "{message}");
     }
@@ -111,7 +112,7 @@ fn row_reductions_are_judged_a_few_rows_at_a_time() {
     let mut run = |text: &str| {
         let wanted = [Output::new("y").streamed(), "total".into()];
         let mut step =
-            on_threads(2).with_memory_limit(6 << 20).compile(&parse(text).unwrap(), &inputs, &wanted).unwrap();
+            on_threads(2).with_memory_limit(6 << 20).compile(&Program::parse(text).unwrap(), &inputs, &wanted).unwrap();
         step.stream(&inputs, &mut outputs, &[&Discard]).map(|()| outputs.number("total"))
     };
     let guarded = "s = sum(x, axis=1, keepdims=True); y = where(isfinite(s), x/s, 0); total = sum(isnan(x))";
@@ -122,7 +123,7 @@ fn row_reductions_are_judged_a_few_rows_at_a_time() {
 
 #[test]
 fn a_failed_transfer_publishes_nothing() {
-    let (program, mut outputs) = (parse("y = x + 1; n = 1").unwrap(), State::new());
+    let (program, mut outputs) = (Program::parse("y = x + 1; n = 1").unwrap(), State::new());
     let inputs = reading(&Ramp(u64::MAX), &[500_000], Order::RowMajor);
     let mut step = Runtime::new().compile(&program, &inputs, &["n".into(), Output::new("y").streamed()]).unwrap();
     let mut fault = |inputs: &State, sinks: &[&dyn Sink]| match step.stream(inputs, &mut outputs, sinks) {

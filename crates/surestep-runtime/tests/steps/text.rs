@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use surestep_native::Isa;
 use surestep_pointwise::arbitrary::{complex_programs, numbers, seeded, texts};
 use surestep_pointwise::{Complex64, Interpreter, Nonfinite, Plan, Program, Signature, Slice};
-use surestep_runtime::{Array, Runtime, State, StepError, parse};
+use surestep_runtime::{Array, Runtime, State, StepError};
 
 use crate::bytes_of;
 
@@ -50,7 +50,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_the_interpreters_result_or_message(text in texts(), rows in 0..20_usize, policy in policies()) {
-        if let Ok(program) = parse(&text) {
+        if let Ok(program) = Program::parse(&text) {
             let runtime = Runtime::new().with_rules(policy);
             let expected = outcome(&runtime.clone().with_isa(Isa::Interpreter), &program, rows);
             prop_assert_eq!(outcome(&runtime, &program, rows), expected);
@@ -91,4 +91,29 @@ proptest! {
             Err(error) => prop_assert!(!passes && matches!(error, StepError::Refused(_)), "{}{}", program, error),
         }
     }
+}
+
+#[test]
+fn the_free_functions_parse_as_a_program_does() {
+    let text = "y = sum(pi*x)";
+    assert_eq!(surestep_runtime::parse(text), Program::parse(text));
+    assert_eq!(surestep_runtime::parse_with_inputs(text, ["pi"]), Program::parse("y = sum(`pi`*x)"));
+}
+
+#[test]
+fn any_string_names_an_input_or_an_output() {
+    let (runtime, mut state) = (Runtime::new(), State::new());
+    state.set("layer.0.weight", vec![1.0, 2.0]);
+    runtime
+        .step(&state, |step| step.assign("m²/s", step.read("layer.0.weight") * 2.0))
+        .unwrap()
+        .run(&mut state)
+        .unwrap();
+    assert_eq!((state.numbers("m²/s"), state.numbers("m2/s")), (Some(&[2.0, 4.0][..]), None));
+
+    let program = Program::parse("`` = `layer.0.weight` + 1").unwrap();
+    runtime.compile(&program, &state, &[""]).unwrap().run(&mut state).unwrap();
+    assert_eq!(state.numbers(""), Some(&[2.0, 3.0][..]));
+    let refused = runtime.share(&program, ["layer.0.weight", ""]).unwrap().call((&[f64::NAN], &mut [0.0]));
+    assert!(refused.unwrap_err().to_string().contains("`layer.0.weight`"));
 }

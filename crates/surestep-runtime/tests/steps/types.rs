@@ -1,7 +1,7 @@
 //! NumPy's types and answers, and plain numbers as inputs and results.
 
 use surestep_ir::{Complex32, Complex64, Element, Nonfinite, Storage, bf16, f16};
-use surestep_runtime::{Array, Lazy, Output, Runtime, State, StepError, Value, parse};
+use surestep_runtime::{Array, Lazy, Output, Program, Runtime, State, StepError, Value};
 
 use crate::compile;
 
@@ -146,7 +146,7 @@ fn complex64_is_computed_reduced_and_narrowed_to() {
 
     let mut state = with([("x", array([0.1]))]);
     let narrowed = [Output::new("z").narrowed(Storage::Complex64)];
-    Runtime::new().compile(&parse("z = x*1j").unwrap(), &state, &narrowed).unwrap().run(&mut state).unwrap();
+    Runtime::new().compile(&Program::parse("z = x*1j").unwrap(), &state, &narrowed).unwrap().run(&mut state).unwrap();
     assert_eq!(state.elements("z"), Some(&[Complex32::new(0.0, 0.1)][..]));
 }
 
