@@ -2,32 +2,29 @@
 //!
 //! ```
 //! # #[cfg(feature = "runtime")] {
-//! use surestep::pointwise::Program;
-//! use surestep::runtime::{Runtime, State};
+//! use surestep::runtime::{Program, Runtime};
 //!
-//! let runtime = Runtime::new();
-//! let mut state = State::new();
-//! state.set("w", runtime.array(&[1.0, 2.0])?);
-//! state.set("g", runtime.array(&[4.0, 16.0])?);
-//! state.set("rate", 0.5);
+//! let descend = Runtime::new().share(&Program::parse("w -= rate*sqrt(g)")?, ["w", "g", "rate"])?;
 //!
-//! let mut step = runtime.compile(&Program::parse("w -= rate*sqrt(g)")?, &state, &["w"])?;
-//! step.run(&mut state)?;
-//! assert_eq!(state.numbers("w"), Some(&[0.0, 0.0][..]));
+//! let mut w = vec![1.0, 2.0];
+//! descend.call((&mut w, &[4.0, 16.0], 0.5))?;
+//! assert_eq!(w, [0.0, 0.0]);
 //!
 //! // The square root of -1 is NaN, so no weight changes.
-//! state.set("g", runtime.array(&[4.0, -1.0])?);
-//! assert!(step.run(&mut state).is_err());
-//! assert_eq!(state.numbers("w"), Some(&[0.0, 0.0][..]));
+//! assert!(descend.call((&mut w, &[4.0, -1.0], 0.5)).is_err());
+//! assert_eq!(w, [0.0, 0.0]);
 //! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module is a crate that you can also depend on alone, behind a feature of the same name. All are on by default.
-//! The `ndarray` feature lets a state hold that crate's arrays and views.
+//! The `guide` goes on from here. Each other module is a crate that you can also depend on alone, behind a feature of the same name. All are on by default.
+//! The `ndarray` feature lets steps take that crate's arrays and views.
 //!
 //! | To | Start at |
 //! |---|---|
+//! | Call a formula on your own arrays, from any thread | `runtime::SharedStep` |
+//! | Branch on values or loop to convergence, still fused and all or nothing | `runtime::deferred` |
+//! | Keep all steps within one memory limit | `runtime::Runtime::with_memory_limit` |
 //! | Run whole steps over n-dimensional arrays or large files | `runtime` |
 //! | Parse, build, type or store an array program | `ir` |
 //! | Plan one as fused loops and buffers | `plan` |
@@ -44,6 +41,10 @@
 //! | Keep locks and threads working in a forked child | `fork` |
 
 #![forbid(unsafe_code)]
+
+#[cfg(feature = "runtime")]
+#[doc = include_str!("../guide.md")]
+pub mod guide {}
 
 #[cfg(feature = "amdgpu")]
 pub use surestep_amdgpu as amdgpu;
