@@ -1,5 +1,7 @@
 //! Solves Poisson's equation on deferred arrays, in ordinary Rust loops. A solver that diverges changes nothing.
 
+#![expect(clippy::reversed_empty_ranges, reason = "in `1..-1`, the end counts back as in NumPy")]
+
 use std::error::Error;
 
 use ndarray::{Array2, s};
