@@ -67,7 +67,7 @@ impl Plan {
     ///
     /// Types are NumPy's, for arrays of one axis and for scalars that are Python numbers. A result is cast to its
     /// output if that is of the same kind or a higher one, and loops are written out. A complex input or output `z` is
-    /// one complex parameter, or two real ones named `z.real` and `z.imag`.
+    /// one complex parameter, or two real ones named `z.real` and `z.imag`, unless the program has those names itself.
     ///
     /// # Errors
     /// The first fault found. [`AdmissionError::NotElementwise`] for a reduction, a view or a use of an array's length.

@@ -1,6 +1,6 @@
 //! Parameters as the names of a program. Two real parameters may be the parts of one complex name.
 
-use crate::{AdmissionError, Parameter, Part, Port, Role, Storage};
+use crate::{AdmissionError, Parameter, Part, Port, Program, Role, Storage};
 
 const SUFFIXES: [&str; 2] = [".real", ".imag"];
 
@@ -14,10 +14,12 @@ pub(super) struct Source<'a> {
 }
 
 /// The name in the program, and the part of it that a parameter such as `z.real` stands for.
-pub(super) fn split_name(parameter: &Parameter) -> (&str, Option<Part>) {
+pub(super) fn split_name<'a>(parameter: &'a Parameter, program: &Program) -> (&'a str, Option<Part>) {
     for part in Part::BOTH {
         match parameter.name.strip_suffix(SUFFIXES[part as usize]) {
-            Some(name) if !parameter.storage.is_complex() => return (name, Some(part)),
+            Some(name) if !parameter.storage.is_complex() && program.slot(&parameter.name).is_none() => {
+                return (name, Some(part));
+            }
             _ => {}
         }
     }
@@ -49,12 +51,12 @@ pub(crate) fn passed_as(parameter: &Parameter) -> Storage {
     }
 }
 
-pub(super) fn sources(parameters: &[Parameter]) -> Result<Vec<Source<'_>>, AdmissionError> {
+pub(super) fn sources<'a>(parameters: &'a [Parameter], program: &Program) -> Result<Vec<Source<'a>>, AdmissionError> {
     let mut sources: Vec<Source<'_>> = Vec::new();
     let mut in_parts = foldhash::HashMap::default();
     for (position, parameter) in parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_read()) {
         let (port, is_scalar) = (|part| Some(Port { parameter: position, part }), parameter.role == Role::Scalar);
-        let (name, Some(part)) = split_name(parameter) else {
+        let (name, Some(part)) = split_name(parameter, program) else {
             let storage = if parameter.storage == Storage::Bool { Storage::Bool } else { passed_as(parameter) };
             sources.push(Source { name: &parameter.name, storage, is_scalar, ports: Part::BOTH.map(port) });
             continue;

@@ -14,10 +14,10 @@ pub(super) fn translate(
     rules: Rules,
 ) -> Result<(Binding, Formula), AdmissionError> {
     let parameters = signature.parameters();
-    let sources = ports::sources(parameters)?;
+    let sources = ports::sources(parameters, program)?;
     let written = || parameters.iter().enumerate().filter(|(_, parameter)| parameter.role.is_written());
     let inputs: Vec<_> = sources.iter().map(given).collect();
-    let outputs = written().map(|(_, parameter)| wanted(parameter)).collect::<Result<Vec<_>, _>>()?;
+    let outputs = written().map(|(_, parameter)| wanted(parameter, program)).collect::<Result<Vec<_>, _>>()?;
     let Elaborated { program: typed, outputs: outcomes, .. } =
         program.elaborate(&Interface { inputs: &inputs, outputs: &outputs, ..Interface::default() }, rules)?;
 
@@ -32,7 +32,7 @@ pub(super) fn translate(
     let (mut published, mut judged) = (Vec::new(), Vec::new());
     for ((position, parameter), outcome) in written().zip(&outcomes) {
         for &part in parameter.storage.parts() {
-            let value = outcome.parts[ports::split_name(parameter).1.unwrap_or(part) as usize];
+            let value = outcome.parts[ports::split_name(parameter, program).1.unwrap_or(part) as usize];
             let term = unroller.cast(terms[value.index()], parameter.storage.part(), &outcome.place);
             unroller.formula.stores.push(Store { array: position as u32, term, storage: parameter.storage });
             published.push(Port { parameter: position, part });
@@ -56,8 +56,8 @@ fn given<'a>(&Source { name, storage, is_scalar, .. }: &Source<'a>) -> Given<'a>
     }
 }
 
-fn wanted(parameter: &Parameter) -> Result<Wanted<'_>, AdmissionError> {
-    match ports::split_name(parameter) {
+fn wanted<'a>(parameter: &'a Parameter, program: &Program) -> Result<Wanted<'a>, AdmissionError> {
+    match ports::split_name(parameter, program) {
         (name, None) => Ok(Wanted { name, storage: Some(parameter.storage) }),
         (name, _) if parameter.storage.is_float() => {
             Ok(Wanted { name, storage: Some(ports::complex_for(parameter.storage)) })

@@ -15,9 +15,10 @@ fn is_sound(program: &Program) {
     let parsed = read_back(program);
     assert_eq!(read_back(&read_back(&parsed)), read_back(&parsed));
 
+    let is_in_parts = |name: &str| name == "z" && program.slot("z.real").is_none();
     // With no outputs, the verdict is that of the assignments that nothing reads.
     let verdict = |program| {
-        let names = inputs().flat_map(|name| if name == "z" { vec!["z.real", "z.imag"] } else { vec![name] });
+        let names = inputs().flat_map(|name| if is_in_parts(name) { vec!["z.real", "z.imag"] } else { vec![name] });
         let plan = Plan::admit(program, names.fold(Signature::new(), Signature::scalar), Rules::default());
         let plan = plan.map_err(|error| error.to_string().lines().next().map(String::from))?;
         plan.lower(Pass::Screen, Features::default()).unwrap();

@@ -43,6 +43,11 @@ fn constants_give_way_to_names() {
 }
 
 #[test]
+fn a_name_may_end_as_a_part_does() {
+    check("`y.imag` = 2*`z.real`", &[("z.real", 1.5)], 3.0);
+}
+
+#[test]
 fn statements_see_earlier_ones() {
     check("x = x*3 - x", &[("x", 2.0)], 4.0);
     check("t = x; x = y; y = t; x - y", &[("x", 1.0), ("y", 5.0)], 4.0);
