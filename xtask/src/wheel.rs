@@ -15,7 +15,7 @@ pub(crate) fn check(shell: &Shell, pytest_arguments: &[String]) -> Result<()> {
     install(shell, &python, "dev")?;
     let _package = shell.push_dir(FOLDER);
     cmd!(shell, "{python} -m mypy").run()?;
-    cmd!(shell, "{python} -m mypy.stubtest surestep").run()?;
+    cmd!(shell, "{python} -m mypy.stubtest surestep._native").run()?;
     Ok(cmd!(shell, "{python} -m pytest --quiet {pytest_arguments...}").run()?)
 }
 

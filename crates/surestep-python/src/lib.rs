@@ -23,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use crate::evaluate::{NumExpr, evaluate, re_evaluate, validate};
     #[pymodule_export]
-    use crate::jit::{FallbackWarning, Jit};
+    use crate::jit::{FallbackWarning, Jit, with_makers};
     #[pymodule_export]
     use crate::runtime::{compiled_kernels, get_num_threads, instruction_sets, set_num_threads};
 

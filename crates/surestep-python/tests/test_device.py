@@ -41,7 +41,8 @@ def attention(x):
 
 
 def sweeps(x):
-    y = np.zeros_like(x)
+    y = np.zeros(x.shape, x.dtype)
+    y[0, :2] = np.exp(np.array([0.3, 0.7]))
     for _ in range(3):
         y[1:-1, ::2] += 0.25 * abs(x[2:, ::2] - y[:-2, ::2]) ** 2.4
     return y**1.5 + np.tanh(y) ** 70
@@ -128,8 +129,7 @@ def test_replay_skips_the_python_for_arguments_of_one_form():
     assert calls == [2.0, 3.0, 3.0]
 
 
-def into_the_hosts(x):
-    y = np.zeros(3)
+def into_the_hosts(x, y=np.zeros(3)):  # noqa: B008
     y += x
 
 

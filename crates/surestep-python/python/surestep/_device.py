@@ -124,7 +124,7 @@ class OnDevice:
             name = trace.text(value)
             return Argument(names.index(name)) if name in names else output(name)
 
-        result = rebuilt(self._function(*positional, **keywords), mark)
+        result = rebuilt(trace.run(self._function, positional, keywords), mark)
         assigned = trace.assigned() if trace.has_stores else {}
         changes = [(Argument(position), output(name)) for position, name in enumerate(names) if name in assigned]
         settings = (tuple(trace.inputs), tuple(outputs), self._device, self._nonfinite, tuple(trace.places))

@@ -4,6 +4,7 @@ The language of programs is Python with NumPy's meaning. So each operation becom
 all rules for types, shapes and shared elements stay with the language.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -12,23 +13,23 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from surestep._native import DeviceArray, describe, to_device
+from surestep._native import DeviceArray, describe, to_device, with_makers
 
-OPERATORS = {
-    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**", "matmul": "@",
-    "and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>",
-}  # fmt: skip
-COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
-PREFIXES = {"neg": "-", "pos": "+", "invert": "~", "abs": "np.abs"}
 STORES = {"at", "fill", "put_along_axis", "copyto"}
 """Functions and methods that change their first argument, and return nothing."""
 GIVE_SEVERAL = {"split", "array_split", "meshgrid", "divmod"}
+MAKERS = ["arange", "empty", "eye", "full", "identity", "linspace", "ones", "tri", "zeros"]
+CONVERTERS = ["array", "asanyarray", "asarray", "ascontiguousarray"]
 MOST_ITEMS = 64
 """The language takes no longer list."""
 
 
 def is_array(value: object) -> bool:
     return isinstance(value, np.generic) or hasattr(value, "__dlpack__") and not isinstance(value, type)
+
+
+def has_traced(value: object) -> bool:
+    return any(map(has_traced, value)) if isinstance(value, list | tuple) else isinstance(value, Traced)
 
 
 def is_literal_exponent(exponent: float) -> bool:
@@ -46,6 +47,20 @@ class Trace:
         self.places: list[tuple[str, int]] = []
         self.has_stores = False
         self._forms: dict[str, tuple[tuple[int, ...], np.dtype[Any]]] = {}
+
+    def run(self, function: Callable[..., Any], positional: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Calls a function of the user's. No protocol of NumPy's reaches `np.zeros` and its kin, so they are replaced."""
+        makers = {name: functools.partial(self._make, name) for name in MAKERS + CONVERTERS}
+        package = str(getattr(function, "__module__", "")).partition(".")[0]
+        return with_makers(makers, package, functools.partial(function, *positional, **keywords))
+
+    def _make(self, name: str, /, *positional: Any, **keywords: Any) -> Any:
+        if name in CONVERTERS and positional and not has_traced(positional[0]):
+            array = getattr(np, name)(*positional, **keywords)
+            is_new = isinstance(positional[0], list | tuple)
+            return self.call("np.array", (array,), {}) if is_new else array
+        name = "asarray" if name in CONVERTERS[1:] else name
+        return self.call(f"np.{name}", positional, keywords)
 
     def add_input(self, value: object, name: str | None = None) -> str:
         name = name or f"_input{len(self.inputs)}"
@@ -122,7 +137,7 @@ class Trace:
             keywords = {**keywords, "out": out}
         target = out if out is not None else positional[0] if name in STORES and function.startswith("np.") else None
         if target is not None and not isinstance(target, Traced):
-            raise TypeError("a function on a device cannot store into an array of the host's; use `np.zeros_like`")
+            raise TypeError("a function on a device cannot store into an array that is not an argument or its own")
         arguments = [self.text(value, name.endswith("power") and at == 1) for at, value in enumerate(positional)]
         arguments += [f"{keyword}={self.text(value)}" for keyword, value in keywords.items() if keyword.isidentifier()]
         expression = f"{function}({', '.join(arguments)})"
@@ -136,11 +151,50 @@ class Trace:
         return tuple(self.assign(f"{result._name}[{position}]") for position in range(count))
 
 
+def prefix(symbol: str) -> Any:
+    return lambda self: self._trace.assign(f"{symbol}({self._name})")
+
+
+def infix(symbol: str) -> Any:
+    return lambda self, other: self._trace.assign(f"{self._name} {symbol} {self._trace.text(other, symbol == '**')}")
+
+
+def all_forms(symbol: str) -> tuple[Any, Any, Any]:
+    """An operator's plain, reflected and in-place methods."""
+
+    def reflected(self: "Traced", other: object) -> "Traced":
+        return self._trace.assign(f"{self._trace.text(other)} {symbol} {self._name}")
+
+    def in_place(self: "Traced", other: object) -> "Traced":
+        # An array is changed through its new name too. A scalar is replaced, and the old name keeps its value.
+        result = self._trace.assign(self._name)
+        self._trace.store(f"{result._name} {symbol}= {self._trace.text(other, symbol == '**')}")
+        return result
+
+    return infix(symbol), reflected, in_place
+
+
 class Traced:
     """Stands for an array or a NumPy scalar while a function is written out. It has a shape and a type, but no values."""
 
     __slots__ = ("_name", "_trace")
     __hash__ = None  # type: ignore[assignment]
+
+    __add__, __radd__, __iadd__ = all_forms("+")
+    __sub__, __rsub__, __isub__ = all_forms("-")
+    __mul__, __rmul__, __imul__ = all_forms("*")
+    __truediv__, __rtruediv__, __itruediv__ = all_forms("/")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = all_forms("//")
+    __mod__, __rmod__, __imod__ = all_forms("%")
+    __pow__, __rpow__, __ipow__ = all_forms("**")
+    __matmul__, __rmatmul__, __imatmul__ = all_forms("@")
+    __and__, __rand__, __iand__ = all_forms("&")
+    __or__, __ror__, __ior__ = all_forms("|")
+    __xor__, __rxor__, __ixor__ = all_forms("^")
+    __lshift__, __rlshift__, __ilshift__ = all_forms("<<")
+    __rshift__, __rrshift__, __irshift__ = all_forms(">>")
+    __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(infix, ["<", "<=", ">", ">=", "==", "!="])
+    __neg__, __pos__, __invert__, __abs__ = map(prefix, ["-", "+", "~", "np.abs"])
 
     def __init__(self, trace: Trace, name: str) -> None:
         self._trace, self._name = trace, name
@@ -201,35 +255,10 @@ class Traced:
     def _has_no_value(self, *positional: object, **keywords: object) -> NoReturn:
         raise TypeError(
             "a function on a device is one step, so Python cannot look at the values of its arrays. Return the value, "
-            "choose with `np.where`, and make arrays to store into with `np.zeros_like` and its kin"
+            "or choose with `np.where`"
         )
 
     __array__ = __bool__ = __float__ = __int__ = __index__ = __complex__ = _has_no_value
 
     def __repr__(self) -> str:
         return f"<array of {self.dtype} {self.shape} in a function on {self._trace.device}>"
-
-
-def _add_operator(name: str, symbol: str, has_all_forms: bool) -> None:
-    def plain(self: Traced, other: object) -> Traced:
-        return self._trace.assign(f"{self._name} {symbol} {self._trace.text(other, symbol == '**')}")
-
-    def reflected(self: Traced, other: object) -> Traced:
-        return self._trace.assign(f"{self._trace.text(other)} {symbol} {self._name}")
-
-    def in_place(self: Traced, other: object) -> Traced:
-        # An array is changed through its new name too. A scalar is replaced, and the old name keeps its value.
-        result = self._trace.assign(self._name)
-        self._trace.store(f"{result._name} {symbol}= {self._trace.text(other, symbol == '**')}")
-        return result
-
-    setattr(Traced, f"__{name}__", plain)
-    if has_all_forms:
-        setattr(Traced, f"__r{name}__", reflected)
-        setattr(Traced, f"__i{name}__", in_place)
-
-
-for _name, _symbol in (OPERATORS | COMPARISONS).items():
-    _add_operator(_name, _symbol, has_all_forms=_name in OPERATORS)
-for _name, _symbol in PREFIXES.items():
-    setattr(Traced, f"__{_name}__", lambda self, symbol=_symbol: self._trace.assign(f"{symbol}({self._name})"))

@@ -42,6 +42,7 @@ use surestep::runtime::deferred::recorder::Recorder;
 
 use self::arguments::{Leaf, Survey};
 use self::call::{Call, RELEASE_GIL};
+pub(crate) use self::namespace::with_makers;
 pub(crate) use self::notes::FallbackWarning;
 use self::notes::{Habits, Notes};
 use self::replay::{Found, Replays};

@@ -4,6 +4,7 @@
 //! has a class with a descriptor for each. That looks at the thread and the frame, and gives anyone else the very
 //! object that is in the module's dictionary, which never changes.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -53,6 +54,26 @@ pub(super) fn with_deferred_makers<R>(py: Python<'_>, work: impl FnOnce() -> PyR
     outcome
 }
 
+thread_local! {
+    /// The makers of the function that this thread is writing out for a device, and that function's package.
+    static OTHER_MAKERS: RefCell<Option<(Py<PyDict>, String)>> = const { RefCell::new(None) };
+}
+
+/// Calls `function`. Meanwhile, the user's code finds `makers` in the place of NumPy's functions with their names.
+#[pyfunction]
+pub(crate) fn with_makers(makers: Py<PyDict>, package: String, function: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+    let before = OTHER_MAKERS.replace(Some((makers, package)));
+    let outcome = with_deferred_makers(function.py(), || function.call0());
+    OTHER_MAKERS.replace(before);
+    outcome.map(Bound::unbind)
+}
+
+fn other_makers(py: Python<'_>) -> Option<Bound<'_, PyDict>> {
+    let (makers, package) = OTHER_MAKERS
+        .with_borrow(|own| own.as_ref().map(|(makers, package)| (makers.bind(py).clone(), package.clone())))?;
+    is_users(&Frame::current(py)?, &package).then_some(makers)
+}
+
 impl Numpy {
     fn new(py: Python<'_>) -> PyResult<Self> {
         let (module, attributes) = (py.import("numpy")?, PyDict::new(py));
@@ -88,6 +109,9 @@ impl Descriptor {
             .bind(py)
             .get_item(&self.key)?
             .ok_or_else(|| PyAttributeError::new_err(self.key.clone_ref(py)))?;
+        if let Some(makers) = other_makers(py) {
+            return Ok(makers.get_item(&self.key)?.unwrap_or(value));
+        }
         let is_ours = value.is(&self.original) && users_call(py).is_some();
         Ok(if is_ours { self.maker.bind(py).clone().into_any() } else { value })
     }
