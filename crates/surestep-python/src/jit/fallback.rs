@@ -123,8 +123,8 @@ impl<'py> Exposure<'py> {
                     && !root.is_instance_of::<PyCapsule>() =>
             {
                 let provenance = Provenance::Function(name.into(), Here(py).describe().0);
-                // SAFETY: the owner keeps the array, and nothing else refers to it or to its memory.
                 Some(call.record(py, |recorder, slots| {
+                    // SAFETY: the owner keeps the array, and nothing else refers to it or to its memory.
                     Ok(slots.add(unsafe { recorder.adopt(raw(&lent), provenance, owner_of(array)) }?, false))
                 })?)
             }
