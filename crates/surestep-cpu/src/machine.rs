@@ -33,6 +33,7 @@ pub struct Machine {
 
 impl Machine {
     /// The machine that the whole process shares, discovered on the first call.
+    #[inline]
     pub fn global() -> &'static Self {
         static GLOBAL: OnceLock<Machine> = OnceLock::new();
         get_or_init(&GLOBAL, || Machine::new(Topology::discover()))
@@ -58,6 +59,7 @@ impl Machine {
     ///
     /// # Errors
     /// [`UnknownDomain`] if the topology has no such domain.
+    #[inline]
     pub fn pool(&self, domain: DomainId) -> Result<&Pool, UnknownDomain> {
         let id = |pool: &Pool| pool.domain().id();
         let found = self.pools.iter().find(|pool| id(pool) == domain);

@@ -119,7 +119,7 @@ def test_an_argument_is_not_copied():
 
 
 def refuse(x):
-    x[1] = np.log(-x[0])
+    x[1:2] = np.log(-x[:1])
 
 
 def fail(x):

@@ -38,6 +38,19 @@ pub(crate) unsafe fn copy(pool: &Pool, shape: &[usize], width: usize, from: Stri
     if shape.contains(&0) {
         return;
     }
+    if let (&[extent], &[from_stride], &[to_stride], 8) = (shape, from.strides, to.strides, width)
+        && extent * width <= PIECE
+    {
+        let row = Axis { extent, from: 8 * from_stride, to: 8 * to_stride };
+        // SAFETY: passed on from the caller. A short row of float64 is the usual store in a loop.
+        return unsafe {
+            if (from_stride, to_stride) == (1, 1) {
+                ptr::copy_nonoverlapping(from.first, to.first, extent * 8)
+            } else {
+                copy_row::<8>(from.first, to.first, row)
+            }
+        };
+    }
     let mut axes = merged_axes(shape, width as isize, from.strides, to.strides);
     let row = axes.pop().unwrap_or(Axis { extent: 1, from: width as isize, to: width as isize });
     let is_run = (row.from, row.to) == (width as isize, width as isize);

@@ -19,7 +19,7 @@ const FIXED_WEIGHT: usize = 12;
 pub(crate) struct Prepared {
     pub(crate) binding: Binding,
     pub(crate) executable: Executable,
-    workers: Workers,
+    pub(crate) workers: Workers,
     /// `None` if the inputs' domains have changed since it was worked out.
     pub(crate) resolution: Option<Resolution>,
     /// If each output is handed over as an array.

@@ -11,7 +11,7 @@ use super::{Index, IndexMap, Shape, ShapeErrorKind, count};
 pub type Strides = SmallVec<[isize; 4]>;
 
 /// Element `[i, j, ..]` lies at `offset + i*strides[0] + j*strides[1] + ..`.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Layout {
     /// The extent of each axis.
     pub shape: Shape,
@@ -19,6 +19,24 @@ pub struct Layout {
     pub strides: Strides,
     /// Where the first element lies.
     pub offset: usize,
+}
+
+/// A few moves for the usual ranks, where the derived one would push each number in turn.
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: copied(&self.shape), strides: copied(&self.strides), offset: self.offset }
+    }
+}
+
+#[inline(always)]
+fn copied<T: Copy + Default>(numbers: &[T]) -> SmallVec<[T; 4]> {
+    match numbers.len() {
+        len @ ..=4 => {
+            SmallVec::from_buf_and_len(std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or_default()), len)
+        }
+        _ => SmallVec::from_slice(numbers),
+    }
 }
 
 impl Layout {

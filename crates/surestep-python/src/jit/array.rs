@@ -15,6 +15,7 @@ use super::call::{Call, SlotId};
 use super::numbers::to_python;
 use super::views::{Form, Location};
 use crate::dtypes::dtype_of;
+use crate::error::step_error;
 
 const ASKED: &str = "a value that was asked for";
 
@@ -78,7 +79,7 @@ impl Deferred {
     #[inline]
     pub(super) fn with_handle<R>(&self, py: Python<'_>, look: impl FnOnce(&Handle) -> R) -> PyResult<R> {
         self.resolve(py)?;
-        self.call.record(py, |_, slots| slots.handle(self.slot).map(look))
+        self.call.look(py, |state| state.slots.handle(self.slot).map(look))?.map_err(|error| step_error(py, error))
     }
 
     pub(super) fn is_row_major(&self, py: Python<'_>) -> PyResult<bool> {

@@ -10,6 +10,7 @@ use surestep::runtime::StepError;
 use surestep::runtime::deferred::recorder::{Handle, Pause, Recorder};
 
 use super::arguments::Lending;
+use super::elements::Accesses;
 use super::notes::Notes;
 use super::selection::Mask;
 use crate::error::step_error;
@@ -24,6 +25,13 @@ thread_local! {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct SlotId(usize);
+
+impl SlotId {
+    #[inline]
+    pub(super) fn index(self) -> usize {
+        self.0
+    }
+}
 
 /// What a deferred array stands for.
 pub(super) enum Slot {
@@ -65,6 +73,7 @@ pub(super) struct Call {
     has_ended: Cell<bool>,
     /// How many single elements it has read as NumPy scalars.
     pub(super) elements_read: Cell<u32>,
+    pub(super) accesses: Accesses,
     pub(super) notes: Notes,
 }
 
@@ -126,7 +135,10 @@ impl Slots {
 impl State {
     #[inline]
     pub(super) fn parts(&mut self) -> Result<(&mut Recorder, &mut Slots), StepError> {
-        Ok((self.recorder.as_mut().ok_or(StepError::Abandoned)?, &mut self.slots))
+        match &mut self.recorder {
+            Some(recorder) => Ok((recorder, &mut self.slots)),
+            None => Err(StepError::Abandoned),
+        }
     }
 
     #[inline]
@@ -148,6 +160,7 @@ impl Call {
             dropped: RefCell::default(),
             has_ended: Cell::new(false),
             elements_read: Cell::new(0),
+            accesses: Accesses::default(),
             notes,
         })
     }
@@ -176,6 +189,15 @@ impl Call {
     /// Lends the state to `work`, which must run no Python code of the user's.
     #[inline]
     pub(super) fn with<R>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> R) -> PyResult<R> {
+        self.look(py, |state| {
+            self.accesses.forget_all();
+            work(state)
+        })
+    }
+
+    /// The same for work that neither runs nor queues nor stores anything, so that elements stay where they are.
+    #[inline]
+    pub(super) fn look<R>(&self, py: Python<'_>, work: impl FnOnce(&mut State) -> R) -> PyResult<R> {
         let mut state = match self.state.try_borrow_mut() {
             Ok(state) => state,
             Err(_) => self.wait(py)?,
@@ -217,6 +239,7 @@ impl Call {
     /// Lets go of an array that Python has dropped.
     #[inline]
     pub(super) fn release(&self, id: SlotId) {
+        self.accesses.forget(id);
         match self.state.try_borrow_mut() {
             Ok(mut state) => {
                 state.vacate(id);

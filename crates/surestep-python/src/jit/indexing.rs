@@ -7,11 +7,11 @@ use pyo3::types::{PyInt, PySlice, PyTuple};
 use pyo3::{ffi, types::PyBool};
 use smallvec::SmallVec;
 use surestep::ir::Index;
-use surestep::runtime::StepError;
 use surestep::runtime::deferred::recorder::{Function, Number, Token};
 
 use super::array::Deferred;
 use super::call::SlotId;
+use super::elements::Position;
 use super::fallback::{Fallback, Writes};
 use super::numbers::{is_numpy_scalar, number_of, small_integer, stored_as, to_python};
 use super::operands::{Operands, Role};
@@ -36,7 +36,7 @@ struct Basic {
 
 enum Item {
     Number(Number),
-    Deferred(SlotId, bool),
+    Deferred(SlotId),
 }
 
 impl Basic {
@@ -77,9 +77,10 @@ impl Basic {
         } else {
             other_position(entry)?
         };
-        self.indices.extend(position.map(Index::At));
-        self.positions.extend(position);
-        Ok(position.is_some())
+        let Some(position) = position else { return Ok(false) };
+        self.indices.push(Index::At(position));
+        self.positions.push(position);
+        Ok(true)
     }
 
     /// Whether it names one element of an array with this many axes.
@@ -100,42 +101,34 @@ fn other_position(entry: &Bound<'_, PyAny>) -> PyResult<Option<isize>> {
     Ok(integer.and_then(|number| number.scalar(surestep::ir::Part::Real).to_integer()?.try_into().ok()))
 }
 
+#[inline]
 pub(super) fn get_item<'py>(object: &Bound<'py, Deferred>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    if let Some(position) = Position::of(key)
+        && let Some(element) = object.get().read_element(key.py(), &position)?
+    {
+        return Ok(element);
+    }
+    get_any(object, key)
+}
+
+#[inline(never)]
+fn get_any<'py>(object: &Bound<'py, Deferred>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let (py, array, mut basic) = (object.py(), object.get(), Basic::default());
     let call = &array.call;
     if !call.has_ended() {
         array.resolve(py)?;
         if basic.parse(key)? {
-            let item = call.record(py, |recorder, slots| {
-                let handle = slots.handle(array.slot)?;
-                let is_element = basic.is_element(handle.shape().len());
-                // A tape has no room for values, and NumPy's scalars do not compute with Surestep's bits.
-                if is_element
-                    && !recorder.is_taping()
-                    && !call.notes.habits.is_strict
-                    && let Some(number) = recorder.element(handle, &basic.positions)?
-                {
-                    return Ok(Some(Item::Number(number)));
-                }
-                let view = match recorder.subscript(&Here(py), handle, &basic.indices) {
-                    Err(StepError::Subscript { .. } | StepError::Rank { .. }) => return Ok(None),
-                    view => view?,
-                };
-                if !is_element {
-                    return Ok(Some(Item::Deferred(slots.add(view, false), false)));
-                }
-                let element = recorder.copy(&Here(py), &view);
-                recorder.release(view);
-                Ok(Some(Item::Deferred(slots.add(element?, true), true)))
+            let view = call.look(py, |state| {
+                let (recorder, slots) = state.parts().ok()?;
+                let handle = slots.handle(array.slot).ok().filter(|handle| !basic.is_element(handle.shape().len()))?;
+                let view = recorder.subscript(&Here(py), handle, &basic.indices).ok()?;
+                Some(slots.add(view, false))
             })?;
-            match item {
-                Some(Item::Number(number)) => {
-                    call.elements_read.set(call.elements_read.get().saturating_add(1));
-                    call.notes.asked(py);
-                    return to_python(py, number);
-                }
-                Some(Item::Deferred(slot, is_scalar)) => return Deferred::wrap(py, call, slot, is_scalar),
-                None => {}
+            if let Some(view) = view {
+                return Deferred::wrap(py, call, view, false);
+            }
+            if let Some(element) = get_element(py, array, &basic)? {
+                return Ok(element);
             }
         } else if let Some(selection) = select(array, key)? {
             return Ok(selection);
@@ -147,16 +140,64 @@ pub(super) fn get_item<'py>(object: &Bound<'py, Deferred>, key: &Bound<'py, PyAn
     fallback.run(call, &operator_function(py, "getitem")?, &[object.clone().into_any(), key.clone()], None)
 }
 
+/// `None` if the subscript is wrong.
+fn get_element<'py>(py: Python<'py>, array: &Deferred, basic: &Basic) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let call = &array.call;
+    if basic.positions.len() == basic.indices.len()
+        && let Some(position) = Position::new(&basic.positions)
+        && let Some(element) = array.read_element(py, &position)?
+    {
+        return Ok(Some(element));
+    }
+    let item = call.record(py, |recorder, slots| {
+        let handle = slots.handle(array.slot)?;
+        if !basic.is_element(handle.shape().len()) {
+            return Ok(None);
+        }
+        // A tape has no room for values, and NumPy's scalars do not compute with Surestep's bits.
+        if !recorder.is_taping()
+            && !call.notes.habits.is_strict
+            && let Some(number) = recorder.element(handle, &basic.positions)?
+        {
+            return Ok(Some(Item::Number(number)));
+        }
+        let Ok(view) = recorder.subscript(&Here(py), handle, &basic.indices) else { return Ok(None) };
+        let element = recorder.copy(&Here(py), &view);
+        recorder.release(view);
+        Ok(Some(Item::Deferred(slots.add(element?, true))))
+    })?;
+    match item {
+        Some(Item::Number(number)) => {
+            call.elements_read.set(call.elements_read.get().saturating_add(1));
+            call.notes.asked(py);
+            to_python(py, number).map(Some)
+        }
+        Some(Item::Deferred(slot)) => Deferred::wrap(py, call, slot, true).map(Some),
+        None => Ok(None),
+    }
+}
+
 fn with_key<'py>(operands: &mut Operands<'_, 'py>, array: &Deferred, key: &Bound<'py, PyAny>) -> PyResult<bool> {
     operands.add_slot(array.slot);
     operands.add(key, Role::Option)
 }
 
+#[inline]
 pub(super) fn set_item<'py>(
     object: &Bound<'py, Deferred>,
     key: &Bound<'py, PyAny>,
     value: &Bound<'py, PyAny>,
 ) -> PyResult<()> {
+    if let Some(position) = Position::of(key)
+        && object.get().write_element(&position, value)?
+    {
+        return Ok(());
+    }
+    set_any(object, key, value)
+}
+
+#[inline(never)]
+fn set_any<'py>(object: &Bound<'py, Deferred>, key: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>) -> PyResult<()> {
     let (py, array) = (object.py(), object.get());
     if !array.call.has_ended() && record_store(array, key, value)? {
         return Ok(());

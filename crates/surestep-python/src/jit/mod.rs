@@ -11,6 +11,7 @@
 mod arguments;
 mod array;
 mod call;
+mod elements;
 mod explain;
 mod fallback;
 mod functions;

@@ -37,6 +37,25 @@ pub(super) enum Role {
     Exponent,
 }
 
+impl Role {
+    #[inline]
+    pub(super) fn operand(self, number: Number) -> Operand<'static> {
+        let is_literal = number.is_weak
+            && match (self, number.storage) {
+                (Role::Value, _) => false,
+                (_, Storage::I64 | Storage::Bool) => {
+                    self == Role::Option || (number.bits[0] as i64).unsigned_abs() <= 64
+                }
+                (Role::Exponent, Storage::F64) => {
+                    let twelfths = 12.0 * f64::from_bits(number.bits[0]);
+                    twelfths.abs() <= 768.0 && twelfths == (twelfths as i64) as f64
+                }
+                _ => false,
+            };
+        if is_literal { Operand::Literal(number.literal()) } else { Operand::Number(number) }
+    }
+}
+
 enum Entry<'py> {
     Slot(SlotId),
     /// The real array with this position.
@@ -132,7 +151,7 @@ impl<'a, 'py> Operands<'a, 'py> {
             return self.add_deferred(object.py(), deferred, role, depth);
         }
         match number_of(object)? {
-            Some(number) => self.add_number(number, role),
+            Some(number) => self.add_plain(role.operand(number)),
             None => return self.add_other(object, role, depth),
         }
         Ok(true)
@@ -163,23 +182,6 @@ impl<'a, 'py> Operands<'a, 'py> {
         }
         self.add_slot(deferred.slot);
         Ok(true)
-    }
-
-    #[inline]
-    fn add_number(&mut self, number: Number, role: Role) {
-        let is_literal = number.is_weak
-            && match (role, number.storage) {
-                (Role::Value, _) => false,
-                (_, Storage::I64 | Storage::Bool) => {
-                    role == Role::Option || (number.bits[0] as i64).unsigned_abs() <= 64
-                }
-                (Role::Exponent, Storage::F64) => {
-                    let twelfths = 12.0 * f64::from_bits(number.bits[0]);
-                    twelfths.abs() <= 768.0 && twelfths == (twelfths as i64) as f64
-                }
-                _ => false,
-            };
-        self.add_plain(if is_literal { Operand::Literal(number.literal()) } else { Operand::Number(number) });
     }
 
     fn add_other(&mut self, object: &Bound<'py, PyAny>, role: Role, depth: usize) -> Added {

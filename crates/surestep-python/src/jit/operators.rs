@@ -10,7 +10,7 @@ use super::array::Deferred;
 use super::fallback::{Fallback, Writes};
 use super::numbers::number_of;
 use super::operands::{Operands, Role, exact_array};
-use super::record::{Recorded, record, role_in};
+use super::record::{Recorded, record, record_simple, role_in};
 use super::selection::{common_mask, with_mask};
 
 /// A function of the module `operator`.
@@ -20,7 +20,6 @@ pub(super) fn operator_function<'py>(py: Python<'py>, name: &str) -> PyResult<Bo
 }
 
 /// An elementwise operation. If its arrays are all selections by one mask, its result is one too.
-#[inline]
 pub(super) fn record_elementwise<'py>(
     own: &Deferred,
     function: Function<&str>,
@@ -28,6 +27,9 @@ pub(super) fn record_elementwise<'py>(
     operands: &[&Bound<'py, PyAny>],
 ) -> Recorded<'py> {
     let (py, call) = (operands[0].py(), &own.call);
+    if let Some(result) = record_simple(call, function, op, operands)? {
+        return Ok(Some(result));
+    }
     let has_selection = operands.iter().any(|operand| Deferred::of(operand).is_some_and(Deferred::may_be_selection));
     let mask = if has_selection { common_mask(call, operands.iter().copied())? } else { None };
     // An exponent that is not selected may be one that NumPy refuses.
@@ -91,10 +93,13 @@ pub(super) fn operate_as<'py>(
     let add_all = |list: &mut Operands<'_, 'py>| {
         operands.iter().try_fold(true, |all, operand| Ok(all && list.add(operand, Role::Value)?))
     };
-    if !own.call.has_ended()
-        && let Some(result) = record(operands[0].py(), &own.call, Function::Named(function), add_all)?
-    {
-        return Ok(result);
+    if !own.call.has_ended() {
+        if let Some(result) = record_simple(&own.call, Function::Named(function), None, operands)? {
+            return Ok(result);
+        }
+        if let Some(result) = record(operands[0].py(), &own.call, Function::Named(function), add_all)? {
+            return Ok(result);
+        }
     }
     leave(own, name, operands, Writes::Unknown)
 }

@@ -7,13 +7,14 @@ use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
-use pyo3::types::{PyDict, PyRange, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 use smallvec::SmallVec;
 use surestep::ir::Op;
 use surestep::runtime::deferred::recorder::{Function, Handle};
 
 use super::array::{Deferred, DeferredArray};
+use super::elements::Items;
 use super::functions::{call_function, call_method, call_ufunc};
 use super::indexing::{get_item, set_item};
 use super::operators::{operate, operate_as, operate_in_place};
@@ -376,12 +377,12 @@ macro_rules! protocols {
                 array.with_handle(py, |handle| handle.shape().first().copied())?.ok_or_else(|| PyTypeError::new_err("len() of unsized object"))
             }
 
-            fn __iter__<'py>(own: &Bound<'py, Self>) -> Outcome<'py> {
-                items(own, PyRange::new(own.py(), 0, own.len()? as isize)?)
+            fn __iter__(own: &Bound<'_, Self>) -> PyResult<Items> {
+                Ok(Items { array: own.as_super().clone().unbind(), positions: 0..own.len()?, is_reversed: false })
             }
 
-            fn __reversed__<'py>(own: &Bound<'py, Self>) -> Outcome<'py> {
-                items(own, PyRange::new_with_step(own.py(), own.len()? as isize - 1, -1, -1)?)
+            fn __reversed__(own: &Bound<'_, Self>) -> PyResult<Items> {
+                Ok(Items { is_reversed: true, ..Self::__iter__(own)? })
             }
 
             fn __contains__<'py>(own: &Bound<'py, Self>, value: &Object<'py>) -> PyResult<bool> {
@@ -407,12 +408,6 @@ protocols! {
     }
     // The commonest, which are spared the failed look-up that comes before `__getattr__`.
     methods { all any argmax argmin astype conj copy dot item max mean min ravel reshape sum transpose }
-}
-
-fn items<'py>(array: &Bound<'py, DeferredArray>, positions: Bound<'py, PyRange>) -> Outcome<'py> {
-    let py = array.py();
-    py.import(intern!(py, "builtins"))?
-        .call_method1(intern!(py, "map"), (array.getattr(intern!(py, "__getitem__"))?, positions))
 }
 
 impl Deferred {

@@ -11,11 +11,11 @@ use pyo3::types::{PyDict, PyList, PyTuple};
 use surestep::ir::trace::{Fault, Literal};
 use surestep::ir::{AdmissionError, Op};
 use surestep::runtime::StepError;
-use surestep::runtime::deferred::recorder::{Function, Number, Operand, Purpose, Recorder, Returned};
+use surestep::runtime::deferred::recorder::{Function, Number, Operand, Purpose, Recorder, Returned, Token};
 
 use super::array::Deferred;
 use super::call::{Call, SlotId, Slots};
-use super::numbers::{literal_to_python, to_python};
+use super::numbers::{literal_to_python, number_of, to_python};
 use super::operands::{Added, Operands, Role};
 use super::site::Here;
 use super::views::{Form, Location};
@@ -103,6 +103,55 @@ pub(super) fn record<'py>(
     }
 }
 
+/// The same for the usual call, which gives one array or none from a few arrays and numbers. It is spared the lists that
+/// any other needs. `None` may also mean that the call is not of that kind.
+#[inline]
+pub(super) fn record_simple<'py>(
+    call: &Arc<Call>,
+    function: Function<&str>,
+    op: Option<Op>,
+    objects: &[&Bound<'py, PyAny>],
+) -> Recorded<'py> {
+    const MOST: usize = 3;
+    let (py, mut arrays, mut numbers) = (objects[0].py(), [None; MOST], [None; MOST]);
+    if objects.len() > MOST {
+        return Ok(None);
+    }
+    for (position, object) in objects.iter().enumerate() {
+        match Deferred::of(object) {
+            Some(own) if Arc::ptr_eq(&own.call, call) && !own.may_be_selection() => arrays[position] = Some(own.slot),
+            Some(_) => return Ok(None),
+            None => match number_of(object)? {
+                None => return Ok(None),
+                number => numbers[position] = number,
+            },
+        }
+    }
+    let is_scalar_loop = call.elements_read.get() >= SCALAR_LOOP_READS;
+    let outcome = call.with(py, |state| {
+        let ((recorder, slots), mut operands) = (state.parts()?, [Operand::Token(Token::None); MOST]);
+        for (position, operand) in operands.iter_mut().enumerate() {
+            if let Some(slot) = arrays[position] {
+                *operand = Operand::Array(slots.handle(slot)?);
+            } else if let Some(number) = numbers[position] {
+                *operand = role_in(op, position).operand(number);
+            }
+        }
+        let operands = &operands[..objects.len()];
+        Ok(match recorder.call(&Here(py), function, operands)? {
+            Returned::Scalar(handle) if is_scalar_loop && is_small(operands) => {
+                eager(recorder, handle)?.map_or_else(|returned| place(slots, returned), Placed::Number)
+            }
+            returned => place(slots, returned),
+        })
+    })?;
+    match outcome {
+        Ok(placed) => wrap(py, call, placed).map(Some),
+        Err(error) if is_in_arguments(&error) => Ok(None),
+        Err(error) => Err(step_error(py, error)),
+    }
+}
+
 #[inline]
 fn is_small(arguments: &[Operand<'_>]) -> bool {
     arguments
@@ -166,6 +215,12 @@ pub(super) fn assign<'py>(
     indices: &[surestep::ir::Index],
     value: &Bound<'py, PyAny>,
 ) -> Added {
+    // `x[1:] += v` changes the view, and then stores the view in itself.
+    if let Some(own) = Deferred::of(value).filter(|own| Arc::ptr_eq(&own.call, call) && !own.may_be_selection())
+        && call.look(py, |state| is_view_at(&state.slots, own.slot, target, indices))? == Some(true)
+    {
+        return Ok(true);
+    }
     let mut operands = Operands::new(call);
     operands.add_slot(target);
     if !operands.add(value, Role::Value)? {
@@ -187,6 +242,13 @@ pub(super) fn assign<'py>(
     }
 }
 
+#[inline]
+fn is_view_at(slots: &Slots, view: SlotId, whole: SlotId, indices: &[surestep::ir::Index]) -> Option<bool> {
+    let (view, whole) = (slots.handle(view).ok()?, slots.handle(whole).ok()?);
+    let is_related = view.shares_with(whole) && view.part() == whole.part() && whole.is_writable();
+    Some(is_related && whole.layout().subscript(indices).ok()?.is_same(view.layout()))
+}
+
 /// The role of the operand at a position of an elementwise operation.
 #[inline]
 pub(super) fn role_in(op: Option<Op>, position: usize) -> Role {
@@ -203,6 +265,11 @@ pub(super) fn record_named<'py>(
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> Recorded<'py> {
     let (Function::Named(name) | Function::Method(name)) = function else { unreachable!("it has a name") };
+    if let ("dot" | "matmul", [left, right], None) = (name, positional, keywords)
+        && let Some(product) = record_simple(call, function, None, &[left, right])?
+    {
+        return Ok(Some(product));
+    }
     let op = if matches!(name, "power" | "pow" | "float_power") { Some(Op::Power) } else { None };
     let has_values = is_elementwise || matches!(name, "where" | "clip" | "fill");
     let keeps_order = matches!(name, "reshape" | "ravel" | "flatten");

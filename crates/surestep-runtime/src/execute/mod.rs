@@ -16,6 +16,7 @@ mod detour;
 mod foreign;
 mod lookup;
 mod product;
+mod shortcut;
 mod worker;
 
 use std::io;
@@ -33,6 +34,7 @@ use surestep_pointwise::nest::Locality;
 
 use self::addresses::Addresses;
 use self::product::ProductKernels;
+pub(crate) use self::shortcut::Shortcut;
 use self::worker::{Job, Worker};
 use crate::value::Elements;
 use crate::{ForeignError, Runtime, Sink, StepError};
@@ -84,6 +86,7 @@ pub(crate) struct Workers {
     threads: Vec<Mutex<Worker>>,
     /// How many foreign calls have left their results in the arena, in the last run that stopped early.
     pub(crate) kept_calls: usize,
+    pub(crate) shortcut: Option<Shortcut>,
 }
 
 impl Executable {
@@ -132,7 +135,7 @@ impl Executable {
 
     pub(crate) fn workers(&self) -> Workers {
         let threads = (0..self.schedule.memory().threads).map(|thread| Mutex::new(Worker::new(thread, self))).collect();
-        Workers { buffers: self.schedule.buffers().to_vec(), threads, kept_calls: 0 }
+        Workers { buffers: self.schedule.buffers().to_vec(), threads, kept_calls: 0, shortcut: Shortcut::new(self) }
     }
 
     /// `workers` are this executable's, and `work` has the bytes of the schedule's memory, from the start of a cache line.
@@ -141,7 +144,7 @@ impl Executable {
     pub(crate) fn run(
         &self,
         pool: &Pool,
-        Workers { buffers, threads, kept_calls }: &mut Workers,
+        Workers { buffers, threads, kept_calls, .. }: &mut Workers,
         work: &mut [u8],
         inputs: &[Elements<'_>],
         outputs: &mut [Destination<'_>],

@@ -56,7 +56,7 @@ fn advance(index: &mut [usize], extents: &[usize]) -> bool {
 
 /// Sets every element, whatever their type.
 #[inline]
-fn fill_with(bytes: &mut [u8], value: surestep_ir::Scalar) {
+pub(super) fn fill_with(bytes: &mut [u8], value: surestep_ir::Scalar) {
     let mut word = [0; 8];
     word.chunks_mut(value.storage.width()).for_each(|element| value.write(element, Part::Real));
     let (words, rest) = bytes.as_chunks_mut();

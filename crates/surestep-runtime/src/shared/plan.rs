@@ -144,8 +144,48 @@ impl Plan {
         arguments: &mut [Argument<'_>],
     ) -> Result<(), StepError> {
         let (plan, buffers) = session.parts();
-        let (pool, calls_foreign) =
-            (plan.prepared.equip(runtime, buffers, plan.need)?, plan.prepared.executable.calls_foreign);
+        let pool = plan.prepared.equip(runtime, buffers, plan.need)?;
+        if !plan.take_shortcut(buffers, arguments) {
+            return Self::call_in_full(runtime, pool, session, arguments);
+        }
+        plan.publish(pool, buffers, arguments);
+        Ok(())
+    }
+
+    /// Tells whether the shortcuts have written every output.
+    #[inline]
+    fn take_shortcut(&mut self, buffers: &mut Buffers, arguments: &[Argument<'_>]) -> bool {
+        let work = buffers.parts().0.as_mut_ptr();
+        let check = self.check.as_deref_mut().map(|(_, workers)| workers);
+        for workers in check.into_iter().chain([&mut self.prepared.workers]) {
+            let Some(shortcut) = &mut workers.shortcut else { return false };
+            let (inputs, outputs) = shortcut.starts().split_at_mut(self.inputs.len());
+            for (start, &position) in inputs.iter_mut().zip(&self.inputs) {
+                *start = self.signatures[position].start(&arguments[position]);
+            }
+            for (start, output) in outputs.iter_mut().zip(&self.outputs) {
+                *start = match output.route {
+                    Route::Straight => self.signatures[output.argument].start(&arguments[output.argument]),
+                    Route::Aside { offset, .. } => work.wrapping_add(offset),
+                    Route::Swapped => return false,
+                };
+            }
+            // SAFETY: the signatures match, the buffers suit the plan, and the routes are as for a run in full.
+            if !unsafe { shortcut.run(work) } {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn call_in_full(
+        runtime: &Runtime,
+        pool: &Pool,
+        session: &mut Turn<Session, &Keeper<Session>>,
+        arguments: &mut [Argument<'_>],
+    ) -> Result<(), StepError> {
+        let calls_foreign = session.parts().0.prepared.executable.calls_foreign;
         session.set_holds_memory(true);
         session.set_calls_foreign(calls_foreign);
         let (plan, buffers) = session.parts();

@@ -79,6 +79,16 @@ impl Signature {
         }
     }
 
+    /// Where the region of an argument that [matches](Self::matches) begins.
+    #[inline]
+    pub(super) fn start(&self, argument: &Argument<'_>) -> *mut u8 {
+        match (self, &argument.0) {
+            (Self::Lent(own), Kind::Lent(lent)) => lent.first.wrapping_sub(own.reach.before * own.storage.width()),
+            (_, Kind::Number(_, bits)) => bits.as_ptr().cast_mut().cast(),
+            _ => std::ptr::null_mut(),
+        }
+    }
+
     /// The memory of an input.
     ///
     /// # Safety

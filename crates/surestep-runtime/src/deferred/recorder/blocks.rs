@@ -32,6 +32,9 @@ use crate::{Runtime, StepError};
 const LONG_NS: f64 = 20_000.0;
 const LONG_BYTES: usize = 1 << 20;
 
+/// With room for those of a segment that a loop has been cut into, so that a run allocates nothing.
+pub(super) type Inputs<'a> = smallvec::SmallVec<[Elements<'a>; 64]>;
+
 pub(super) type BlockId = Id<Block>;
 
 pub(super) struct Block {
@@ -72,6 +75,8 @@ pub(super) struct Kernels {
     pub(super) prepared: Prepared,
     /// For each array that it reads.
     reaches: Vec<Reach>,
+    /// The same as the bytes before each first element, kept where a short run finds them at once.
+    leads: List<usize>,
     is_long: bool,
 }
 
@@ -79,10 +84,12 @@ impl Kernels {
     pub(super) fn new(prepared: Prepared) -> Self {
         let layouts = prepared.binding.inputs.iter().map(|input| &input.form.layout);
         let reaches = layouts.map(|layout| Reach::of(&layout.shape, &layout.strides)).collect();
+        let leads =
+            prepared.binding.inputs.iter().map(|input| input.form.layout.offset * input.form.storage.width()).collect();
         let kernels = prepared.executable.schedule.kernels();
         let time: f64 =
             kernels.iter().map(|(kernel, times)| kernel.tile_ns * kernel.tiles() as f64 * *times as f64).sum();
-        Self { reaches, is_long: time > LONG_NS, prepared }
+        Self { reaches, leads, is_long: time > LONG_NS, prepared }
     }
 }
 
@@ -167,6 +174,12 @@ impl Blocks {
         if let Home::Caller { loan, .. } = self.all[block].home { loan } else { None }
     }
 
+    /// Whether what is written to a block needs no saving first.
+    #[inline]
+    pub(super) fn is_saved(&self, block: BlockId) -> bool {
+        self.loan_of(block).is_none_or(|loan| self.undo.is_saved(loan))
+    }
+
     /// Saves all of a loan, so that anyone may write to it.
     pub(super) fn save_whole(&mut self, host: Host<'_>, block: BlockId) -> Result<(), StepError> {
         self.loan_of(block).map_or(Ok(()), |loan| self.undo.save_whole(host, &mut self.pool, loan))
@@ -238,12 +251,7 @@ impl Blocks {
 
     /// The inputs of a run.
     #[inline]
-    pub(super) fn inputs<'a>(
-        all: &'a Slab<Block>,
-        kernels: &Kernels,
-        wiring: &'a Wiring,
-        found: &mut List<Elements<'a>>,
-    ) {
+    pub(super) fn inputs<'a>(all: &'a Slab<Block>, kernels: &Kernels, wiring: &'a Wiring, found: &mut Inputs<'a>) {
         for ((address, port), &reach) in
             wiring.arrays.iter().zip(&kernels.prepared.binding.inputs).zip(&kernels.reaches)
         {
@@ -269,7 +277,30 @@ impl Blocks {
                 self.work.make(host.runtime, need, host.threads)
             })?;
         }
-        let (mut inputs, mut outputs) = (List::new(), List::new());
+        if let Some(shortcut) = &mut kernels.prepared.workers.shortcut {
+            let (arrays, rest) = shortcut.starts().split_at_mut(wiring.arrays.len());
+            let (numbers, outputs) = rest.split_at_mut(wiring.numbers.len());
+            for ((start, &address), &lead) in arrays.iter_mut().zip(&wiring.arrays).zip(&kernels.leads) {
+                *start = self.pointer(address).wrapping_sub(lead);
+            }
+            for (start, number) in numbers.iter_mut().zip(&wiring.numbers) {
+                *start = number.bits.as_ptr().cast_mut().cast();
+            }
+            for (start, &block) in outputs.iter_mut().zip(&wiring.outputs) {
+                *start = self.all[block].start;
+            }
+            let work = self.work.parts().0.as_mut_ptr();
+            // SAFETY: the plan is for the layouts of these views, the outputs are new, and the buffers suit it.
+            if surestep_float::with_default_mode(|| unsafe { shortcut.run(work) }) {
+                return Ok(());
+            }
+        }
+        self.run_in_full(host, kernels, wiring)
+    }
+
+    #[inline(never)]
+    fn run_in_full(&mut self, host: Host<'_>, kernels: &mut Kernels, wiring: &Wiring) -> Result<(), Failure> {
+        let (mut inputs, mut outputs) = (Inputs::new(), List::new());
         Self::inputs(&self.all, kernels, wiring, &mut inputs);
         for (&block, port) in wiring.outputs.iter().zip(&kernels.prepared.binding.outputs) {
             let bytes = port.form.layout.len() * port.form.storage.width();

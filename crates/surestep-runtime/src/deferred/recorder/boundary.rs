@@ -49,6 +49,15 @@ pub struct Exposed<'a> {
     pub owner: Option<&'a Owner>,
 }
 
+/// Leave to use an array's elements by address, until the recorder is next called for more than a view or a release.
+#[derive(Clone, Copy, Debug)]
+pub struct Direct {
+    /// The first. They have the strides of its [`Handle::layout`].
+    pub first: *mut u8,
+    /// The policy lets NaN and infinity pass. If not, an element of that kind must go through the recorder.
+    pub takes_nonfinite: bool,
+}
+
 /// Where an array comes from, for messages.
 #[derive(Clone, Debug)]
 pub enum Provenance {
@@ -302,6 +311,27 @@ impl Recorder {
             .is_some_and(|source| source.layout.len() < whole.layout.len());
         (array.storage == of.storage && of.part.is_none() && !has_gaps)
             .then(|| self.engine.view(of, Layout { offset, ..layout }))
+    }
+
+    /// For a loop over single elements, which may write them too if `is_written`. `None` if the array is pending or has
+    /// taint, if a store would first have to save or run anything, or while a tape is being made.
+    #[inline]
+    pub fn direct(&mut self, array: &Handle, is_written: bool) -> Option<Direct> {
+        let takes_nonfinite = self.runtime.rules.nonfinite == Nonfinite::Allow;
+        if self.check(array).is_err() || self.is_taping() || array.part.is_some() {
+            return None;
+        }
+        let engine = &mut *self.engine;
+        let block = engine.machine.graph.whole(array.buffer).block?;
+        if is_written {
+            if !array.is_writable || !engine.machine.blocks.is_saved(block) || !engine.may_write_in(array.buffer) {
+                return None;
+            }
+            engine.machine.graph.buffers[array.buffer].version += 1;
+        }
+        let first =
+            engine.machine.blocks.pointer(Address { block, offset: array.layout.offset * array.storage.width() });
+        engine.machine.graph.contents(block).taint.is_none().then_some(Direct { first, takes_nonfinite })
     }
 
     /// Holds an array to the policy, once it has been computed. It does not count as asking for its value.

@@ -37,7 +37,7 @@ use surestep_fusion::{Limits, Statistics, Stream};
 use surestep_ir::{Index, Layout, Nonfinite};
 
 use self::blocks::{Address, BlockId, Host};
-pub use self::boundary::{Exposed, Provenance, RawArray, Terms};
+pub use self::boundary::{Direct, Exposed, Provenance, RawArray, Terms};
 use self::calls::Calls;
 use self::graph::BufferId;
 pub use self::graph::Handle;

@@ -99,6 +99,7 @@ impl Number {
     pub fn is_finite(&self) -> bool {
         match self.storage {
             Storage::F64 => f64::from_bits(self.bits[0]).is_finite(),
+            storage if !storage.part().is_float() => true,
             storage => storage.parts().iter().all(|&part| self.scalar(part).is_finite()),
         }
     }

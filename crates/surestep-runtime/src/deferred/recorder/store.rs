@@ -133,18 +133,24 @@ impl Engine {
         position: usize,
         value: &Number,
     ) -> Result<bool, StepError> {
+        if !self.may_write_in(target.buffer) {
+            return Ok(false);
+        }
         let graph = &mut self.machine.graph;
-        let may_overlap = graph.buffers[target.buffer].is_fixed && !self.stream.queued().is_empty();
-        if may_overlap || !graph.has_block_to_itself(target.buffer) {
-            return Ok(false);
-        }
         let block = graph.whole(target.buffer).address().block;
-        if graph.contents(block).taint.is_some() {
-            return Ok(false);
-        }
         graph.buffers[target.buffer].version += 1;
         self.machine.blocks.write(host, Address { block, offset: position * target.storage.width() }, value.bytes())?;
         Ok(true)
+    }
+
+    /// Whether a buffer is in memory with no taint, and nothing that is queued or shared would see a store there.
+    #[inline]
+    pub(super) fn may_write_in(&self, buffer: BufferId) -> bool {
+        let graph = &self.machine.graph;
+        let may_overlap = graph.buffers[buffer].is_fixed && !self.stream.queued().is_empty();
+        !may_overlap
+            && graph.has_block_to_itself(buffer)
+            && graph.contents(graph.whole(buffer).address().block).taint.is_none()
     }
 
     /// A buffer's block, once nothing else has it. Nothing may be queued.

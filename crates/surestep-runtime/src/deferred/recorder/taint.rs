@@ -10,7 +10,7 @@ use surestep_ir::trace::TaintState;
 use surestep_ir::{Part, Storage, ravel, unravel};
 use surestep_pointwise::{Nonfinite, Origin, Refusal};
 
-use super::blocks::{Address, BlockId, Blocks, Host};
+use super::blocks::{Address, BlockId, Blocks, Host, Inputs};
 use super::graph::{Source, Taint};
 use super::machine::Machine;
 use super::segment::{Compiled, Segment, Storing};
@@ -19,7 +19,6 @@ use crate::StepError;
 use crate::binding::Binding;
 use crate::cache::Slot;
 use crate::diagnose::Inquiry;
-use crate::execute::List;
 use crate::prepared::Failure;
 
 /// Following a taint back takes a millisecond or more, and a guarded loop may never need the answer. So after this many,
@@ -114,7 +113,7 @@ impl Machine {
         let whole = &kernels.prepared.binding;
         let outputs = Vec::from_iter(output.map(|output| whole.outputs[output].clone()));
         let planned_outputs = Vec::from_iter(output.map(|output| whole.planned_outputs[output].clone()));
-        let (binding, mut inputs) = (Binding { outputs, planned_outputs, ..whole.clone() }, List::new());
+        let (binding, mut inputs) = (Binding { outputs, planned_outputs, ..whole.clone() }, Inputs::new());
         Blocks::inputs(&self.blocks.all, kernels, &self.wiring, &mut inputs);
         let free = host.runtime.memory.free();
         let (error, source) = host.pause.around(|| {

@@ -58,6 +58,11 @@ impl Undo {
         self.loans.len() - 1
     }
 
+    #[inline]
+    pub(super) fn is_saved(&self, loan: usize) -> bool {
+        self.loans[loan].allowance.is_none()
+    }
+
     /// Saves a view of a loan, which is about to be written.
     #[inline]
     pub(super) fn save(
