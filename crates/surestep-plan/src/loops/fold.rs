@@ -16,6 +16,8 @@ use crate::{BufferId, Compute, Fill, Walk};
 
 /// Past this, starting and joining the chains in memory is a small part of the work.
 const LONGEST_UNROLLED: usize = 64;
+/// Each length is code of its own. With few folds that gains little, and the length is likely to be a batch size.
+const FEWEST_UNROLLED_FOLDS: usize = 256;
 /// More would take longer to compile than it is likely to save.
 const MOST_UNROLLED_TERMS: usize = 256;
 
@@ -36,7 +38,7 @@ pub(super) fn add_calls(
             blocks.merge_axes();
             let lanes = blocks.folded_axis;
             compute.calls.push(call::make(&source.body.formula, compute.scalars.len(), blocks, lanes, None, nests));
-        } else if is_worth_unrolling(&source.body, blocks.extents[axis]) {
+        } else if is_worth_unrolling(&source.body, &blocks.extents, axis) {
             add_unrolled(&source.body.formula, source.body.cost, &blocks, compute.scalars.len(), nests, compute);
         } else {
             chains_len += add_across_rows(source, blocks, [axis, lanes], chains_len, arrays, nests, compute);
@@ -53,7 +55,11 @@ pub(super) fn add_calls(
     }
 }
 
-fn is_worth_unrolling(body: &Body, len: usize) -> bool {
+fn is_worth_unrolling(body: &Body, extents: &[usize], axis: usize) -> bool {
+    let len = extents[axis];
+    if count(extents) < len * FEWEST_UNROLLED_FOLDS {
+        return false;
+    }
     // Each copy of a plain store would hold a register until the end.
     let only_folds = body.stores.iter().all(|(_, fold)| fold.is_some());
     only_folds && len <= LONGEST_UNROLLED && len * body.formula.terms().len() <= MOST_UNROLLED_TERMS

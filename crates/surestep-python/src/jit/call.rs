@@ -12,7 +12,7 @@ use surestep::runtime::deferred::recorder::{Handle, Pause, Recorder};
 use super::arguments::Lending;
 use super::elements::Accesses;
 use super::notes::Notes;
-use super::selection::Mask;
+use super::selection::{Mask, Recipe};
 use crate::error::step_error;
 
 /// Lets other threads run while a kernel does.
@@ -49,6 +49,8 @@ pub(super) struct Live {
     pub(super) is_scalar: bool,
     /// It is `x[mask]`, and the handle has all of `x`.
     pub(super) mask: Option<Arc<Mask>>,
+    /// How it was made, if it may serve as a mask.
+    pub(super) recipe: Option<Recipe>,
 }
 
 #[derive(Default)]
@@ -86,7 +88,7 @@ unsafe impl Sync for Call {}
 impl Slots {
     #[inline]
     pub(super) fn add(&mut self, handle: Handle, is_scalar: bool) -> SlotId {
-        let slot = Slot::Live(Live { handle, is_scalar, mask: None });
+        let slot = Slot::Live(Live { handle, is_scalar, mask: None, recipe: None });
         match self.vacant.pop() {
             Some(id) => {
                 self.all[id.0] = slot;

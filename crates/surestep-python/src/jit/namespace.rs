@@ -1,7 +1,7 @@
 //! Has `np.zeros` and its kin make deferred arrays, for the user's code in a jitted call and for nobody else.
 //!
 //! Those functions take no array, so none of NumPy's protocols reaches them. While any call runs, the module `numpy`
-//! has a class with a descriptor for each. That looks at the thread and the frame, and gives anyone else the very
+//! has a class with a descriptor for each. That looks at the thread and the instruction, and gives anyone else the very
 //! object that is in the module's dictionary, which never changes.
 
 use std::cell::RefCell;
@@ -109,10 +109,13 @@ impl Descriptor {
             .bind(py)
             .get_item(&self.key)?
             .ok_or_else(|| PyAttributeError::new_err(self.key.clone_ref(py)))?;
-        if let Some(makers) = other_makers(py) {
+        let is_loaded_by_name = || Frame::current(py).map_or(Ok(false), |frame| frame.is_loading(self.key.bind(py)));
+        if let Some(makers) = other_makers(py)
+            && is_loaded_by_name()?
+        {
             return Ok(makers.get_item(&self.key)?.unwrap_or(value));
         }
-        let is_ours = value.is(&self.original) && users_call(py).is_some();
+        let is_ours = value.is(&self.original) && users_call(py).is_some() && is_loaded_by_name()?;
         Ok(if is_ours { self.maker.bind(py).clone().into_any() } else { value })
     }
 

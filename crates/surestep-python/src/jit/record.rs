@@ -9,14 +9,15 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use surestep::ir::trace::{Fault, Literal};
-use surestep::ir::{AdmissionError, Op};
+use surestep::ir::{AdmissionError, Op, Storage};
 use surestep::runtime::StepError;
 use surestep::runtime::deferred::recorder::{Function, Number, Operand, Purpose, Recorder, Returned, Token};
 
 use super::array::Deferred;
-use super::call::{Call, SlotId, Slots};
+use super::call::{Call, Slot, SlotId, Slots};
 use super::numbers::{literal_to_python, number_of, to_python};
 use super::operands::{Added, Operands, Role};
+use super::selection::recipe_for;
 use super::site::Here;
 use super::views::{Form, Location};
 use crate::error::step_error;
@@ -141,6 +142,14 @@ pub(super) fn record_simple<'py>(
         Ok(match recorder.call(&Here(py), function, operands)? {
             Returned::Scalar(handle) if is_scalar_loop && is_small(operands) => {
                 eager(recorder, handle)?.map_or_else(|returned| place(slots, returned), Placed::Number)
+            }
+            Returned::Array(handle) if handle.storage() == Storage::Bool => {
+                let recipe = op.and_then(|op| recipe_for(recorder, slots, op, arrays.into_iter().zip(numbers)));
+                let slot = slots.add(handle, false);
+                if let Slot::Live(live) = slots.get_mut(slot) {
+                    live.recipe = recipe;
+                }
+                Placed::Array(slot)
             }
             returned => place(slots, returned),
         })

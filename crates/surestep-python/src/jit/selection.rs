@@ -6,21 +6,27 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use surestep::ir::Storage;
+use surestep::ir::{Op, Storage};
+use surestep::runtime::deferred::recorder::{Number, Purpose, Recorder};
 
 use super::array::Deferred;
-use super::call::{Call, Slot, SlotId};
+use super::call::{Call, Live, Slot, SlotId, Slots};
 use super::fallback::{Fallback, Writes};
 use super::numbers::number_of;
 use super::operators::operator_function;
 use super::site::Here;
 
+/// A longer recipe is not kept.
+const LONGEST_RECIPE: usize = 96;
+
+/// Equal only for arrays with equal elements. So the two masks in `x[x > 0] = f(x[x > 0])` are known to be one.
+pub(super) type Recipe = Vec<u64>;
+
 pub(super) struct Mask {
     /// The truth values as they were.
     snapshot: Py<Deferred>,
-    /// The array that was given as the mask, and how many stores it had had.
-    source: Py<Deferred>,
-    version: u64,
+    /// `None` if nothing is known to equal them.
+    recipe: Option<Recipe>,
 }
 
 impl Mask {
@@ -28,25 +34,54 @@ impl Mask {
         self.snapshot.get().slot
     }
 
-    /// Whether an array is the one that was given, and has not changed since.
+    /// Whether an array has these truth values.
     pub(super) fn is(&self, py: Python<'_>, mask: &Deferred) -> PyResult<bool> {
-        let source = self.source.get();
-        if !Arc::ptr_eq(&source.call, &mask.call) {
+        let call = &self.snapshot.get().call;
+        if !Arc::ptr_eq(call, &mask.call) || self.recipe.is_none() {
             return Ok(false);
         }
-        source.call.record(py, |recorder, slots| {
-            let (own, other) = (slots.handle(source.slot)?, slots.handle(mask.slot)?);
-            Ok(own.is_same_view(other) && recorder.version(other) == self.version)
-        })
+        call.record(py, |recorder, slots| Ok(recipe_of(recorder, slots.live(mask.slot)?) == self.recipe))
     }
 
-    fn is_same(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
-        let source = self.source.get();
-        source.call.record(py, |_, slots| {
-            Ok(self.version == other.version
-                && slots.handle(source.slot)?.is_same_view(slots.handle(other.source.get().slot)?))
-        })
+    fn is_same(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.recipe.is_some() && self.recipe == other.recipe
     }
+}
+
+fn recipe_of(recorder: &Recorder, array: &Live) -> Option<Recipe> {
+    if let Some(recipe) = array.recipe.as_ref().filter(|_| recorder.version(&array.handle) == 0) {
+        return Some(recipe.clone());
+    }
+    let (handle, layout) = (&array.handle, array.handle.layout());
+    let mut recipe =
+        vec![0, recorder.identity(handle)?, recorder.version(handle), handle.part().map_or(0, |part| 1 + part as u64)];
+    recipe.extend([layout.offset, layout.shape.len()].iter().chain(&layout.shape).map(|&word| word as u64));
+    recipe.extend(layout.strides.iter().map(|&stride| stride as u64));
+    Some(recipe)
+}
+
+/// The recipe of what an operation gives, if that is a comparison or the like. Each operand is an array or a number.
+#[inline]
+pub(super) fn recipe_for(
+    recorder: &Recorder,
+    slots: &Slots,
+    op: Op,
+    operands: impl Iterator<Item = (Option<SlotId>, Option<Number>)>,
+) -> Option<Recipe> {
+    if !(op.is_comparison() || op.is_logical() || op.is_classification()) {
+        return None;
+    }
+    let mut recipe = vec![1, op as u64];
+    for operand in operands {
+        match operand {
+            (Some(slot), _) => recipe.extend(recipe_of(recorder, slots.live(slot).ok()?)?),
+            (_, Some(Number { bits, storage, is_weak })) => {
+                recipe.extend([2, storage as u64, is_weak.into(), bits[0], bits[1]])
+            }
+            _ => {}
+        }
+    }
+    Some(recipe).filter(|recipe| recipe.len() <= LONGEST_RECIPE)
 }
 
 /// `array[mask]`, if `mask` is an array of truth values for its first axes.
@@ -56,17 +91,17 @@ pub(super) fn select<'py>(array: &Deferred, mask: &Bound<'py, PyAny>) -> PyResul
         return Ok(None);
     };
     let copies = call.record(py, |recorder, slots| {
-        let (all, truths) = (slots.handle(array.slot)?, slots.handle(truths.slot)?);
-        if truths.storage() != Storage::Bool || truths.shape().is_empty() || !all.shape().starts_with(truths.shape()) {
+        let (all, keeps) = (slots.handle(array.slot)?, slots.handle(truths.slot)?);
+        if keeps.storage() != Storage::Bool || keeps.shape().is_empty() || !all.shape().starts_with(keeps.shape()) {
             return Ok(None);
         }
-        let (version, values, snapshot) =
-            (recorder.version(truths), recorder.copy(&Here(py), all)?, recorder.copy(&Here(py), truths)?);
-        Ok(Some((version, slots.add(values, false), slots.add(snapshot, false))))
+        let (values, snapshot) = (recorder.copy(&Here(py), all)?, recorder.copy(&Here(py), keeps)?);
+        let recipe = recipe_of(recorder, slots.live(truths.slot)?);
+        Ok(Some((recipe, slots.add(values, false), slots.add(snapshot, false))))
     })?;
-    let Some((version, values, snapshot)) = copies else { return Ok(None) };
+    let Some((recipe, values, snapshot)) = copies else { return Ok(None) };
     let (values, snapshot) = (Deferred::wrap(py, call, values, false)?, Deferred::wrap(py, call, snapshot, false)?);
-    let mask = Mask { snapshot: snapshot.cast_into()?.unbind(), source: mask.cast()?.clone().unbind(), version };
+    let mask = Mask { snapshot: snapshot.cast_into()?.unbind(), recipe };
     with_mask(values, Arc::new(mask)).map(Some)
 }
 
@@ -96,7 +131,7 @@ pub(super) fn common_mask<'a, 'py: 'a>(
                 let Some(mask) = own.mask(py)? else { return Ok(None) };
                 let rank = call.record(py, |_, slots| Ok(slots.handle(own.slot)?.shape().len()))?;
                 match &common {
-                    Some((first, first_rank)) if rank != *first_rank || !first.is_same(py, &mask)? => return Ok(None),
+                    Some((first, first_rank)) if rank != *first_rank || !first.is_same(&mask) => return Ok(None),
                     _ => common = Some((mask, rank)),
                 }
             }
@@ -129,11 +164,7 @@ impl Deferred {
     fn pick(&self, py: Python<'_>, mask: &Mask) -> PyResult<()> {
         let call = &self.call;
         let all = call.record(py, |recorder, slots| {
-            recorder.judge(
-                slots.handle(mask.snapshot())?,
-                surestep::runtime::deferred::recorder::Purpose::Inspect,
-                "a mask",
-            )?;
+            recorder.judge(slots.handle(mask.snapshot())?, Purpose::Inspect, "a mask")?;
             let all = recorder.share(slots.handle(self.slot)?)?;
             Ok(slots.add(all, false))
         })?;

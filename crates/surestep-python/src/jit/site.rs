@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyString};
 use pyo3::{ffi, intern};
 use surestep::ir::Place;
 use surestep::runtime::deferred::recorder::{Owner, Site};
@@ -86,6 +88,35 @@ impl<'py> Frame<'py> {
     #[inline]
     fn instruction(&self) -> PyResult<usize> {
         self.0.getattr(intern!(self.0.py(), "f_lasti"))?.extract()
+    }
+
+    /// Whether its present instruction looks up an attribute with this name. Compiled code has no frame of its own, so this
+    /// tells a look-up by the user's function from one by a compiled function that it has called.
+    pub(super) fn is_loading(&self, name: &Bound<'py, PyString>) -> PyResult<bool> {
+        /// `EXTENDED_ARG`, `LOAD_ATTR`, and `LOAD_METHOD` where there is one.
+        static OPCODES: PyOnceLock<[Option<u8>; 3]> = PyOnceLock::new();
+        let (py, code, at) = (self.0.py(), self.code(), self.instruction()?);
+        let &[extension, attribute, method] = OPCODES.get_or_try_init(py, || {
+            let all = py.import("opcode")?.getattr("opmap")?;
+            PyResult::Ok(
+                ["EXTENDED_ARG", "LOAD_ATTR", "LOAD_METHOD"].map(|name| all.get_item(name).ok()?.extract().ok()),
+            )
+        })?;
+        let bytes = code.getattr(intern!(py, "co_code"))?.cast_into::<PyBytes>()?;
+        let mut instructions = bytes.as_bytes().get(..at + 2).unwrap_or_default().rchunks_exact(2);
+        let Some(load) = instructions.next().filter(|load| [attribute, method].contains(&Some(load[0]))) else {
+            return Ok(false);
+        };
+        let mut argument = usize::from(load[1]);
+        for (prefix, shift) in instructions.take_while(|prefix| Some(prefix[0]) == extension).zip([8, 16, 24]) {
+            argument |= usize::from(prefix[1]) << shift;
+        }
+        // From Python 3.12, the lowest bit tells whether it is for a call.
+        let position = if method.is_some() { argument } else { argument >> 1 };
+        Ok(code
+            .getattr(intern!(py, "co_names"))?
+            .get_item(position)
+            .is_ok_and(|loaded| loaded.eq(name).unwrap_or(false)))
     }
 
     /// The frame that called it.

@@ -93,6 +93,8 @@ pub(super) struct Buffer {
     /// All of its elements now, in row-major order.
     pub(super) node: NodeId,
     pub(super) handles: u32,
+    /// No other buffer of the transaction has had this number.
+    pub(super) serial: u64,
     /// How many stores it has had.
     pub(super) version: u64,
     /// Its elements must stay in their block: that has gaps, or others can reach it.
@@ -152,6 +154,7 @@ pub(super) struct Graph {
     pub(super) nodes: Slab<Node>,
     /// By the index of the block.
     contents: Vec<Contents>,
+    buffers_made: u64,
 }
 
 impl Node {
@@ -187,7 +190,9 @@ impl Graph {
     /// A buffer with one handle, which takes over one reference to `node`.
     #[inline]
     pub(super) fn add_buffer(&mut self, node: NodeId, may_be_permuted: bool) -> BufferId {
+        self.buffers_made += 1;
         self.buffers.insert(Buffer {
+            serial: self.buffers_made,
             node,
             handles: 1,
             version: 0,

@@ -306,6 +306,13 @@ impl Recorder {
         self.check(array).map_or(0, |()| self.engine.machine.graph.buffers[array.buffer].version)
     }
 
+    /// A number that only the array and its views have. `None` if its elements can change while its
+    /// [`version`](Self::version) does not.
+    pub fn identity(&self, array: &Handle) -> Option<u64> {
+        self.check(array).ok().filter(|()| !self.engine.is_fixed(array.buffer))?;
+        Some(self.engine.machine.graph.buffers[array.buffer].serial)
+    }
+
     /// Asks for one element. `None` if the index is not one for each axis and in range, or if the element may not pass
     /// the policy, all of which a [`subscript`](Self::subscript) and [`expose`](Self::expose) would explain.
     ///
