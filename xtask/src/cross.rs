@@ -1,7 +1,7 @@
 //! The back end's tests and the golden hashes of whole steps on CPUs other than this one, under qemu. Needs an x86-64
 //! Linux host.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use xshell::{Cmd, Shell, cmd};
 
 use crate::toolchain;
@@ -12,14 +12,16 @@ const TOOLCHAIN: &str = "SURESTEP_AARCH64_TOOLCHAIN";
 
 pub(crate) fn run(shell: &Shell) -> Result<()> {
     for tool in ["qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc"] {
-        cmd!(shell, "{tool} --version")
-            .quiet()
-            .read()
-            .with_context(|| format!("{tool} is missing; .ci/run installs it"))?;
+        if cmd!(shell, "{tool} --version").quiet().read().is_err() {
+            return toolchain::skip_for_lack_of(shell, tool);
+        }
     }
     for (cpu, isa) in [("Haswell", "avx2"), ("Nehalem", "interpreter")] {
         let cargo = cmd!(shell, "cargo test --locked");
         test(cargo.env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER", format!("qemu-x86_64 -cpu {cpu}")), isa)?;
+    }
+    if !toolchain::has_target(shell, TOOLCHAIN, AARCH64)? {
+        return toolchain::skip_for_lack_of(shell, &format!("the target {AARCH64}"));
     }
     let cargo = toolchain::cargo(shell, TOOLCHAIN, "test")
         .args(["--target", AARCH64])

@@ -17,6 +17,10 @@ const TOOLCHAIN: &str = "SURESTEP_PLATFORMS_TOOLCHAIN";
 
 pub(crate) fn check(shell: &Shell) -> Result<()> {
     for (target, package) in TARGETS {
+        if !toolchain::has_target(shell, TOOLCHAIN, target)? {
+            toolchain::skip_for_lack_of(shell, &format!("the target {target}"))?;
+            continue;
+        }
         toolchain::cargo(shell, TOOLCHAIN, "check")
             .args(["--target", target, "--package", package])
             .env("RUSTFLAGS", "-D warnings")
@@ -24,7 +28,7 @@ pub(crate) fn check(shell: &Shell) -> Result<()> {
             .env("TARGET_CC", "true")
             .env("TARGET_AR", shell.current_dir().join("xtask/empty-archive.sh"))
             .run()
-            .with_context(|| format!("the build for {target} fails; if the target is missing, .ci/run installs it"))?;
+            .with_context(|| format!("the build for {target} fails"))?;
     }
     Ok(())
 }

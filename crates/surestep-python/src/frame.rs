@@ -17,7 +17,12 @@ impl<'py> Frame<'py> {
     }
 
     pub(crate) fn file_and_line(&self) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-        Ok((self.0.getattr("f_code")?.getattr("co_filename")?, self.0.getattr("f_lineno")?))
+        let mut file = self.0.getattr("f_code")?.getattr("co_filename")?;
+        // cloudpickle sends a script's function to a worker under this name, but keeps the script's in its globals.
+        if file.eq("<dynamic-code>")? {
+            file = self.globals()?.get_item("__file__").unwrap_or(file);
+        }
+        Ok((file, self.0.getattr("f_lineno")?))
     }
 
     pub(crate) fn globals(&self) -> PyResult<Bound<'py, PyAny>> {

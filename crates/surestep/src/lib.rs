@@ -46,6 +46,10 @@
 #[doc = include_str!("../guide.md")]
 pub mod guide {}
 
+#[cfg(all(doctest, feature = "runtime"))]
+#[doc = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("CARGO_PKG_README")))]
+mod readme {}
+
 #[cfg(feature = "amdgpu")]
 pub use surestep_amdgpu as amdgpu;
 #[cfg(feature = "cpu")]

@@ -75,6 +75,8 @@ pub(super) struct Call {
     has_ended: Cell<bool>,
     /// How many single elements it has read as NumPy scalars.
     pub(super) elements_read: Cell<u32>,
+    /// The instruction that last called what may be NumPy's `shuffle`.
+    pub(super) shuffling: Cell<Option<[usize; 2]>>,
     pub(super) accesses: Accesses,
     pub(super) notes: Notes,
 }
@@ -162,6 +164,7 @@ impl Call {
             dropped: RefCell::default(),
             has_ended: Cell::new(false),
             elements_read: Cell::new(0),
+            shuffling: Cell::new(None),
             accesses: Accesses::default(),
             notes,
         })

@@ -125,7 +125,8 @@ impl<'py> Exposure<'py> {
                 let provenance = Provenance::Function(name.into(), Here(py).describe().0);
                 Some(call.record(py, |recorder, slots| {
                     // SAFETY: the owner keeps the array, and nothing else refers to it or to its memory.
-                    Ok(slots.add(unsafe { recorder.adopt(raw(&lent), provenance, owner_of(array)) }?, false))
+                    let adopted = unsafe { recorder.adopt(raw(&lent), provenance, owner_of(array)) }?;
+                    Ok(slots.add(adopted, false))
                 })?)
             }
             _ => None,

@@ -125,7 +125,8 @@ fn get_any<'py>(object: &Bound<'py, Deferred>, key: &Bound<'py, PyAny>) -> PyRes
                 Some(slots.add(view, false))
             })?;
             if let Some(view) = view {
-                return Deferred::wrap(py, call, view, false);
+                let view = Deferred::wrap(py, call, view, false)?;
+                return if call.is_shuffling(py) { view.call_method0("copy") } else { Ok(view) };
             }
             if let Some(element) = get_element(py, array, &basic)? {
                 return Ok(element);

@@ -27,6 +27,7 @@ mod replay;
 mod results;
 mod run;
 mod selection;
+mod shuffle;
 mod site;
 mod views;
 

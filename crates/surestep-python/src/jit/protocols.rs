@@ -7,7 +7,7 @@ use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
-use pyo3::types::{PyDict, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 use smallvec::SmallVec;
 use surestep::ir::Op;
@@ -252,8 +252,13 @@ macro_rules! protocols {
             fn __class__<'py>(own: &Bound<'py, Self>) -> PyResult<Bound<'py, PyType>> {
                 let (py, package) = (own.py(), &own.get().call.notes.habits.package);
                 let is_asked_by_user = |frame: &Frame<'_>| is_users(frame, package) || !frame.is_function().unwrap_or(true);
-                // The abstract classes of `numbers` ask from a frame of their own.
-                if own.get().is_scalar || Frame::current(py).as_ref().is_some_and(is_asked_by_user) { own.get().class(py) } else { Ok(own.get_type()) }
+                match Frame::current(py) {
+                    // The abstract classes of `numbers` ask from a frame of their own.
+                    _ if own.get().is_scalar => own.get().class(py),
+                    Some(frame) if is_asked_by_user(&frame) => own.get().class(py),
+                    Some(frame) if own.get().call.notice_shuffle(&frame)? => Ok(py.get_type::<PyList>()),
+                    _ => Ok(own.get_type()),
+                }
             }
 
             #[getter]

@@ -10,8 +10,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use surestep::ir::trace::{Fault, Literal};
 use surestep::ir::{AdmissionError, Op, Storage};
-use surestep::runtime::StepError;
 use surestep::runtime::deferred::recorder::{Function, Number, Operand, Purpose, Recorder, Returned, Token};
+use surestep::runtime::{Phase, StepError};
 
 use super::array::Deferred;
 use super::call::{Call, Slot, SlotId, Slots};
@@ -42,11 +42,7 @@ enum Placed {
 
 /// Whether an error is in the arguments of the call that gave it, so that the transaction goes on.
 fn is_in_arguments(error: &StepError) -> bool {
-    use StepError::*;
-    matches!(
-        error,
-        Admission(_) | Shapes { .. } | Axes { .. } | Subscript { .. } | Empty { .. } | Rank { .. } | Size(_)
-    )
+    error.phase() == Phase::Checking
 }
 
 fn needs_values(error: &StepError) -> bool {

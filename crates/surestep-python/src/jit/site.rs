@@ -18,8 +18,7 @@ pub(super) struct Here<'py>(pub(super) Python<'py>);
 impl Site for Here<'_> {
     #[inline]
     fn id(&self) -> [usize; 2] {
-        let Some(frame) = Frame::current(self.0) else { return [0; 2] };
-        [frame.code().as_ptr().addr(), frame.instruction().unwrap_or(0)]
+        Frame::current(self.0).map_or([0; 2], |frame| frame.site_id())
     }
 
     fn describe(&self) -> (Place, Option<Owner>) {
@@ -83,6 +82,12 @@ impl<'py> Frame<'py> {
     pub(super) fn code(&self) -> Bound<'py, PyAny> {
         // SAFETY: this is a frame, and the result is a new reference that is never null.
         unsafe { Bound::from_owned_ptr(self.0.py(), ffi::PyFrame_GetCode(self.0.as_ptr().cast()).cast()) }
+    }
+
+    /// Tells its present instruction from any other.
+    #[inline]
+    pub(super) fn site_id(&self) -> [usize; 2] {
+        [self.code().as_ptr().addr(), self.instruction().unwrap_or(0)]
     }
 
     #[inline]
