@@ -1,5 +1,7 @@
 //! What it costs to put a step or deferred arrays into a program on `ndarray`.
 
+#![expect(clippy::reversed_empty_ranges, reason = "in `1..-1`, the end counts back as in NumPy")]
+
 use std::hint::black_box;
 
 use ndarray::{Array1, Array2, Zip, s};

@@ -1,5 +1,7 @@
 //! Deferred arrays: what they promise beside the results, which `deferred_random` compares.
 
+#![expect(clippy::reversed_empty_ranges, reason = "in `1..-1`, the end counts back as in NumPy")]
+
 use ndarray::{Array2, s};
 use surestep_pointwise::{Complex64, Op, Origin, Place, Storage};
 use surestep_runtime::deferred::Deferred;
@@ -81,7 +83,7 @@ fn a_refusal_names_its_origin_in_an_earlier_segment() {
         assert!(x.less(0).any(..).item::<bool>()?);
         assert!(x.greater(0).select(&logarithm, 0.0).to_vec::<f64>().is_ok());
         assert!(matches!(logarithm.sum(..).item::<f64>(), Err(StepError::Refused(_))));
-        x.assign(1.0 / (logarithm * 0 + 1));
+        x.assign(1.0 / (logarithm * 0.0 + 1));
         Ok(())
     });
     let Err(StepError::Refused(refusal)) = outcome else { panic!("{outcome:?}") };

@@ -1,5 +1,7 @@
 //! Random programs on deferred arrays, cut at random by requests for values, beside the same as one compiled step.
 
+#![expect(clippy::reversed_empty_ranges, reason = "in `1..-1`, the end counts back as in NumPy")]
+
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use fastrand::Rng;
