@@ -119,6 +119,17 @@ def with_jax(workload: Workload, arrays: Arrays, _threads: int) -> Call:
     return call
 
 
+def compile_with_torch(function: Callable[..., Any], threads: int) -> Callable[..., Any]:
+    import torch
+    from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+    # Where its trial kernel does not load, as with conda's build unless libsleef is preloaded, it says nothing.
+    assert pick_vec_isa(), "torch.compile would give scalar code"
+    torch.set_num_threads(threads)
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, dynamic=False)
+
+
 def with_torch(workload: Workload, arrays: Arrays, threads: int) -> Call:
     import torch
 
@@ -137,9 +148,7 @@ def with_torch(workload: Workload, arrays: Arrays, threads: int) -> Call:
             output.copy_(result)
         return outputs
 
-    torch.set_num_threads(threads)
-    torch.compiler.reset()
-    kernel = torch.compile(step_into, fullgraph=True, dynamic=False)
+    kernel = compile_with_torch(step_into, threads)
     return lambda: kernel(outputs, values)
 
 

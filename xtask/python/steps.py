@@ -15,6 +15,7 @@ from typing import Any
 
 import isa
 import numpy as np
+from peers import compile_with_torch
 from step_programs import STEPS, Step
 from timing import keep_freed_memory, median_seconds
 
@@ -60,9 +61,7 @@ def with_jax(step: Step, arrays: Arrays) -> Call:
 def with_torch(step: Step, arrays: Arrays) -> Call:
     import torch
 
-    torch.set_num_threads(1)
-    torch.compiler.reset()
-    function = torch.compile(torch.compiler.wrap_numpy(as_function(step, arrays, np)), fullgraph=True, dynamic=False)
+    function = compile_with_torch(torch.compiler.wrap_numpy(as_function(step, arrays, np)), threads=1)
     tensors = [torch.from_numpy(array) for array in arrays.values()]
     return lambda: function(*tensors)
 
