@@ -20,6 +20,8 @@ pub(crate) const UNITS_PER_NS: f64 = 40.0;
 pub(crate) const INNER_CACHE_BYTES: usize = 1 << 20;
 /// A kernel that moves more bytes than this would only push its own results out of the cache.
 pub(crate) const OUTER_CACHE_BYTES: usize = 24 << 20;
+/// Up to here, data that is read straight through is in some cache, from which the hardware fetches it best by itself.
+pub(crate) const STRAIGHT_CACHE_BYTES: usize = 8 << 20;
 pub(crate) const CACHE_BYTES_PER_NS: f64 = 100.0;
 pub(crate) const MEMORY_BYTES_PER_NS: f64 = 30.0;
 

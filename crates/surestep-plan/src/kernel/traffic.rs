@@ -1,6 +1,6 @@
 //! How much data a kernel moves, and which cache each part of it is in.
 
-use surestep_ir::{CHAINS, count};
+use surestep_ir::{CHAINS, IndexMap, count};
 use surestep_pointwise::nest::Locality;
 
 use super::draft::Draft;
@@ -109,9 +109,16 @@ impl Draft<'_> {
         footprints
     }
 
+    /// Whether it is one loop that takes the elements of each array in the order in which they lie.
+    fn reads_straight_through(&self, arrays: &Arrays) -> bool {
+        let [source] = &self.sources[..] else { return false };
+        let in_order = IndexMap::identity(&self.group.extents);
+        source.body.loads.iter().all(|load| load.map == in_order && arrays[load.buffer].order.is_sorted())
+    }
+
     /// Tells each stage where its data is, and has the busiest ask for what the next tile will start with.
     pub(super) fn set_localities(&mut self, arrays: &Arrays, has_several_tiles: bool) {
-        let bytes = self.bytes_moved(arrays);
+        let (bytes, is_straight) = (self.bytes_moved(arrays), self.reads_straight_through(arrays));
         for position in 0..self.sources.len() {
             let Source { stage, share, .. } = self.sources[position];
             let loads = self.sources[position].body.loads.len();
@@ -153,6 +160,7 @@ impl Draft<'_> {
                         }
                         Locality::Near
                     }
+                    Some(_) if is_straight && bytes <= cost::STRAIGHT_CACHE_BYTES => Locality::Cached,
                     Some(_) => Locality::Far,
                 };
                 self.sources[position].localities.push(locality);
