@@ -151,6 +151,9 @@ def main() -> None:
     keep_freed_memory()
 
     chosen = [each for each in workloads.load(options.workloads) if each.name in (options.only or [each.name])]
+    # A peer's first compile also loads its compiler, which should not count.
+    for make in (peers.with_numba, peers.with_jax):
+        make(chosen[0], chosen[0].random_inputs(16), options.threads)()
     for dtype in options.dtypes:
         for size in options.sizes:
             compare([each.in_float32() if dtype == "float32" else each for each in chosen], size, options)
