@@ -1,5 +1,7 @@
 //! The few calls that this crate makes of a driver. NVIDIA's has them, and so has the simulator.
 
+#![cfg_attr(not(any(unix, windows)), allow(dead_code, reason = "such a system may have no driver to read a handle"))]
+
 #[cfg(any(unix, windows))]
 mod library;
 #[cfg(any(unix, windows))]
