@@ -60,6 +60,7 @@ a.flat[::7] = 0; np.putmask(v, v > 0.5, 0); np.rot90(b)[0] = 1; np.atleast_2d(k)
 a.view(np.int64)[0] = 0; a += 1; np.random.default_rng(0).shuffle(v); return a * 2
 np.random.default_rng(0).shuffle(a); row = a[0]; row += 1; return a * 2
 np.random.RandomState(0).shuffle(a); return a * 2
+d = a.T.copy() + a.T; e = a.T @ a; f = a.T * 2; d.ravel()[1] = e.ravel()[1] = f.ravel()[1] = 9; return d, e, f
 d = a * a; np.fill_diagonal(d, np.inf); np.fill_diagonal(a[:, 1:], 2); return d.min(axis=1)
 w = np.zeros(6).view(np.int64); w += k; out = np.random.default_rng(0).random(6); out += v; return w, out
 return as_strided(v, (3, 4), (8, 8)) * 1, sliding_window_view(a * 2, 3, axis=0).sum(-1), np.broadcast_to(v, (2, 6))

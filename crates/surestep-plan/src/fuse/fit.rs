@@ -178,16 +178,20 @@ impl Fuser<'_> {
 }
 
 /// One region that holds all those `needed`, and the axes of the group that must stay uncut for that. Those include any
-/// that the region does not move with, since each tile along one would compute it all again.
+/// that the region does not move with, since each tile along one would compute it all again, and any along which two uses
+/// move apart, as those of `c[4] = c[:, 1]` do.
 fn cover(group: &Group, needed: &[Region], whole_axes: std::ops::Range<usize>) -> (Region, AxisSet) {
-    let mut moving: AxisSet = 0;
+    let (mut moving, mut apart): (AxisSet, AxisSet) = (0, 0);
     for (axis, &first) in needed[0].iter().enumerate() {
         let hull = needed.iter().try_fold(first, |hull, region| hull.hull(region[axis]));
         if hull.is_some_and(|hull| hull.halo() <= WIDEST_HALO) && !whole_axes.contains(&axis) {
             moving |= first.axes();
         }
+        if hull.is_none() {
+            apart |= needed.iter().fold(0, |axes, region| axes | region[axis].axes());
+        }
     }
-    let uncut = group.cuts.uncut | !moving & ((1 << group.extents.len()) - 1);
+    let uncut = group.cuts.uncut | apart | !moving & ((1 << group.extents.len()) - 1);
     let hull = |axis: usize| {
         let spans = needed.iter().map(|region| region[axis].without(uncut, &group.extents));
         spans.reduce(|hull, span| hull.hull(span).expect("what is still cut moves together")).expect("it has a use")

@@ -48,6 +48,19 @@ fn names_alias_as_in_numpy() {
 }
 
 #[test]
+fn a_row_of_a_product_can_take_one_of_its_columns() {
+    let x = Array2::from_shape_fn((6, 6), |(row, column)| (row * 7 + column * column) as f64);
+    let mut expected = x.dot(&x);
+    let column = expected.column(1).to_owned();
+    expected.row_mut(4).assign(&column);
+
+    let mut state = State::new();
+    state.set("x", x.view());
+    compile(&Runtime::new(), "c = x @ x; c[4] = c[:, 1]", &state, &["c"]).run(&mut state).unwrap();
+    assert_eq!(state.numbers("c"), expected.as_slice());
+}
+
+#[test]
 fn a_store_through_a_reshape_that_may_be_a_copy_is_an_error() {
     let (program, whole) = (Program::parse("flat = x.ravel(); flat[0] = 5").unwrap(), Array2::<f64>::ones((4, 6)));
     for (x, is_row_major) in [(whole.view(), true), (whole.t(), false), (whole.slice(s![.., ..3]), false)] {

@@ -62,10 +62,9 @@ impl Engine {
         if is_recorded && arrays.iter().any(|array| self.is_watched(array.buffer)) {
             self.sync(host)?;
         }
-        let may_be_permuted = arrays.iter().any(|array| {
-            self.machine.graph.buffers[array.buffer].may_be_permuted || !array.is_whole && is_permuted(&array.layout)
-        });
         let effect = self.calls.effect(answer).expect("it was looked at above");
+        let may_be_permuted = arrays.iter().any(|array| self.may_be_permuted(array))
+            && !effect.made.iter().all(|made| self.is_made_row_major(function, &arrays, &made.layout.shape));
         if let (Outcome::New { is_scalar }, &[node]) = (&effect.outcome, &made[..]) {
             let (is_scalar, is_weak) = (*is_scalar, effect.made[0].is_weak);
             let handle = self.handle_of(node, is_weak, may_be_permuted);
@@ -75,6 +74,21 @@ impl Engine {
         let mut next =
             |engine: &mut Self| engine.handle_of(made.remove(0), weakness.next().unwrap_or(false), may_be_permuted);
         self.returned(host, site, &effect.outcome.clone(), &arrays, &mut next)
+    }
+
+    #[inline]
+    fn may_be_permuted(&self, array: &Handle) -> bool {
+        self.machine.graph.buffers[array.buffer].may_be_permuted || !array.is_whole && is_permuted(&array.layout)
+    }
+
+    /// Whether NumPy makes a result row-major although an operand is not, so that a reshape of it is a view. It does for a
+    /// product of matrices, and where another operand is row-major along every axis.
+    fn is_made_row_major(&self, function: Function<&str>, arrays: &[&Handle], shape: &[usize]) -> bool {
+        let is_product = matches!(function, Function::Named("matmul" | "dot") | Function::Method("dot"));
+        let sets_order = |array: &&Handle| {
+            array.shape() == shape && !array.layout.strides.contains(&0) && !self.may_be_permuted(array)
+        };
+        is_product && shape.len() <= 2 || arrays.iter().any(sets_order)
     }
 
     /// Gives a call's error, unless it only needs to know the values of its numbers.
