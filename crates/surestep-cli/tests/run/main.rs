@@ -173,7 +173,7 @@ fn explain_counts_kernels_and_intermediates() {
 fn emit_writes_every_host_target() {
     let folder = Folder::new();
     for (target, division) in [("avx512", "vdivpd zmm"), ("avx2", "vdivpd ymm"), ("neon", "fdiv v")] {
-        let assembly = folder.output(&format!("emit -e y=x/a --scalar a --target {target}"));
+        let assembly = folder.output(&format!("emit -e y=x/z+a --scalar a --target {target}"));
         assert!(assembly.contains(division) && assembly.contains("scalar \"a\""), "{assembly}");
     }
     let assembly = folder.output("emit -e y=x/a+b --scalar a --type float32 --type b=uint8 --target avx2");

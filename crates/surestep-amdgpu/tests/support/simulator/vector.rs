@@ -27,6 +27,8 @@ impl Wavefront<'_> {
             "addc_co_u32" => self.carrying(line, &[B32, B32, Bit], |[a, b, carry]| a + b + carry),
             "sub_co_u32" => self.carrying(line, &[B32; 2], |[a, b, _]| a.wrapping_sub(b)),
             "subb_co_u32" => self.carrying(line, &[B32, B32, Bit], |[a, b, borrow]| a.wrapping_sub(b + borrow)),
+            "subrev_co_u32" => self.carrying(line, &[B32; 2], |[a, b, _]| b.wrapping_sub(a)),
+            "subbrev_co_u32" => self.carrying(line, &[B32, B32, Bit], |[a, b, borrow]| b.wrapping_sub(a + borrow)),
             "readfirstlane_b32" => {
                 let bits = self.read(&line.operands[1], B32, self.active_lanes().next().unwrap_or(0));
                 self.write(&line.operands[0], 0, bits);
