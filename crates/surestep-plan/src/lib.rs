@@ -59,6 +59,7 @@ mod id;
 mod kernel;
 mod loops;
 mod memory;
+mod overwrite;
 mod region;
 mod request;
 mod schedule;
@@ -69,6 +70,7 @@ mod tile_products;
 mod window;
 
 pub use id::{BufferId, NestId};
+pub use overwrite::Overlap;
 pub use request::{Budget, Input, Output, PlanError, Request, kept_result_bytes};
 pub use schedule::{Buffer, CallOperand, ForeignCall, Home, Kernel, Loop, Memory, Pass, Schedule, Summary, TileAxis};
 pub use stage::{Call, Compute, Fill, Lookup, Product, Scalar, Stage, Transfer, Walk};

@@ -62,6 +62,12 @@ impl Prepared {
         FIXED_WEIGHT + self.binding.program.values().len()
     }
 
+    /// The planner's rough time for a run on one thread.
+    pub(crate) fn estimated_ns(&self) -> f64 {
+        let kernels = self.executable.schedule.kernels();
+        kernels.iter().map(|(kernel, times)| kernel.tile_ns * kernel.tiles() as f64 * *times as f64).sum()
+    }
+
     /// The domain for the inputs last found.
     #[inline]
     pub(crate) fn place<'r>(&mut self, runtime: &'r Runtime) -> Result<(&'r Pool, Resolution), StepError> {

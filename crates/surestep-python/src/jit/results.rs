@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString, PyTuple, PyType};
+use smallvec::SmallVec;
 use surestep::ir::Place;
 use surestep::runtime::deferred::recorder::{Provenance, Purpose, RawArray};
 
@@ -119,12 +120,16 @@ impl<'a, 'py> Finder<'a, 'py> {
         })
     }
 
-    /// Runs what is pending, and judges each deferred array that was found but for the `arguments` themselves.
-    pub(super) fn judge(&self, py: Python<'_>, arguments: &[SlotId]) -> PyResult<()> {
+    /// Runs what is pending, and judges each deferred array that was found but for the `arguments` themselves. If the call
+    /// `will_commit`, this may store in those already, and tells whether it did.
+    pub(super) fn judge(&self, py: Python<'_>, arguments: &[SlotId], will_commit: bool) -> PyResult<bool> {
         self.call.record(py, |recorder, slots| {
+            let results = self.slots.iter().filter(|slot| !arguments.contains(slot));
+            let results = results.map(|&slot| slots.handle(slot)).collect::<Result<SmallVec<[_; 4]>, _>>()?;
+            let has_stored = will_commit && recorder.sync_to_commit(&results, false)?;
             recorder.sync()?;
-            let mut results = self.slots.iter().filter(|slot| !arguments.contains(slot));
-            results.try_for_each(|&slot| recorder.judge(slots.handle(slot)?, Purpose::Publish, RESULT))
+            results.iter().try_for_each(|result| recorder.judge(result, Purpose::Publish, RESULT))?;
+            Ok(has_stored)
         })
     }
 }

@@ -73,8 +73,10 @@ impl<'py> Run<'_, 'py> {
                 changed.extend(finder.outline_items(&container.copy, 0)?.map(|outline| (container, outline)));
             }
         }
-        finder.judge(py, &slots_of(arguments))?;
-        py.check_signals()?;
+        let has_stored = finder.judge(py, &slots_of(arguments), instead_of_commit.is_none())?;
+        if !has_stored {
+            py.check_signals()?;
+        }
         if let Some(look) = instead_of_commit {
             call.with(py, |state| state.recorder.as_mut().map(look))?;
             return Ok((py.None().into_bound(py), None));

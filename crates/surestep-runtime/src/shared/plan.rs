@@ -3,42 +3,40 @@
 //! | The step | Its outputs are |
 //! |---|---|
 //! | Cannot fail | Written straight to the caller's memory |
-//! | Takes less time to check than its outputs take to copy | The same, after a run that only checks |
+//! | Takes less time to check than its outputs take to copy | The same, after a run that [only checks](crate::check_first) |
 //! | Is any other | Written aside, and copied once it has passed |
 //!
-//! An output is always written aside if it is also an input, or if it does not lie in row-major order.
+//! An output is always written aside if it does not lie in row-major order, or if it is small and also an input.
 
 #![allow(unsafe_code)]
 
 use std::slice;
 
 use surestep_cpu::Pool;
-use surestep_ir::typed::{Kind as ValueKind, Unread};
-use surestep_ir::{Function, Layout, Nonfinite, Operation, SliceMut};
-use surestep_plan::Request;
+use surestep_ir::{Layout, SliceMut};
+use surestep_plan::Overlap;
 
 use super::argument::{Argument, Kind};
 use super::signature::{self, Signature};
 use super::{Session, SharedStep};
 use crate::binding::{Binding, Given, Port, Wanted};
+use crate::check_first::{CheckFirst, FEWEST_BYTES_IN_PLACE, Replaced, can_fail};
 use crate::copy::{Strided, copy, copy_bytes};
-use crate::execute::{Destination, Executable, List, Workers};
+use crate::execute::{Destination, List};
 use crate::memory::{Buffers, Keeper, Need, Turn};
-use crate::prepared::{Failure, Prepared, compile};
+use crate::prepared::{Failure, Prepared};
 use crate::value::Elements;
 use crate::{Runtime, StepError, Value};
 
 const LINE_BYTES: usize = 64;
-/// Fewer bytes are copied in about the time that a second run takes to start.
-const WORTH_CHECKING_FIRST: u64 = 8 << 10;
-/// About how many bytes are written aside and copied in a nanosecond, beyond the time for writing them once.
-const COPIED_BYTES_PER_NS: f64 = 25.0;
 
 /// Where an output is written.
 #[derive(Debug)]
 enum Route {
     /// In the caller's memory.
     Straight,
+    /// The same, over the input that it is computed from.
+    InPlace,
     /// At this offset in the memory that the step works in. It is copied out as one run of bytes if there are no strides.
     Aside { offset: usize, strides: Option<[Layout; 2]> },
     /// In an array that is swapped for the caller's.
@@ -59,8 +57,8 @@ pub(super) struct Plan {
     /// The argument for each input.
     inputs: Vec<usize>,
     outputs: Vec<Output>,
-    /// A run that fails if the whole one would, and writes nothing.
-    check: Option<Box<(Executable, Workers)>>,
+    /// What runs instead of `prepared`, if anything.
+    check_first: Option<Box<CheckFirst>>,
     /// The bytes for the plan's own use, which come before those of the outputs that are written aside.
     work_bytes: usize,
     need: Need,
@@ -80,8 +78,8 @@ impl Plan {
         let prepared = Prepared::new(&step.runtime, binding)?;
         let binding = &prepared.binding;
 
-        let mut may_go_straight = vec![];
-        for (&position, Port { key, form }) in positions.iter().zip(&binding.outputs) {
+        let (mut may_go_straight, mut overlaps) = (vec![], vec![]);
+        for (output, (&position, Port { key, form })) in positions.iter().zip(&binding.outputs).enumerate() {
             let Signature::Lent(lent) = &signatures[position] else {
                 may_go_straight.push(false);
                 continue;
@@ -94,22 +92,29 @@ impl Plan {
                     given: given.to_vec(),
                 });
             }
-            may_go_straight.push(!step.may_overlap && !inputs.contains(&position) && lent.layout.as_range().is_some());
+            let is_apart = !step.may_overlap && lent.layout.as_range().is_some();
+            let input = inputs.iter().position(|&own| own == position);
+            may_go_straight.push(is_apart && input.is_none());
+            if let Some(input) = input.filter(|_| is_apart && form.bytes() >= FEWEST_BYTES_IN_PLACE) {
+                overlaps.push(Overlap { input, output, offset: 0 });
+            }
         }
-        let straight = may_go_straight.iter().zip(&binding.outputs).filter(|(may, _)| **may);
-        let straight_bytes = straight.map(|(_, port)| port.form.bytes() as u64).sum();
-        let can_fail = can_fail(binding);
-        let check = if can_fail { quicker_check(&step.runtime, &prepared, straight_bytes)? } else { None };
+        let check_first = plan_check_first(&step.runtime, &prepared, &may_go_straight, &overlaps)?;
+        let goes_straight = check_first.is_some() || !can_fail(binding);
+        let is_in_place = |output: usize| {
+            check_first.as_ref().is_some_and(|runs| runs.write.binding.outputs[output].form.is_streamed)
+        };
 
-        let check_bytes = check.as_ref().map_or(0, |check| check.schedule.memory().total_bytes());
-        let work_bytes = usize::try_from(prepared.need.work.max(check_bytes)).unwrap_or(usize::MAX);
+        let work_bytes = prepared.need.work.max(check_first.as_ref().map_or(0, |runs| runs.work_bytes()));
+        let work_bytes = usize::try_from(work_bytes).unwrap_or(usize::MAX);
         let (mut outputs, mut end, mut need) = (vec![], work_bytes, Need { arrays: 0, ..prepared.need });
         for ((&argument, Port { form, .. }), may_go_straight) in
             positions.iter().zip(&binding.outputs).zip(may_go_straight)
         {
             let bytes = form.layout.len().saturating_mul(form.storage.width());
             let route = match &signatures[argument] {
-                Signature::Lent(_) if may_go_straight && (!can_fail || check.is_some()) => Route::Straight,
+                Signature::Lent(_) if may_go_straight && goes_straight => Route::Straight,
+                Signature::Lent(_) if is_in_place(outputs.len()) => Route::InPlace,
                 Signature::Lent(lent) => {
                     let offset = end.checked_next_multiple_of(LINE_BYTES).unwrap_or(usize::MAX);
                     end = offset.saturating_add(bytes);
@@ -124,11 +129,7 @@ impl Plan {
             outputs.push(Output { argument, bytes, route });
         }
         need.work = end as u64;
-        let check = check.map(|check| {
-            let workers = check.workers();
-            Box::new((check, workers))
-        });
-        Ok(Self { signatures, prepared, inputs, outputs, check, work_bytes, need })
+        Ok(Self { signatures, prepared, inputs, outputs, check_first, work_bytes, need })
     }
 
     #[inline]
@@ -152,13 +153,25 @@ impl Plan {
         Ok(())
     }
 
+    /// The run that only checks, if there is one, and the run that writes.
+    #[inline]
+    fn runs<'a>(
+        check_first: &'a mut Option<Box<CheckFirst>>,
+        whole: &'a mut Prepared,
+    ) -> (Option<&'a mut Prepared>, &'a mut Prepared) {
+        match check_first.as_deref_mut() {
+            Some(CheckFirst { check, write }) => (check.as_mut(), write),
+            None => (None, whole),
+        }
+    }
+
     /// Tells whether the shortcuts have written every output.
     #[inline]
     fn take_shortcut(&mut self, buffers: &mut Buffers, arguments: &[Argument<'_>]) -> bool {
         let work = buffers.parts().0.as_mut_ptr();
-        let check = self.check.as_deref_mut().map(|(_, workers)| workers);
-        for workers in check.into_iter().chain([&mut self.prepared.workers]) {
-            let Some(shortcut) = &mut workers.shortcut else { return false };
+        let (check, write) = Self::runs(&mut self.check_first, &mut self.prepared);
+        for run in check.into_iter().chain([write]) {
+            let Some(shortcut) = &mut run.workers.shortcut else { return false };
             let (inputs, outputs) = shortcut.starts().split_at_mut(self.inputs.len());
             for (start, &position) in inputs.iter_mut().zip(&self.inputs) {
                 *start = self.signatures[position].start(&arguments[position]);
@@ -167,7 +180,7 @@ impl Plan {
                 *start = match output.route {
                     Route::Straight => self.signatures[output.argument].start(&arguments[output.argument]),
                     Route::Aside { offset, .. } => work.wrapping_add(offset),
-                    Route::Swapped => return false,
+                    Route::InPlace | Route::Swapped => return false,
                 };
             }
             // SAFETY: the signatures match, the buffers suit the plan, and the routes are as for a run in full.
@@ -191,7 +204,7 @@ impl Plan {
         let (plan, buffers) = session.parts();
         let mut inputs = List::new();
         for &position in &plan.inputs {
-            // SAFETY: the signature matches, and an argument that is read is written only after the inputs' last use.
+            // SAFETY: the signature matches, and no element of an argument is written before its last use.
             inputs.push(Elements::Memory(unsafe { plan.signatures[position].region(&arguments[position]) }));
         }
         match plan.run(pool, buffers, &inputs, arguments) {
@@ -220,14 +233,26 @@ impl Plan {
         let (all, aside) = buffers.parts();
         assert!(all.len() as u64 >= self.need.work);
         let (work, rest) = all.split_at_mut(self.work_bytes);
-        if let Some((check, workers)) = self.check.as_deref_mut() {
-            check.run(pool, workers, work, inputs, &mut []).map_err(|_| Failure::Element)?;
+        let (check, write) = Self::runs(&mut self.check_first, &mut self.prepared);
+        if let Some(check) = check {
+            check.run(pool, work, inputs, &mut [])?;
         }
-        let (mut destinations, rest, mut aside) = (List::new(), rest.as_mut_ptr(), aside.iter_mut());
-        for (output, port) in self.outputs.iter().zip(&self.prepared.binding.outputs) {
+        let mut replaced = List::new();
+        for output in self.outputs.iter().filter(|output| matches!(output.route, Route::InPlace)) {
+            let first = self.signatures[output.argument].start(&arguments[output.argument]);
+            // SAFETY: the argument is borrowed mutably, so it overlaps no input but itself, which the plan is for.
+            replaced.push(unsafe { Replaced::new(first, output.bytes) });
+        }
+        let (mut destinations, mut replaced) = (List::new(), replaced.iter());
+        let (rest, mut aside) = (rest.as_mut_ptr(), aside.iter_mut());
+        for (output, port) in self.outputs.iter().zip(&write.binding.outputs) {
             let first = match (&output.route, &arguments[output.argument].0, aside.next()) {
                 (Route::Straight, Kind::Lent(lent), _) if output.bytes > 0 => lent.first,
                 (Route::Aside { offset, .. }, ..) => rest.wrapping_add(offset - self.work_bytes),
+                (Route::InPlace, ..) => {
+                    destinations.push(Destination::Sink(replaced.next().expect("there is one for each")));
+                    continue;
+                }
                 (Route::Swapped, _, Some(value)) => {
                     destinations.push(Destination::Memory(value.write()));
                     continue;
@@ -239,7 +264,7 @@ impl Plan {
             let bytes = unsafe { slice::from_raw_parts_mut(first, output.bytes) };
             destinations.push(Destination::Memory(SliceMut::from_bytes(port.form.storage, bytes)));
         }
-        self.prepared.run(pool, work, inputs, &mut destinations)
+        write.run(pool, work, inputs, &mut destinations)
     }
 
     #[inline]
@@ -306,40 +331,22 @@ pub(super) fn bind(
     Ok((binding, inputs, outputs))
 }
 
-fn can_fail(binding: &Binding) -> bool {
-    let may_fail = |kind: &ValueKind| {
-        matches!(kind, ValueKind::Gather(..) | ValueKind::Scatter(..) | ValueKind::Call(..) | ValueKind::Loop(..))
-    };
-    binding.nonfinite != Nonfinite::Allow
-        || !binding.program.requirements.is_empty()
-        || binding.program.values().iter().any(|value| may_fail(&value.kind))
-}
-
-/// A run that only checks, if that takes less time than copying `bytes` would.
-fn quicker_check(runtime: &Runtime, whole: &Prepared, bytes: u64) -> Result<Option<Executable>, StepError> {
-    let binding = &whole.binding;
-    // An assignment that nothing reads is judged by its taint alone, and a foreign function must run only once.
-    let is_unfit = |kind: &ValueKind| {
-        matches!(
-            kind,
-            ValueKind::Call(..)
-                | ValueKind::Loop(..)
-                | ValueKind::Apply(Operation { function: Function::Deliberate, .. }, _)
-        )
-    };
-    if bytes < WORTH_CHECKING_FIRST
-        || binding.nonfinite != Nonfinite::Refuse
-        || binding.program.values().iter().any(|value| is_unfit(&value.kind))
-    {
-        return Ok(None);
+/// Two runs that spare some outputs their copy, if that is quicker. Those that `overlaps` names go in place if they all can.
+fn plan_check_first(
+    runtime: &Runtime,
+    whole: &Prepared,
+    may_go_straight: &[bool],
+    overlaps: &[Overlap],
+) -> Result<Option<Box<CheckFirst>>, StepError> {
+    let bytes = |output: usize| whole.binding.outputs[output].form.bytes() as u64;
+    let straight_bytes: u64 = (0..may_go_straight.len()).filter(|&output| may_go_straight[output]).map(bytes).sum();
+    let in_place_bytes: u64 = overlaps.iter().map(|overlap| bytes(overlap.output)).sum();
+    let mut runs = None;
+    if !overlaps.is_empty() {
+        runs = CheckFirst::new(runtime, whole, straight_bytes + in_place_bytes, overlaps)?;
     }
-    let mut program = binding.program.clone();
-    for &value in binding.planned_outputs.iter().flat_map(|output| &output.parts) {
-        program.unread.push(Unread { name: "".into(), value });
+    if runs.is_none() && can_fail(&whole.binding) {
+        runs = CheckFirst::new(runtime, whole, straight_bytes, &[])?;
     }
-    let check = compile(runtime, binding, Request { program: &program, outputs: &[], ..binding.request() })?;
-    let kernels = check.schedule.kernels();
-    let check_ns: f64 = kernels.iter().map(|(kernel, _)| kernel.tiles() as f64 * kernel.tile_ns).sum();
-    let fits = check.schedule.memory().total_bytes() <= whole.need.work + bytes;
-    Ok((fits && check_ns < bytes as f64 / COPIED_BYTES_PER_NS).then_some(check))
+    Ok(runs.map(Box::new))
 }

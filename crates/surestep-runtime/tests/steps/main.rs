@@ -8,6 +8,7 @@ mod device;
 mod faults;
 mod fenced;
 mod foreign;
+mod in_place;
 mod large;
 mod limits;
 mod memory;

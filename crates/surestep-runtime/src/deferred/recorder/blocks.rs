@@ -18,9 +18,11 @@ use super::eager::{Job, Routine};
 use super::operand::Number;
 use super::pool::{Piece, Pool};
 use super::slab::{Id, Slab};
+use super::straight::Runs;
 use super::tape::{Command, Taping};
 use super::undo::{Loan, Undo};
 use super::{Owner, Pause};
+use crate::check_first::Replaced;
 use crate::copy::{Strided, copy};
 use crate::execute::{Destination, List};
 use crate::memory::{Buffers, Need, Release};
@@ -77,7 +79,7 @@ pub(super) struct Kernels {
     /// For each array that it reads.
     reaches: Vec<Reach>,
     /// The same as the bytes before each first element, kept where a short run finds them at once.
-    leads: List<usize>,
+    pub(super) leads: List<usize>,
     is_long: bool,
 }
 
@@ -87,10 +89,11 @@ impl Kernels {
         let reaches = layouts.map(|layout| Reach::of(&layout.shape, &layout.strides)).collect();
         let leads =
             prepared.binding.inputs.iter().map(|input| input.form.layout.offset * input.form.storage.width()).collect();
-        let kernels = prepared.executable.schedule.kernels();
-        let time: f64 =
-            kernels.iter().map(|(kernel, times)| kernel.tile_ns * kernel.tiles() as f64 * *times as f64).sum();
-        Self { reaches, leads, is_long: time > LONG_NS, prepared }
+        Self { reaches, leads, is_long: prepared.estimated_ns() > LONG_NS, prepared }
+    }
+
+    pub(super) fn duplicate(&self, runtime: &Runtime) -> Result<Self, StepError> {
+        Prepared::new(runtime, self.prepared.binding.clone()).map(Self::new)
     }
 }
 
@@ -257,7 +260,7 @@ impl Blocks {
             wiring.arrays.iter().zip(&kernels.prepared.binding.inputs).zip(&kernels.reaches)
         {
             let first = all[address.block].start.wrapping_add(address.offset);
-            // SAFETY: the plan is for the layout of this view, and a run writes only to new blocks.
+            // SAFETY: the plan is for the layout of this view, and a run writes only what it has finished reading.
             found.push(Elements::Memory(unsafe { Region::around(first, port.form.storage, reach) }));
         }
         for number in &wiring.numbers {
@@ -286,12 +289,20 @@ impl Blocks {
                 *start = self.all[block].start;
             }
             let work = self.work.parts().0.as_mut_ptr();
-            // SAFETY: the plan is for the layouts of these views, the outputs are new, and the buffers suit it.
+            // SAFETY: the plan is for the layouts of these views, it reads no output, and the buffers suit it.
             if surestep_float::with_default_mode(|| unsafe { shortcut.run(work) }) {
                 return Ok(());
             }
         }
         self.run_in_full(host, kernels, wiring)
+    }
+
+    /// Checks a segment, and then runs it into loans and new blocks. If it fails, it has written nothing.
+    pub(super) fn run_straight(&mut self, host: Host<'_>, runs: &mut Runs, wiring: &Wiring) -> Result<(), Failure> {
+        if let Some(check) = &mut runs.check {
+            self.run(host, check, &Wiring { outputs: vec![], ..wiring.clone() })?;
+        }
+        self.run(host, &mut runs.write, wiring)
     }
 
     #[cold]
@@ -306,13 +317,23 @@ impl Blocks {
 
     #[inline(never)]
     fn run_in_full(&mut self, host: Host<'_>, kernels: &mut Kernels, wiring: &Wiring) -> Result<(), Failure> {
-        let (mut inputs, mut outputs) = (Inputs::new(), List::new());
+        let (mut inputs, mut replaced, mut outputs) = (Inputs::new(), List::new(), List::new());
         Self::inputs(&self.all, kernels, wiring, &mut inputs);
-        for (&block, port) in wiring.outputs.iter().zip(&kernels.prepared.binding.outputs) {
-            let bytes = port.form.layout.len() * port.form.storage.width();
-            // SAFETY: the block was allocated with this size, and nothing else has it yet.
-            let bytes = unsafe { slice::from_raw_parts_mut(self.all[block].start, bytes) };
-            outputs.push(Destination::Memory(SliceMut::from_bytes(port.form.storage, bytes)));
+        let ports = wiring.outputs.iter().zip(&kernels.prepared.binding.outputs);
+        let places = ports.map(|(&block, port)| (self.all[block].start, &port.form));
+        for (start, form) in places.clone().filter(|(_, form)| form.is_streamed) {
+            // SAFETY: only a straight run streams, and it was planned for the inputs that lie in this loan.
+            replaced.push(unsafe { Replaced::new(start, form.layout.len() * form.storage.width()) });
+        }
+        let mut sinks = replaced.iter();
+        for (start, form) in places {
+            outputs.push(if form.is_streamed {
+                Destination::Sink(sinks.next().expect("there is one for each"))
+            } else {
+                // SAFETY: the block has this size. It is new, or a loan that the run does not read.
+                let bytes = unsafe { slice::from_raw_parts_mut(start, form.layout.len() * form.storage.width()) };
+                Destination::Memory(SliceMut::from_bytes(form.storage, bytes))
+            });
         }
         let (prepared, work) = (&mut kernels.prepared, self.work.parts().0);
         let mut run = || surestep_float::with_default_mode(|| prepared.run(host.threads, work, &inputs, &mut outputs));

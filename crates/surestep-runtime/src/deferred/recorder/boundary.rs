@@ -13,6 +13,7 @@ use super::tape::Command;
 use super::{Engine, Handle, Loan, Owner, Recorder};
 use crate::StepError;
 use crate::copy::{Strided, copy};
+use crate::execute::List;
 use crate::region::Reach;
 
 /// An array of the caller's.
@@ -362,6 +363,18 @@ impl Recorder {
         Exposed { first: blocks.pointer(address), owner: blocks.owner(address.block) }
     }
 
+    /// Like [`sync`](Self::sync), if all that follows is to [judge](Self::judge) the `results` and to [commit](Self::commit).
+    /// It tells whether it has stored in lent arrays already. Then neither of those fails, and a roll-back is too late.
+    ///
+    /// # Errors
+    /// As for [`sync`](Self::sync).
+    pub fn sync_to_commit(&mut self, results: &[&Handle], scans_the_rest: bool) -> Result<bool, StepError> {
+        let buffers: List<_> = results.iter().map(|result| result.buffer).collect();
+        let (host, engine) = self.parts();
+        engine.run_queue(host, Some((&buffers, scans_the_rest)))?;
+        Ok(engine.machine.has_stored_straight)
+    }
+
     /// Runs what is pending, judges each lent array that has changed, and gives it its new elements.
     ///
     /// A compiled step judges all of such an array. Without `scans_the_rest`, one that has had only small stores is judged
@@ -370,18 +383,15 @@ impl Recorder {
     /// # Errors
     /// As for [`expose`](Self::expose). Nothing has then been published.
     pub fn commit(&mut self, scans_the_rest: bool) -> Result<(), StepError> {
-        self.sync()?;
+        self.sync_to_commit(&[], scans_the_rest)?;
         let (host, engine) = self.parts();
         let policy = host.runtime.rules.nonfinite;
         for position in 0..engine.loans.len() {
-            let (Loan { block: lent, buffer }, machine) = (engine.loans[position], &mut engine.machine);
-            let (whole, block) = (machine.graph.whole(buffer), machine.graph.whole(buffer).address().block);
-            let contents = machine.graph.contents(block);
-            let is_judged_by_stores =
-                block == lent && !scans_the_rest && !contents.has_unchecked_stores && contents.taint.is_none();
-            if machine.graph.buffers[buffer].version == 0 || is_judged_by_stores || policy == Nonfinite::Allow {
+            let (loan @ Loan { block: lent, buffer }, machine) = (engine.loans[position], &mut engine.machine);
+            if !machine.is_scanned(loan, scans_the_rest) || policy == Nonfinite::Allow {
                 continue;
             }
+            let (whole, block) = (machine.graph.whole(buffer), machine.graph.whole(buffer).address().block);
             let (storage, Source { name, layout, .. }) =
                 (whole.storage, machine.graph.contents(lent).source.clone().expect("a loan has a name"));
             machine.judge(policy, Subject { block, layout: &layout, storage, part: None }, Purpose::Publish, &name)?;

@@ -158,6 +158,11 @@ pub(super) struct Graph {
 }
 
 impl Node {
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.layout.len().saturating_mul(self.storage.width())
+    }
+
     /// It must be in memory.
     #[inline]
     pub(super) fn address(&self) -> Address {

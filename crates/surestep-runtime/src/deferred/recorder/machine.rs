@@ -13,6 +13,7 @@ use super::calls::Calls;
 use super::graph::{Graph, NodeId};
 use super::rounds::Action;
 use super::segment::{Compiled, Segment, Storing};
+use super::straight::{Ending, Straight};
 use crate::cache::{PlanCache, Slot};
 use crate::prepared::Failure;
 use crate::{Explanation, StepError};
@@ -27,6 +28,8 @@ pub(super) struct Plan {
     pub(super) clean: Compiled,
     /// Compiled when the other first fails.
     pub(super) with_taint: Option<Compiled>,
+    /// Planned when it first ends a transaction with a large store.
+    pub(super) straight: Option<Box<Straight>>,
 }
 
 /// How often a transaction ran one segment.
@@ -53,6 +56,8 @@ pub(super) struct Machine {
     pub(super) outputs: Vec<NodeId>,
     /// Why a segment could not be run. Its values will never exist, so neither can the transaction go on.
     pub(super) failure: Option<StepError>,
+    /// The last segment has stored in the caller's arrays, so the transaction can no longer be undone.
+    pub(super) has_stored_straight: bool,
     /// How many taints have been followed back in this transaction.
     pub(super) inquiries: u32,
     /// By serial number, if a report is wanted.
@@ -60,15 +65,28 @@ pub(super) struct Machine {
 }
 
 impl Machine {
-    pub(super) fn run(&mut self, host: Host<'_>, calls: &Calls, execution: Execution<'_, Action>) {
+    /// `ending` is given if a commit follows once the queue is empty.
+    pub(super) fn run(
+        &mut self,
+        host: Host<'_>,
+        calls: &Calls,
+        execution: Execution<'_, Action>,
+        ending: Option<Ending<'_>>,
+    ) {
         let census = execution.plan().kernels()[0].recipe().expect("the fuser takes every operation");
         if self.failure.is_none() {
-            self.failure = self.run_segment(host, Segment { execution: &execution, census, calls }).err();
+            let ending = ending.filter(|_| execution.queued().len() == execution.plan().body().len());
+            self.failure = self.run_segment(host, Segment { execution: &execution, census, calls }, ending).err();
         }
     }
 
     #[inline]
-    fn run_segment(&mut self, host: Host<'_>, segment: Segment<'_, '_>) -> Result<(), StepError> {
+    fn run_segment(
+        &mut self,
+        host: Host<'_>,
+        segment: Segment<'_, '_>,
+        ending: Option<Ending<'_>>,
+    ) -> Result<(), StepError> {
         self.survey(segment);
         // In a loop it is most often the plan from last time.
         if !self.plans.get_mut(self.last).is_some_and(|plan| super::same(&plan.key, &self.key)) {
@@ -78,11 +96,22 @@ impl Machine {
                 None => self.compile(host, segment, hash)?,
             };
         }
-        let slot = self.last;
+        if !ending.map_or(Ok(false), |ending| self.run_straight(host, self.last, ending))? {
+            self.run_aside(host, segment, self.last)?;
+        }
+        for (node, own) in segment.nodes() {
+            self.graph.release_node(node, own.count, &mut self.blocks);
+        }
+        Ok(())
+    }
+
+    /// Runs the segment that has been surveyed into new blocks.
+    #[inline]
+    fn run_aside(&mut self, host: Host<'_>, segment: Segment<'_, '_>, slot: Slot) -> Result<(), StepError> {
         let is_checked = host.runtime.rules.nonfinite == Nonfinite::Refuse;
         for &output in &self.outputs {
             let node = &mut self.graph.nodes[output];
-            let block = self.blocks.allocate(host, node.layout.len().saturating_mul(node.storage.width()))?;
+            let block = self.blocks.allocate(host, node.bytes())?;
             node.block = Some(block);
             self.graph.add_block(block, is_checked);
             self.wiring.outputs.push(block);
@@ -95,9 +124,6 @@ impl Machine {
         }
         if self.blocks.taping.is_some() || self.report.is_some() {
             self.note_run(host, slot)?;
-        }
-        for (node, own) in segment.nodes() {
-            self.graph.release_node(node, own.count, &mut self.blocks);
         }
         Ok(())
     }
@@ -152,7 +178,7 @@ impl Machine {
         }
         self.compiled += 1;
         let weight = prepared.weight();
-        let plan = Plan { key: self.key[..].into(), serial: self.compiled, clean, with_taint: None };
+        let plan = Plan { key: self.key[..].into(), serial: self.compiled, clean, with_taint: None, straight: None };
         Ok(self.plans.insert(hash, plan, weight, MOST_PLAN_WEIGHT))
     }
 

@@ -9,7 +9,7 @@
 //! | A call is on a few elements of a larger array | It runs at once | `eager` |
 //! | A loop comes round, or a value is asked for | The stream matches the queue, and hands over a *segment* | `rounds` |
 //! | A segment runs | It is traced and planned, unless that was done for these sizes. Only values that something still refers to are stored | `segment`, `machine` |
-//! | The transaction ends | What leaves is judged, and the caller's arrays are written or restored | `judge`, `boundary`, `undo` |
+//! | The transaction ends | What leaves is judged, and the caller's arrays are written or restored | `judge`, `boundary`, `straight`, `undo` |
 
 mod blocks;
 mod boundary;
@@ -27,6 +27,7 @@ mod rounds;
 mod segment;
 mod slab;
 mod store;
+mod straight;
 mod taint;
 mod tape;
 mod template;
@@ -38,7 +39,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use surestep_cpu::DomainId;
-use surestep_fusion::{Limits, Statistics, Stream};
+use surestep_fusion::{Execution, Limits, Statistics, Stream};
 use surestep_ir::{Index, Layout, Nonfinite};
 
 use self::blocks::{Address, BlockId, Host};
@@ -52,6 +53,7 @@ use self::machine::Machine;
 pub use self::machine::SegmentReport;
 pub use self::operand::{Function, Number, Operand, Owner, Returned, Site, Token};
 use self::rounds::{Action, Rounds};
+use self::straight::Ending;
 pub use self::tape::Tape;
 use crate::memory::{Keeper, Release, Turn};
 use crate::{Runtime, StepError, same};
@@ -119,12 +121,20 @@ impl Release for Engine {
 impl Engine {
     #[inline]
     fn sync(&mut self, host: Host<'_>) -> Result<(), StepError> {
-        let Self { stream, calls, machine, is_abandoned, .. } = self;
+        self.run_queue(host, None)
+    }
+
+    /// `commit` has the results and the `scans_the_rest` of a commit that is about to follow.
+    #[inline]
+    fn run_queue(&mut self, host: Host<'_>, commit: Option<(&[BufferId], bool)>) -> Result<(), StepError> {
+        let Self { stream, calls, machine, loans, is_abandoned, .. } = self;
         if *is_abandoned {
             return Err(StepError::Abandoned);
         }
         if !stream.queued().is_empty() {
-            stream.sync(|execution| machine.run(host, calls, execution)).expect("the fuser's proposals are sound");
+            let ending = commit.map(|(results, scans_the_rest)| Ending { loans, results, scans_the_rest });
+            let run = |execution: Execution<'_, Action>| machine.run(host, calls, execution, ending);
+            stream.sync(run).expect("the fuser's proposals are sound");
         }
         self.check_running()
     }
@@ -424,7 +434,7 @@ impl Drop for Recorder {
         engine.machine.graph.clear();
         engine.loans.clear();
         (engine.machine.failure, engine.machine.report, engine.machine.inquiries) = (None, None, 0);
-        engine.is_abandoned = false;
+        (engine.is_abandoned, engine.machine.has_stored_straight) = (false, false);
         if host.runtime.memory.has_waiters() {
             engine.release();
         }

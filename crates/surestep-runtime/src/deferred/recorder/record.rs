@@ -134,7 +134,7 @@ impl Engine {
         let queued =
             Queued { kind: Action::Call(call), inputs: &inputs, results: &results, scalars: &scalars, payload: None };
         stream
-            .record(queued, |execution| machine.run(host, calls, execution))
+            .record(queued, |execution| machine.run(host, calls, execution, None))
             .expect("the nodes are within the stream's limits");
         drop(results);
         self.check_running()
@@ -229,7 +229,7 @@ impl Engine {
             payload: Some(window),
         };
         stream
-            .record(queued, |execution| machine.run(host, calls, execution))
+            .record(queued, |execution| machine.run(host, calls, execution, None))
             .expect("the nodes are within the stream's limits");
         self.check_running().map(|()| node)
     }

@@ -84,6 +84,10 @@ impl<T> Slab<T> {
     pub(super) fn next_from(&self, index: usize) -> Option<Id<T>> {
         (index..self.items.len()).find(|&index| self.items[index].is_some()).map(Id::new)
     }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = Id<T>> {
+        std::iter::successors(self.next_from(0), |id| self.next_from(id.index() + 1))
+    }
 }
 
 impl<T> Index<Id<T>> for Slab<T> {

@@ -8,9 +8,10 @@ use surestep_ir::{Layout, Storage};
 use super::blocks::{Address, BlockId, Blocks, Host, Kernels, Wiring};
 use super::eager::{Job, Routine};
 use super::judge::is_finite;
+use super::straight::Runs;
 use super::{Exposed, Owner, Recorder};
 use crate::StepError;
-use crate::prepared::{Failure, Prepared};
+use crate::prepared::Failure;
 
 /// A transaction with more commands than this gets no tape. Each takes some tens of bytes.
 const MOST_COMMANDS: usize = 1 << 19;
@@ -35,6 +36,8 @@ pub(super) enum Command {
         kernels: usize,
         wiring: Wiring,
     },
+    /// The last run, which stores in the caller's arrays. Nothing may stop the tape after it.
+    Straight(Box<(Runs, Wiring)>),
     Eager {
         routine: usize,
         job: Box<Job>,
@@ -81,12 +84,16 @@ impl Taping {
     pub(super) fn push_run(&mut self, host: Host<'_>, serial: u64, kernels: &Kernels, wiring: &Wiring) -> bool {
         let position = *self.positions.entry(serial).or_insert(self.tape.kernels.len());
         if position == self.tape.kernels.len() {
-            match Prepared::new(host.runtime, kernels.prepared.binding.clone()) {
-                Ok(prepared) if position < MOST_KERNELS => self.tape.kernels.push(Kernels::new(prepared)),
+            match kernels.duplicate(host.runtime) {
+                Ok(own) if position < MOST_KERNELS => self.tape.kernels.push(own),
                 _ => return false,
             }
         }
         self.push(Command::Run { kernels: position, wiring: wiring.clone() })
+    }
+
+    pub(super) fn push_straight(&mut self, host: Host<'_>, runs: &Runs, wiring: &Wiring) -> bool {
+        runs.duplicate(host.runtime).is_ok_and(|own| self.push(Command::Straight(Box::new((own, wiring.clone())))))
     }
 
     #[cold]
@@ -109,23 +116,34 @@ impl Tape {
         mut goes_on: impl FnMut() -> bool,
         results: &mut impl FnMut(Exposed<'_>),
     ) -> Result<bool, StepError> {
-        for command in &self.commands {
+        let mut has_stored_straight = false;
+        for command in &mut self.commands {
             match command {
-                &Command::Allocate { bytes } => _ = blocks.allocate(host, bytes)?,
-                &Command::Lend { ref layout, width } => {
+                &mut Command::Allocate { bytes } => _ = blocks.allocate(host, bytes)?,
+                &mut Command::Lend { ref layout, width } => {
                     let first = firsts.next().expect("there is an array for each that was lent");
                     blocks.lend(first.wrapping_sub(layout.offset * width), layout, width, None);
                 }
                 Command::Borrow { start, owner } => {
                     blocks.borrow(std::ptr::with_exposed_provenance_mut(*start), owner.clone());
                 }
-                &Command::Free(block) => blocks.free(block),
-                Command::Run { .. } | Command::Eager { .. } | Command::Commit if !goes_on() => return Ok(false),
-                Command::Run { kernels, wiring } => match blocks.run(host, &mut self.kernels[*kernels], wiring) {
-                    Ok(()) => {}
-                    Err(Failure::Element) => return Ok(false),
-                    Err(Failure::Other(error)) => return Err(error),
-                },
+                &mut Command::Free(block) => blocks.free(block),
+                Command::Run { .. } | Command::Straight(_) | Command::Eager { .. } | Command::Commit
+                    if !has_stored_straight && !goes_on() =>
+                {
+                    return Ok(false);
+                }
+                Command::Run { kernels, wiring } => {
+                    if !has_passed(blocks.run(host, &mut self.kernels[*kernels], wiring))? {
+                        return Ok(false);
+                    }
+                }
+                Command::Straight(straight) => {
+                    has_stored_straight = has_passed(blocks.run_straight(host, &mut straight.0, &straight.1))?;
+                    if !has_stored_straight {
+                        return Ok(false);
+                    }
+                }
                 Command::Eager { routine, job } => {
                     if !blocks.run_eagerly(host, &mut self.routines[*routine], job)? {
                         return Ok(false);
@@ -136,12 +154,21 @@ impl Tape {
                 Command::Check(check) if !is_finite(blocks, check.0, &check.1, check.2) => return Ok(false),
                 Command::Check(_) => {}
                 Command::Commit => blocks.commit(),
-                &Command::Give(address) => {
+                &mut Command::Give(address) => {
                     results(Exposed { first: blocks.pointer(address), owner: blocks.owner(address.block) })
                 }
             }
         }
         Ok(true)
+    }
+}
+
+#[inline]
+fn has_passed(outcome: Result<(), Failure>) -> Result<bool, StepError> {
+    match outcome {
+        Ok(()) => Ok(true),
+        Err(Failure::Element) => Ok(false),
+        Err(Failure::Other(error)) => Err(error),
     }
 }
 
