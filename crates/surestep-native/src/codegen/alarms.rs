@@ -2,10 +2,11 @@
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Predicate, Primitive, Relation, ValueId, Width};
 
+use super::accumulator::Accumulator;
 use super::body::Action;
 use super::tiling::Tiling;
-use super::work::Task;
-use super::{Body, Target, Vectors, Virtual};
+use super::work::{Task, Work};
+use super::{Body, Target, Virtual};
 
 const LESS: Primitive = Primitive::Compare(Predicate { relation: Relation::Less, negated: false });
 
@@ -21,7 +22,7 @@ pub(super) struct Bound {
 
 impl Bound {
     pub(super) fn of(dataflow: &Dataflow, task: &Task) -> Option<Self> {
-        if !task.raises_alarm || task.is_result || task.user_count > 0 {
+        if !task.raises_alarm || task.is_stored || task.is_watched || task.user_count > 0 {
             return None;
         }
         let Definition::Apply(LESS, [low, high, _]) = dataflow.definitions[task.id.index()] else { return None };
@@ -46,6 +47,7 @@ pub(super) struct Alarms {
     /// For each width, the union of the masks that raise the alarm.
     unions: [Option<Virtual>; 4],
     extremes: Vec<Extreme>,
+    watches: [Watch; 4],
 }
 
 impl Alarms {
@@ -78,17 +80,32 @@ impl Alarms {
         *furthest = body.apply(further, width, &[value, *furthest]);
     }
 
-    /// Takes every vector of a float that must be finite.
-    pub(super) fn add_watched<T: Target>(&mut self, body: &mut Body<T>, width: Width, words: Vectors) {
-        let nonfinite = any_nonfinite(body, width, words);
-        self.add(body, width, nonfinite);
+    /// Takes one vector of a float that must be finite.
+    pub(super) fn add_watched<T: Target>(&mut self, body: &mut Body<T>, width: Width, word: Virtual) {
+        self.watches[width as usize].add(body, width, word);
     }
 
-    pub(super) fn leave_if_any<T: Target>(mut self, body: &mut Body<T>, tiling: Tiling) {
+    /// Leaves the function if there is any alarm, apart from those that can wait in `deferred`.
+    pub(super) fn finish<T: Target>(mut self, body: &mut Body<T>, tiling: Tiling, deferred: Deferred) {
         self.compare_extremes(body);
-        for (width, union) in Width::ALL.into_iter().zip(self.unions) {
-            if let Some(union) = union {
-                body.step(Action::LeaveIfAny { width, lanes: tiling.lanes(width) as u8 }, &[union]);
+        for width in Width::ALL {
+            let sum = self.watches[width as usize].finish(body, width);
+            if let Some(accumulator) = deferred.0[width as usize] {
+                let watch = Watch { sum: Some(accumulator.read(body)), unpaired: sum };
+                let mut total = watch.finish(body, width).expect("it has a sum");
+                if let Some(union) = self.unions[width as usize] {
+                    let nan = body.constant(width, u64::MAX);
+                    total = body.apply(Primitive::Select, width, &[union, nan, total]);
+                }
+                accumulator.write(body, total);
+                continue;
+            }
+            if let Some(sum) = sum {
+                let nonfinite = body.apply(Primitive::NonFinite, width, &[sum]);
+                self.add(body, width, nonfinite);
+            }
+            if let Some(union) = self.unions[width as usize] {
+                leave_if_any(body, tiling, width, union);
             }
         }
     }
@@ -102,28 +119,86 @@ impl Alarms {
     }
 }
 
-/// Tests several vectors at once. A sum of products is nonfinite if any factor is. Its terms are independent, since one
-/// long chain would hold up the end of the iteration.
-fn any_nonfinite<T: Target>(body: &mut Body<T>, width: Width, words: Vectors) -> Virtual {
-    let sum = if width == Width::Bits64 {
-        let term = |some: &[Virtual]| match *some {
-            [a, b, c] => body.apply(Primitive::MultiplyAdd, width, &[a, b, c]),
-            [a, b] => body.apply(Primitive::Add, width, &[a, b]),
-            _ => some[0],
-        };
-        let terms: Vectors = words.chunks(3).map(term).collect();
-        terms.into_iter().reduce(|sum, term| body.apply(Primitive::Add, width, &[sum, term])).expect("it has a vector")
-    } else {
-        // Everyday float32 values, such as a mask of -1e38, would overflow in a product or a sum with each other.
-        let difference = |pair: &[Virtual]| match *pair {
-            [a, b] => body.apply(Primitive::Subtract, width, &[a, b]),
-            _ => pair[0],
-        };
-        let differences = words.chunks(2).map(difference).collect();
-        body.by_halves(differences, |body, a, b| {
+fn leave_if_any<T: Target>(body: &mut Body<T>, tiling: Tiling, width: Width, mask: Virtual) {
+    body.step(Action::LeaveIfAny { width, lanes: tiling.lanes(width) as u8 }, &[mask]);
+}
+
+/// Alarms that wait until a loop has ended, since a test and a branch in each iteration cost a short formula a fifth of its
+/// time. Each width of float has a sum, which any alarm makes nonfinite for good.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Deferred([Option<Accumulator>; 4]);
+
+impl Deferred {
+    /// The sums get registers until `most_reserved` of those are taken in all.
+    pub(super) fn new<T: Target>(body: &mut Body<T>, dataflow: &Dataflow, work: &Work, most_reserved: usize) -> Self {
+        let mut deferred = Self::default();
+        for width in [Width::Bits32, Width::Bits64] {
+            let raises_alarm = work.tasks.iter().any(|task| task.raises_alarm && task.width == width);
+            if raises_alarm || dataflow.watched.iter().any(|id| dataflow.widths[id.index()] == width) {
+                deferred.0[width as usize] = Some(Accumulator::new(body, most_reserved));
+            }
+        }
+        deferred
+    }
+
+    fn sums(self) -> impl Iterator<Item = (Width, Accumulator)> {
+        Width::ALL.into_iter().zip(self.0).filter_map(|(width, sum)| Some((width, sum?)))
+    }
+
+    pub(super) fn begin_loop<T: Target>(self, body: &mut Body<T>) {
+        for (width, sum) in self.sums() {
             let zero = body.constant(width, 0);
-            body.apply(Primitive::MultiplyAdd, width, &[a, zero, b])
-        })
-    };
-    body.apply(Primitive::NonFinite, width, &[sum])
+            sum.write(body, zero);
+        }
+    }
+
+    pub(super) fn end_loop<T: Target>(self, body: &mut Body<T>, tiling: Tiling) {
+        for (width, sum) in self.sums() {
+            let total = sum.read(body);
+            let nonfinite = body.apply(Primitive::NonFinite, width, &[total]);
+            leave_if_any(body, tiling, width, nonfinite);
+        }
+    }
+}
+
+/// Floats that must be finite. They are merged two at a time into a sum, which is nonfinite if any of them is.
+#[derive(Clone, Copy, Default)]
+struct Watch {
+    sum: Option<Virtual>,
+    unpaired: Option<Virtual>,
+}
+
+impl Watch {
+    fn add<T: Target>(&mut self, body: &mut Body<T>, width: Width, word: Virtual) {
+        match self.unpaired.take() {
+            Some(other) => self.merge(body, width, other, Some(word)),
+            // The first float64 can be the sum itself.
+            None if width == Width::Bits64 && self.sum.is_none() => self.sum = Some(word),
+            None => self.unpaired = Some(word),
+        }
+    }
+
+    fn merge<T: Target>(&mut self, body: &mut Body<T>, width: Width, a: Virtual, b: Option<Virtual>) {
+        if let (Width::Bits64, Some(sum)) = (width, self.sum) {
+            self.sum = Some(match b {
+                Some(b) => body.apply(Primitive::MultiplyAdd, width, &[a, b, sum]),
+                None => body.apply(Primitive::Add, width, &[a, sum]),
+            });
+            return;
+        }
+        // Everyday float32 values, such as a mask of -1e38, would overflow in a product or a sum with each other.
+        let difference = b.map_or(a, |b| body.apply(Primitive::Subtract, width, &[a, b]));
+        self.sum = Some(self.sum.map_or(difference, |sum| {
+            let zero = body.constant(width, 0);
+            body.apply(Primitive::MultiplyAdd, width, &[difference, zero, sum])
+        }));
+    }
+
+    /// The sum, if any float was watched.
+    fn finish<T: Target>(mut self, body: &mut Body<T>, width: Width) -> Option<Virtual> {
+        if let Some(last) = self.unpaired {
+            self.merge(body, width, last, None);
+        }
+        self.sum
+    }
 }

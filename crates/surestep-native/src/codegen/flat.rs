@@ -95,10 +95,10 @@ pub(crate) fn generate<T: Target>(
     with_listing: bool,
 ) -> Result<Loop, CompileError> {
     let results = if stores == Stores::None { &[] } else { &dataflow.stores[..] };
-    let work = Work::of(dataflow, results);
+    let work = Work::of(dataflow, results, |_| true);
     let lanes = T::BYTES / work.widest().bytes();
     let tiling = match pace {
-        Pace::Interleaved => Tiling::interleaved::<T>(&work, iteration::vectors_worth_taking(&work), usize::MAX),
+        Pace::Interleaved => Tiling::interleaved::<T>(&work, iteration::vectors_worth_taking::<T>(&work), usize::MAX),
         Pace::Vector => Tiling::of::<T>(lanes),
         Pace::Quarter => Tiling::of::<T>(lanes.div_ceil(4)),
         Pace::Element => Tiling::of::<T>(1),
@@ -110,7 +110,7 @@ pub(crate) fn generate<T: Target>(
     body.control([Control::Bind(top), Control::EnterColumn]);
     let prefetches = if pace == Pace::Interleaved { arrays.prefetches(&mut body, &work, stores) } else { vec![] };
     let load = &mut |body: &mut Body<T>, parameter, part, vector| arrays.load(body, parameter as usize, part, vector);
-    let mut values = iteration.emit(&mut body, results, &prefetches, load);
+    let mut values = iteration.emit(&mut body, results, &prefetches, Default::default(), load, &mut |_, _, _, _| {});
     // A result that is a mere load of an updated array is copied before any store can change it.
     for value in values.iter_mut().flatten() {
         if body.access(*value).is_some_and(|access| parameters[access.array.word as usize].role == Role::Update) {

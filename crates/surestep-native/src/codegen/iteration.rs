@@ -2,17 +2,19 @@
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 
-use super::alarms::{Alarms, Bound};
+use super::alarms::{Alarms, Bound, Deferred};
 use super::body::Action;
 use super::schedule::{Schedule, schedule};
 use super::segments::{self, Window};
 use super::tiling::Tiling;
 use super::values::{Loader, Values};
 use super::work::Work;
-use super::{Access, Body, Target, Vectors};
+use super::{Access, Body, Target, Vectors, Virtual};
 
 /// Past this many instructions, a loop no longer fits the decoded-instruction cache.
 pub(super) const LONGEST_INTERLEAVED: usize = 4000;
+/// With more tasks than this, a single vector has more chains than the scheduler can see or the registers can hold.
+const LONGEST_WIDE: usize = 160;
 /// In bytes. A page ahead reaches where the hardware's own prefetch stops.
 pub(super) const PREFETCH_FROM_MEMORY: i32 = 4096;
 pub(super) const PREFETCH_FROM_CACHE: i32 = 2048;
@@ -68,13 +70,16 @@ impl<'a> Iteration<'a> {
         self.schedule.cycles
     }
 
-    /// Appends it to `body`, leaving the function on an alarm. Gives the vectors of each of the `results`.
+    /// Appends it to `body`, leaving the function on an alarm. Gives the vectors of each of the `results`. Those that are
+    /// computed go to `store_early` first, before the alarm is known.
     pub(super) fn emit<T: Target>(
         &self,
         body: &mut Body<T>,
         results: &[(u32, ValueId)],
         prefetches: &[Prefetch],
+        deferred: Deferred,
         load: &mut Loader<'_, T>,
+        store_early: &mut dyn FnMut(&mut Body<T>, ValueId, usize, Virtual),
     ) -> Vec<Vectors> {
         let Self { dataflow, work, tiling, .. } = *self;
         let mut values = Values::new(dataflow, tiling, self.widest(), load);
@@ -98,6 +103,12 @@ impl<'a> Iteration<'a> {
                 if task.raises_alarm {
                     alarms.add(body, task.width, value);
                 }
+                if task.is_stored {
+                    store_early(body, task.id, vector, value);
+                }
+                if task.is_watched {
+                    alarms.add_watched(body, task.width, value);
+                }
             }
         }
         for &line in &prefetches[asked..] {
@@ -107,21 +118,28 @@ impl<'a> Iteration<'a> {
             let mask = values.get(body, id, 0);
             alarms.add(body, dataflow.widths[id.index()], mask);
         }
-        for &id in &dataflow.watched {
-            let words = values.all(body, id);
-            alarms.add_watched(body, dataflow.widths[id.index()], words);
+        for &id in &work.watched_operands {
+            for word in values.all(body, id) {
+                alarms.add_watched(body, dataflow.widths[id.index()], word);
+            }
         }
-        alarms.leave_if_any(body, tiling);
+        alarms.finish(body, tiling, deferred);
         results.iter().map(|&(_, id)| values.all(body, id)).collect()
     }
 }
 
 /// Eight vectors keep two multipliers with a latency of four busy, even if that spills. Four do for code that is full of
-/// masks, which spill badly, and for plain arithmetic that has independent chains of its own.
-pub(super) fn vectors_worth_taking(work: &Work) -> usize {
+/// masks, which spill badly, and for plain arithmetic that has independent chains of its own. With many such chains and
+/// few registers, one is best, since each vector more leaves room for fewer of them.
+pub(super) fn vectors_worth_taking<T: Target>(work: &Work) -> usize {
     let count = |wanted: fn(Primitive) -> bool| work.tasks.iter().filter(|task| wanted(task.primitive)).count();
     let (len, masks, fused) = (work.tasks.len(), count(Primitive::gives_mask), count(|p| p == Primitive::MultiplyAdd));
     let is_plain = 8 * fused < len && 3 * work.longest_chain < len;
+    let is_wide = is_plain && !work.has_short_chains() && (5 * work.longest_chain..=LONGEST_WIDE).contains(&len);
+    let has_one_width = work.counts.iter().filter(|&&count| count > 0).count() == 1;
+    if is_wide && has_one_width && T::COMPUTES_FROM_MEMORY && T::REGISTERS[0] <= 16 {
+        return 1;
+    }
     // An int64 index beside float32 work, say, leaves that work half as many vectors.
     let is_mostly_narrower = 4 * work.counts[work.widest() as usize] < work.counts.iter().sum();
     let most = if (6 * masks > len || is_plain) && !is_mostly_narrower { 4 } else { 8 };

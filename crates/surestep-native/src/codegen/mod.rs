@@ -7,6 +7,7 @@
 //! The frame is aligned to 64 bytes. It starts with the caller's words, of which the scalars are the first that a
 //! dataflow numbers. The uniform values come next, and then the spill slots.
 
+mod accumulator;
 mod address;
 mod alarms;
 mod allocate;

@@ -29,7 +29,7 @@ pub(super) fn order(work: &Work, depths: &[u32]) -> Vec<u32> {
         work,
         is_stored,
         is_placed: vec![false; len],
-        users_left: work.tasks.iter().map(|task| task.user_count + u32::from(task.is_result)).collect(),
+        users_left: work.tasks.iter().map(|task| task.user_count + u32::from(task.is_held)).collect(),
         order: Vec::with_capacity(len),
         woken: vec![],
     };

@@ -1,15 +1,17 @@
 //! Orders the work of several groups of vectors, so that a core finds independent instructions close together.
 //!
 //! A core looks ahead too little to overlap one long polynomial with the next. This is a list scheduler on a rough
-//! model of a recent core, in quarters of a cycle. It runs ahead of program order only to fill a stall, and only while
-//! registers are free.
+//! model of a recent core, in quarters of a cycle. Of the tasks that can start, it takes the one with the longest way
+//! still to go. It runs ahead of program order only while registers are free.
 
 use surestep_pointwise::primitive::Primitive;
 
 use super::work::Work;
 
 /// How far ahead of its oldest waiting task a group may run.
-const WINDOW: usize = 16;
+const WINDOW: usize = 96;
+/// The same where masks have registers of their own. Those are few and slow to spill, so such work keeps near its order.
+const WINDOW_WITH_MASKS: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Unit {
@@ -81,6 +83,9 @@ struct Scheduler<'a> {
     /// The vectors that a value of each width takes in a group.
     vectors: [u32; 4],
     has_masks: bool,
+    window: usize,
+    /// For each task. Of two that can start, the lower goes first.
+    priorities: Vec<u32>,
     instances: Vec<Instance>,
     candidates: Vec<Candidate>,
     /// Each group's oldest task that is not done.
@@ -96,13 +101,18 @@ struct Scheduler<'a> {
 pub(super) fn schedule(work: &Work, groups: usize, vectors: [u32; 4], registers: [usize; 2]) -> Schedule {
     let len = work.tasks.len();
     let instances = work.tasks.iter().map(|task| {
-        let users_left = task.user_count + u32::from(task.is_result);
+        let users_left = task.user_count + u32::from(task.is_held);
         Instance { ready_at: 0, users_left, blockers: task.operands().count() as u8 + 1, done: false }
     });
+    let has_masks = registers[1] > 0 && work.tasks.iter().any(|task| task.primitive.gives_mask());
+    let (window, priorities) =
+        if has_masks { (WINDOW_WITH_MASKS, (0..len as u32).collect()) } else { (WINDOW, latest_starts(work)) };
     let mut scheduler = Scheduler {
         work,
         vectors,
-        has_masks: registers[1] > 0,
+        has_masks,
+        window,
+        priorities,
         instances: instances.collect::<Vec<_>>().repeat(groups),
         candidates: Vec::with_capacity(64),
         fronts: vec![0; groups],
@@ -110,7 +120,7 @@ pub(super) fn schedule(work: &Work, groups: usize, vectors: [u32; 4], registers:
         free_at: [0; 4],
         room: registers.map(|count| count as i32),
     };
-    (0..len.min(WINDOW)).for_each(|task| (0..groups).for_each(|group| scheduler.unblock(task, group, 0)));
+    (0..len.min(window)).for_each(|task| (0..groups).for_each(|group| scheduler.unblock(task, group, 0)));
     let (mut order, mut least_room) = (Vec::with_capacity(len * groups), scheduler.room[0]);
     while let Some(Candidate { task, group, .. }) = scheduler.issue() {
         order.push((task, group));
@@ -118,6 +128,16 @@ pub(super) fn schedule(work: &Work, groups: usize, vectors: [u32; 4], registers:
     }
     let end = scheduler.free_at.into_iter().fold(scheduler.now, u32::max);
     Schedule { order, pressure: (registers[0] as i32 - least_room) as usize, cycles: end as usize / 4 }
+}
+
+/// For each task, how late it could start without holding up the end, if no unit were ever busy.
+fn latest_starts(work: &Work) -> Vec<u32> {
+    let mut to_go = vec![0; work.tasks.len()];
+    for (position, task) in work.tasks.iter().enumerate().rev() {
+        to_go[position] = cost(task.primitive).2 + work.users(position).map(|user| to_go[user]).max().unwrap_or(0);
+    }
+    let longest = to_go.iter().copied().max().unwrap_or(0);
+    to_go.into_iter().map(|own| longest - own).collect()
 }
 
 impl Scheduler<'_> {
@@ -147,12 +167,13 @@ impl Scheduler<'_> {
         candidate.ready_at.max(self.free_at[candidate.unit as usize]).max(self.now)
     }
 
-    /// Lower is better: a task that would spill comes last, then one that would stall, then a younger one.
+    /// Lower is better: a task that would spill comes last, then one that would stall, then a less urgent one.
     /// Only ranks below `to_beat` are exact.
     #[inline(always)]
     fn rank(&self, candidate: &Candidate, to_beat: u64) -> u64 {
         let (task, group) = (candidate.task as usize, usize::from(candidate.group));
-        let unless_spilling = u64::from(self.start(candidate)) << 32 | (task as u64) << 4 | group as u64;
+        let unless_spilling =
+            u64::from(self.start(candidate)) << 32 | u64::from(self.priorities[task]) << 4 | group as u64;
         if unless_spilling >= to_beat {
             return unless_spilling;
         }
@@ -199,8 +220,8 @@ impl Scheduler<'_> {
 
         self.instance(task, group).done = true;
         while self.fronts[group] < work.tasks.len() && self.instance(self.fronts[group], group).done {
-            if self.fronts[group] + WINDOW < work.tasks.len() {
-                self.unblock(self.fronts[group] + WINDOW, group, 0);
+            if self.fronts[group] + self.window < work.tasks.len() {
+                self.unblock(self.fronts[group] + self.window, group, 0);
             }
             self.fronts[group] += 1;
         }

@@ -47,7 +47,7 @@ pub(super) fn schedule(work: &Work, groups: usize, vectors: usize, window: Windo
 /// The segments with the least cost in all.
 fn cut(work: &Work, Window { live_value, waiting_task, .. }: Window) -> Vec<Range<usize>> {
     let len = work.tasks.len();
-    let last_use = |task: usize| if work.tasks[task].is_result { len } else { work.users(task).max().unwrap_or(task) };
+    let last_use = |task: usize| if work.tasks[task].is_held { len } else { work.users(task).max().unwrap_or(task) };
     let first_wait = |task: usize| match work.tasks[task].primitive {
         Primitive::Divide | Primitive::Sqrt => work.users(task).min().unwrap_or(len),
         _ => len,

@@ -56,7 +56,10 @@ impl Tiling {
             return pairs;
         }
         let halves = tiling.with_span(tiling.elements / 2);
-        if tiling.elements <= lanes || tiling.beats(halves, work) && fits(tiling) { tiling } else { halves }
+        // Packing into bytes ends with several shuffles, however few of the lanes count.
+        let packs_bytes = work.widest() >= Width::Bits32 && work.counts[Width::Bits8 as usize] > 0;
+        let gains_as_one = packs_bytes || tiling.beats(halves, work);
+        if tiling.elements <= lanes || gains_as_one && fits(tiling) { tiling } else { halves }
     }
 
     /// Pairs share few of their constants, so those must cost no instruction of their own.

@@ -16,9 +16,11 @@ pub(super) struct Task {
     pub(super) width: Width,
     /// It is one of the masks whose union is the alarm.
     pub(super) raises_alarm: bool,
-    /// Its value is wanted at the end of the iteration.
-    pub(super) is_result: bool,
+    /// Its value must be finite.
+    pub(super) is_watched: bool,
     pub(super) is_stored: bool,
+    /// It is stored only at the end of the iteration, and keeps its register until then.
+    pub(super) is_held: bool,
     operands: [u32; 3],
     first_user: u32,
     pub(super) user_count: u32,
@@ -37,6 +39,8 @@ pub(super) struct Work {
     users: Vec<u32>,
     /// Terms of the alarm that are the same for all elements.
     pub(super) uniform_alarms: Vec<ValueId>,
+    /// Loads and uniform values that must be finite.
+    pub(super) watched_operands: Vec<ValueId>,
     /// How many loads, tasks and stores there are of each width.
     pub(super) counts: [usize; 4],
     /// The most tasks that must run one after another.
@@ -44,8 +48,8 @@ pub(super) struct Work {
 }
 
 impl Work {
-    /// The work for these stores and for the checks.
-    pub(super) fn of(dataflow: &Dataflow, stores: &[(u32, ValueId)]) -> Self {
+    /// The work for these stores and for the checks. `is_held` tells of each store, by its position.
+    pub(super) fn of(dataflow: &Dataflow, stores: &[(u32, ValueId)], is_held: impl Fn(usize) -> bool) -> Self {
         let results = stores.iter().map(|store| &store.1).chain(&dataflow.watched);
         let len = dataflow.definitions.len();
         let [mut is_result, mut is_operand, mut raises_alarm] = [(); 3].map(|()| vec![false; len]);
@@ -65,6 +69,7 @@ impl Work {
             tasks: Vec::with_capacity(len),
             users: vec![],
             uniform_alarms: vec![],
+            watched_operands: vec![],
             counts: [0; 4],
             longest_chain: 0,
         };
@@ -85,8 +90,9 @@ impl Work {
                         primitive,
                         width: dataflow.widths[index],
                         raises_alarm,
-                        is_result,
+                        is_watched: false,
                         is_stored: false,
+                        is_held: false,
                         operands,
                         first_user: 0,
                         user_count: 0,
@@ -95,8 +101,16 @@ impl Work {
                 _ => {}
             }
         }
-        for position in stores.iter().map(|store| positions[store.1.index()]).filter(|&position| position != NONE) {
-            work.tasks[position as usize].is_stored = true;
+        for (store, &(_, id)) in stores.iter().enumerate() {
+            if let Some(task) = work.tasks.get_mut(positions[id.index()] as usize) {
+                (task.is_stored, task.is_held) = (true, task.is_held || is_held(store));
+            }
+        }
+        for &id in &dataflow.watched {
+            match work.tasks.get_mut(positions[id.index()] as usize) {
+                Some(task) => task.is_watched = true,
+                None => work.watched_operands.push(id),
+            }
         }
         work.link_users();
         let depths = work.depths();
@@ -116,8 +130,7 @@ impl Work {
 
     /// The most registers that the tasks need at once if they run in order, given those that a value of each width takes.
     pub(super) fn peak_registers(&self, registers: impl Fn(Width) -> usize) -> usize {
-        let mut users_left: Vec<_> =
-            self.tasks.iter().map(|task| task.user_count + u32::from(task.is_result)).collect();
+        let mut users_left: Vec<_> = self.tasks.iter().map(|task| task.user_count + u32::from(task.is_held)).collect();
         let (mut live, mut peak) = (0, 0);
         for (position, task) in self.tasks.iter().enumerate() {
             for operand in task.operands() {

@@ -176,3 +176,25 @@ fn a_negative_bin_does_not_count_from_the_end() {
     run("y = zeros(4); add.at(y, b, 1)", &mut state).unwrap();
     assert_eq!(state.numbers("y").unwrap(), [1.0, 0.0, 1.0, 2.0]);
 }
+
+/// Long rows test their alarms only after the loop, and these take one, four and eight vectors at a time on AVX2.
+#[test]
+fn one_bad_element_anywhere_in_a_long_row_is_found() {
+    const LEN: usize = 301;
+    let term = |k: usize| format!("z*({k}.5 + x*(0.{k}3 + x*(0.{k}7 + x*0.{k}9)))");
+    let many_chains = format!("y = ({})/z", Vec::from_iter((1..10).map(term)).join(" + "));
+    for text in [&many_chains, "y = 2*x + z", "y = tanh(x)*z"] {
+        let run = |runtime: &Runtime, x: &[f64]| {
+            let mut state = state(runtime, &[("x", x), ("z", &[0.75; LEN])]);
+            compile(runtime, text, &state, &["y"]).run(&mut state).map(|()| state.numbers("y").unwrap().to_vec())
+        };
+        let (runtime, clean) = (Runtime::new(), Vec::from_iter((0..LEN).map(|at| at as f64 / 100.0)));
+        let interpreter = Runtime::new().with_isa(surestep_runtime::Isa::Interpreter);
+        assert_eq!(run(&runtime, &clean).unwrap(), run(&interpreter, &clean).unwrap());
+        for position in 0..LEN {
+            let mut x = clean.clone();
+            x[position] = f64::INFINITY;
+            assert!(matches!(run(&runtime, &x), Err(StepError::Refused(refusal)) if refusal.element == position));
+        }
+    }
+}

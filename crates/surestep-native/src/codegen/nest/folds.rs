@@ -15,40 +15,9 @@ use super::combiner::Combiner;
 use super::edge::EdgeTable;
 use super::streams::{Place, Streams};
 use crate::CompileError;
-use crate::codegen::body::Action;
+use crate::codegen::accumulator::Accumulator;
 use crate::codegen::tiling::Tiling;
-use crate::codegen::{Address, Body, Control, Target, Vectors, Virtual};
-
-#[derive(Clone, Copy)]
-enum Accumulator {
-    Register(Virtual),
-    Frame(Address),
-}
-
-impl Accumulator {
-    /// It gets a register unless `most_reserved` of those are taken.
-    fn new<T: Target>(body: &mut Body<T>, most_reserved: usize) -> Self {
-        if body.reserved.len() < most_reserved {
-            Self::Register(body.reserve_register())
-        } else {
-            Self::Frame(Address::Frame(8 * body.reserve_words(T::BYTES / 8) as u32))
-        }
-    }
-
-    fn read<T: Target>(self, body: &mut Body<T>) -> Virtual {
-        match self {
-            Self::Register(value) => value,
-            Self::Frame(address) => body.value(false, Some(address)),
-        }
-    }
-
-    fn write<T: Target>(self, body: &mut Body<T>, value: Virtual) {
-        match self {
-            Self::Register(own) => body.assign(own, value),
-            Self::Frame(address) => body.step(Action::Store { address, streaming: false }, &[value]),
-        }
-    }
-}
+use crate::codegen::{Body, Control, Target, Vectors, Virtual};
 
 /// One store of a nest that is not a plain one.
 struct Folded {

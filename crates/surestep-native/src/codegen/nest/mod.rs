@@ -23,8 +23,9 @@ pub(crate) use self::edge::EdgeTable;
 use self::folds::Folds;
 use self::loads::Loads;
 pub(crate) use self::pace::{Pace, Paces, Storing};
-use self::stores::Stores;
+use self::stores::{Stores, early_stores};
 use self::streams::Streams;
+use super::alarms::Deferred;
 use super::iteration::{self, Iteration, TASKS_TO_HIDE_PREFETCH};
 use super::tiling::Tiling;
 use super::work::Work;
@@ -77,15 +78,23 @@ pub(crate) fn generate<T: Target>(
 ) -> Result<Loop, CompileError> {
     let (arguments, paces) = (Arguments::of(nest), Paces::of(nest, T::BYTES));
     let (rows, columns) = (paces.rows(pace), paces.unit_columns(pace));
-    let work = Work::of(dataflow, &dataflow.stores);
+    let mut are_early = early_stores(nest);
+    let work = Work::of(dataflow, &dataflow.stores, |store| !are_early[store]);
+    // A loop that waits for memory is quicker with its streaming stores together, and one result has registers to spare.
+    if storing == Storing::Streaming && work.has_short_chains() && are_early.len() == 1 {
+        are_early[0] = false;
+    }
     let unit = Tiling::of::<T>(rows * columns).with_span(if pace == Pace::Square { rows } else { columns });
-    let main = main_tiling::<T>(nest, dataflow, &work, pace).filter(|main| main.elements > columns);
+    let main = main_tiling::<T>(nest, &work, pace).filter(|main| main.elements > columns || pace == Pace::Many);
 
     let mut body = Body::<T>::new(arguments.end, dataflow.definitions.len());
     // Long chains need every register, and beside them an accumulator or a broadcast in memory costs nothing.
     let is_crowded = !work.has_short_chains() && T::REGISTERS[0] <= 16;
     let most_reserved = if is_crowded { 0 } else { usize::from(T::REGISTERS[0]) / 2 };
     let folds = Folds::new(&mut body, nest, pace, [unit, main.unwrap_or(unit)], most_reserved)?;
+    // Other rows have too few main iterations to gain by it.
+    let deferred =
+        if pace == Pace::Many { Deferred::new(&mut body, dataflow, &work, most_reserved) } else { Deferred::default() };
     let streams = Streams::new(&mut body, nest, arguments, (pace == Pace::Square).then_some(columns));
     let hoists = !matches!(pace, Pace::Short(_) | Pace::Square);
     let loads = Loads::new(&mut body, streams, dataflow, if hoists { most_reserved / 2 } else { 0 });
@@ -95,7 +104,8 @@ pub(crate) fn generate<T: Target>(
     let (unit, main) = (iteration(unit), main.map(iteration));
     let is_busy = work.tasks.len() >= TASKS_TO_HIDE_PREFETCH * nest.streams.len();
     let aligns_rows = storing != Storing::Plain && paces.aligns_itself;
-    let mut builder = Builder { body, dataflow, streams, loads, stores, folds, pace, aligns_rows, is_busy };
+    let mut builder =
+        Builder { body, dataflow, streams, loads, stores, are_early, deferred, folds, pace, aligns_rows, is_busy };
 
     let next_row = builder.body.label();
     builder.body.control([Control::Bind(next_row), Control::Rewind]);
@@ -108,24 +118,23 @@ pub(crate) fn generate<T: Target>(
     Ok(generated)
 }
 
-fn main_tiling<T: Target>(nest: &Nest, dataflow: &Dataflow, work: &Work, pace: Pace) -> Option<Tiling> {
+fn main_tiling<T: Target>(nest: &Nest, work: &Work, pace: Pace) -> Option<Tiling> {
     let mut most = match pace {
         Pace::Some => 4,
         Pace::Many => 8,
         _ => return None,
     };
-    // Every result stays in a register until the iteration has passed its checks. Long chains can afford to spill some.
+    // A result that is not stored early stays in a register until the iteration ends. Long chains can afford to spill some.
     let registers = usize::from(T::REGISTERS[0]) * if Tiling::suits_pairs::<T>(work) { 3 } else { 1 };
     let lanes = T::BYTES / work.widest().bytes();
-    let results: foldhash::HashSet<_> = dataflow.stores.iter().map(|&(_, value)| value).collect();
     let result_registers = |vectors: usize| {
         let tiling = Tiling::of::<T>(vectors * lanes);
-        results.iter().map(|id| tiling.vectors(dataflow.widths[id.index()])).sum::<usize>()
+        work.tasks.iter().filter(|task| task.is_held).map(|task| tiling.vectors(task.width)).sum::<usize>()
     };
     while most > 1 && 4 * result_registers(most) > 3 * registers {
         most /= 2;
     }
-    let mut vectors = iteration::vectors_worth_taking(work).min(most);
+    let mut vectors = iteration::vectors_worth_taking::<T>(work).min(most);
     // The core overlaps short chains from one iteration to the next by itself, and more vectors would only spill.
     if work.has_short_chains() {
         // The divider takes as long as a chain of several steps. Shuffles need the registers more.
@@ -147,6 +156,10 @@ struct Builder<'a, T: Target> {
     streams: Streams<'a>,
     loads: Loads<'a>,
     stores: Stores<'a>,
+    /// For each store, whether it can be [early](early_stores).
+    are_early: Vec<bool>,
+    /// The alarms of main iterations.
+    deferred: Deferred,
     folds: Folds,
     pace: Pace,
     /// A row starts with an edge, and goes on from the first column at which its stores are aligned.
@@ -160,18 +173,21 @@ impl<T: Target> Builder<'_, T> {
         self.loads.begin_row(&mut self.body);
         self.folds.begin_row(&mut self.body);
         if self.aligns_rows {
-            self.iteration(unit, Some(Edge::Head));
+            self.iteration(unit, Some(Edge::Head), Deferred::default());
             self.stores.seek_aligned(&mut self.body);
         }
         if let Some(main) = main {
-            self.repeat(main, main.tiling.elements as u32);
+            self.deferred.begin_loop(&mut self.body);
+            self.repeat(main, self.deferred);
+            self.deferred.end_loop(&mut self.body, main.tiling);
         }
-        let units = if matches!(self.pace, Pace::Short(_)) { self.once(unit) } else { self.repeat(unit, unit_columns) };
+        let units =
+            if matches!(self.pace, Pace::Short(_)) { self.once(unit) } else { self.repeat(unit, Deferred::default()) };
         if unit_columns > 1 {
             let done = self.body.label();
             self.body.control([Control::JumpUnlessRoom(1, done), Control::SeekFromEnd(unit_columns)]);
             if self.streams.nest.folds() || self.stores.is_streaming() {
-                self.iteration(unit, Some(Edge::Tail));
+                self.iteration(unit, Some(Edge::Tail), Deferred::default());
             } else {
                 self.body.control([Control::Jump(units)]);
             }
@@ -180,11 +196,12 @@ impl<T: Target> Builder<'_, T> {
         self.folds.end_row(&mut self.body, self.streams);
     }
 
-    /// Appends a loop that runs while `columns` more fit, and gives the top of it.
-    fn repeat(&mut self, iteration: &Iteration<'_>, columns: u32) -> Label {
+    /// Appends a loop that runs while one more iteration fits, and gives the top of it.
+    fn repeat(&mut self, iteration: &Iteration<'_>, deferred: Deferred) -> Label {
         let (top, after) = (self.body.label(), self.body.label());
+        let columns = self.streams.place(iteration.tiling.elements - 1).column as u32 + 1;
         self.body.control([Control::JumpUnlessRoom(columns, after), Control::Bind(top)]);
-        self.iteration(iteration, None);
+        self.iteration(iteration, None, deferred);
         self.body.control([Control::Advance(columns), Control::JumpIfRoom(columns, top), Control::Bind(after)]);
         top
     }
@@ -193,15 +210,15 @@ impl<T: Target> Builder<'_, T> {
     fn once(&mut self, unit: &Iteration<'_>) -> Label {
         let (top, columns) = (self.body.label(), unit.tiling.elements as u32);
         self.body.control([Control::Bind(top)]);
-        self.iteration(unit, None);
+        self.iteration(unit, None, Deferred::default());
         if columns > 1 {
             self.body.control([Control::Advance(columns)]);
         }
         top
     }
 
-    fn iteration(&mut self, iteration: &Iteration<'_>, edge: Option<Edge>) {
-        let Self { body, dataflow, streams, loads, stores, folds, .. } = self;
+    fn iteration(&mut self, iteration: &Iteration<'_>, edge: Option<Edge>, deferred: Deferred) {
+        let Self { body, dataflow, streams, loads, stores, are_early, folds, .. } = self;
         let tiling = iteration.tiling;
         body.control([Control::EnterColumn]);
         let prefetches = match self.pace {
@@ -210,7 +227,17 @@ impl<T: Target> Builder<'_, T> {
         };
         loads.forget();
         let load = &mut |body: &mut Body<T>, array, _, vector| loads.load(body, tiling, array as usize, vector);
-        let values = iteration.emit(body, &dataflow.stores, &prefetches, load);
+        let mut stored = vec![];
+        let store_early = &mut |body: &mut Body<T>, id, vector, value| {
+            for (store, &(_, own)) in dataflow.stores.iter().enumerate() {
+                if own == id && are_early[store] && edge.is_none() {
+                    stores.store_vector(body, tiling, &[store], (vector, smallvec::smallvec![value]), true);
+                    stored.push(store);
+                }
+            }
+        };
+        let mut values = iteration.emit(body, &dataflow.stores, &prefetches, deferred, load, store_early);
+        stored.into_iter().for_each(|store| values[store].clear());
         match edge {
             Some(edge) if self.aligns_rows && stores.is_streaming() && stores.can_stream_elements() => {
                 stores.stream_edge(body, tiling, &values, edge)

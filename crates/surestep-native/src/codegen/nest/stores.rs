@@ -1,6 +1,6 @@
 //! Plain stores, for each way that a stream can move along a row.
 
-use surestep_pointwise::nest::{Effect, Step};
+use surestep_pointwise::nest::{Access, Effect, Nest, Step};
 use surestep_pointwise::primitive::Width;
 
 use super::Edge;
@@ -18,6 +18,18 @@ pub(super) struct Stores<'a> {
     unit_columns: usize,
 }
 
+/// For each of a nest's stores, whether each vector can go to memory as soon as it is computed, which frees its register.
+/// What a nest has stored means nothing after an alarm, so no store has to wait for the checks.
+pub(super) fn early_stores(nest: &Nest) -> Vec<bool> {
+    let mut fields = vec![0; nest.streams.len()];
+    nest.stores.iter().for_each(|(access, _)| fields[access.stream.index()] += 1);
+    let is_early = |&(access, effect): &(Access, Effect)| {
+        let stream = access.stream.index();
+        effect == Effect::Store && fields[stream] == 1 && nest.streams[stream].step == Step::Fixed(1)
+    };
+    nest.stores.iter().map(is_early).collect()
+}
+
 impl<'a> Stores<'a> {
     pub(super) fn new(streams: Streams<'a>, streamed: &'a [usize], unit_columns: usize) -> Self {
         let stores = &streams.nest.stores;
@@ -30,39 +42,51 @@ impl<'a> Stores<'a> {
         !self.streamed.is_empty()
     }
 
-    /// Carries out each [`Effect::Store`], given the vectors of every store. Only aligned columns can be streamed.
+    /// Carries out each [`Effect::Store`], given the vectors of every store. One with none has been done already. Only
+    /// aligned columns can be streamed.
     pub(super) fn store<T: Target>(&self, body: &mut Body<T>, tiling: Tiling, values: &[Vectors], is_aligned: bool) {
+        let stream = |store: usize| self.streams.nest.stores[store].0.stream;
+        for fields in self.order.chunk_by(|&a, &b| stream(a) == stream(b)) {
+            for vector in 0..values[fields[0]].len() {
+                let own = fields.iter().map(|&store| values[store][vector]).collect();
+                self.store_vector(body, tiling, fields, (vector, own), is_aligned);
+            }
+        }
+    }
+
+    /// The same for all the `fields` of one stream, given the position of a vector and its value in each.
+    pub(super) fn store_vector<T: Target>(
+        &self,
+        body: &mut Body<T>,
+        tiling: Tiling,
+        fields: &[usize],
+        (vector, own): (usize, Vectors),
+        is_aligned: bool,
+    ) {
         let (streams, nest) = (self.streams, self.streams.nest);
-        let access = |store: usize| nest.stores[store].0;
-        for fields in self.order.chunk_by(|&a, &b| access(a).stream == access(b).stream) {
-            let stream = access(fields[0]).stream.index();
-            let (width, span) =
-                (streams.width(stream), access(fields[fields.len() - 1]).offset - access(fields[0]).offset + 1);
-            let lanes = tiling.lanes(width);
-            for (vector, element) in (0..tiling.elements).step_by(lanes).enumerate() {
-                let place = streams.place(element);
-                let own: Vectors = fields.iter().map(|&store| values[store][vector]).collect();
-                let step = match nest.streams[stream].step {
-                    Step::Fixed(step) if step.abs() == span && span as usize == fields.len() => isize::from(step),
-                    _ => {
-                        fields
-                            .iter()
-                            .zip(own)
-                            .for_each(|(&store, value)| self.scatter(body, store, place, value, lanes));
-                        continue;
-                    }
-                };
-                let is_streamed = is_aligned && self.streamed.contains(&stream);
-                let lowest = isize::from(access(fields[0]).offset) + ((lanes as isize - 1) * step).min(0);
-                // A streaming store must be no longer than its alignment.
-                let len = if is_streamed { lanes.min(self.unit_columns) } else { lanes };
-                for (run, value) in interleave(body, width, own, lanes, step < 0).into_iter().enumerate() {
-                    for first in (0..lanes).step_by(len) {
-                        let piece = if len < lanes { body.extract(width, value, first, len) } else { value };
-                        let access = streams.access(stream, place, lowest + (run * lanes + first) as isize, len);
-                        body.store(access, piece, is_streamed && access.bytes >= 4);
-                    }
-                }
+        let (first, last) = (nest.stores[fields[0]].0, nest.stores[fields[fields.len() - 1]].0);
+        let (stream, span) = (first.stream.index(), last.offset - first.offset + 1);
+        let width = streams.width(stream);
+        let lanes = tiling.lanes(width);
+        let place = streams.place(vector * lanes);
+        let step = match nest.streams[stream].step {
+            Step::Fixed(step) if step.abs() == span && span as usize == fields.len() => isize::from(step),
+            _ => {
+                return fields
+                    .iter()
+                    .zip(own)
+                    .for_each(|(&store, value)| self.scatter(body, store, place, value, lanes));
+            }
+        };
+        let is_streamed = is_aligned && self.streamed.contains(&stream);
+        let lowest = isize::from(first.offset) + ((lanes as isize - 1) * step).min(0);
+        // A streaming store must be no longer than its alignment.
+        let len = if is_streamed { lanes.min(self.unit_columns) } else { lanes };
+        for (run, value) in interleave(body, width, own, lanes, step < 0).into_iter().enumerate() {
+            for start in (0..lanes).step_by(len) {
+                let piece = if len < lanes { body.extract(width, value, start, len) } else { value };
+                let access = streams.access(stream, place, lowest + (run * lanes + start) as isize, len);
+                body.store(access, piece, is_streamed && access.bytes >= 4);
             }
         }
     }
