@@ -10,6 +10,10 @@ use surestep_plan::{Home, Lookup};
 use super::Halt;
 use crate::Source;
 
+const INDICES_IN_A_LINE: usize = 8;
+/// In elements. One at a time, a core looks too little ahead to keep memory busy by itself.
+const PREFETCHED_AHEAD: isize = 256;
+
 /// Where a table is.
 #[derive(Clone, Copy)]
 pub(super) enum Table<'a> {
@@ -102,6 +106,8 @@ impl Row<'_> {
                 Ok(())
             } else if strides == [8, width, 0] && self.lookup.stride == width {
                 self.for_each_by([8, width, 0], width, table, visit)
+            } else if strides == [8, 0, 0] && self.lookup.stride == width {
+                self.for_each_by([8, 0, 0], width, table, visit)
             } else {
                 self.for_each_by(strides, self.lookup.stride, table, visit)
             }
@@ -118,7 +124,7 @@ impl Row<'_> {
     ) -> Result<(), Halt> {
         let (mut index, mut element, mut first) = (self.indices, self.elements, table.wrapping_offset(self.offset));
         let (lookup, extent) = (self.lookup, self.lookup.extent);
-        for _ in 0..self.len() {
+        let mut take_next = || {
             // SAFETY: it is one of the row's indices.
             let given = unsafe { index.cast::<i64>().read_unaligned() };
             let resolved = if (given as u64) < extent as u64 { given as isize } else { resolve(given, lookup)? };
@@ -126,6 +132,18 @@ impl Row<'_> {
             index = index.wrapping_offset(index_stride);
             element = element.wrapping_offset(element_stride);
             first = first.wrapping_offset(table_stride);
+            Ok([index, element])
+        };
+        for _ in 0..self.len() / INDICES_IN_A_LINE {
+            let [index, element] = take_next()?;
+            prefetch(index.wrapping_offset(PREFETCHED_AHEAD * index_stride));
+            prefetch(element.wrapping_offset(PREFETCHED_AHEAD * element_stride));
+            for _ in 1..INDICES_IN_A_LINE {
+                take_next()?;
+            }
+        }
+        for _ in 0..self.len() % INDICES_IN_A_LINE {
+            take_next()?;
         }
         Ok(())
     }
@@ -156,6 +174,18 @@ impl Row<'_> {
         }
         Ok(())
     }
+}
+
+/// Asks for a cache line. The address need not be valid.
+#[inline(always)]
+fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has SSE, and the instruction never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// An index as one from 0 up to the extent.
