@@ -7,10 +7,8 @@ use crate::trace::operand::Operand;
 use crate::trace::real::Real;
 use crate::trace::tensor::Tensor;
 use crate::trace::{Object, Result, Tracer};
-use crate::{BLOCK, Fold, Function, Op, Scalar, Shape, Storage, count};
+use crate::{BLOCK, Fold, Function, Op, Scalar, Shape, Storage};
 
-/// More elements than this have left the cache by the time that their extreme is known.
-const MOST_SEARCHED_TWICE: usize = 128 << 10;
 /// With this many blocks, a second look at one of them costs little.
 const FEWEST_BLOCKS: usize = 64;
 /// Smaller blocks have nearly as many extremes as elements.
@@ -60,7 +58,7 @@ fn search<'t>(reducing: &Reducing<'t>, reduction: Reduction) -> Result<Found<'t>
     let (tracer, shape) = (reducing.tracer, reducing.elements.shape());
     let Some(&axis) = reducing.axes.first() else { return search_directly(reducing, reduction) };
     let (len, per_slice) = ((shape[axis] / FEWEST_BLOCKS).min(BLOCK), reducing.extent() / shape[axis]);
-    if count(&shape[axis..]) <= MOST_SEARCHED_TWICE || len * per_slice < SMALLEST_BLOCK || shape.contains(&0) {
+    if len * per_slice < SMALLEST_BLOCK || shape.contains(&0) {
         return search_directly(reducing, reduction);
     }
     let blocks = search_directly(&summarize_blocks(reducing, reduction, len), reduction)?;
