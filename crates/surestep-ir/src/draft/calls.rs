@@ -13,7 +13,8 @@ pub(crate) fn stores(node: &Node) -> Option<NodeId> {
     if let Some(position) = call.keywords.iter().position(|keyword| &**keyword == "out") {
         return Some(call.arguments[call.positional() + position]);
     }
-    let changes_first = call.name.ends_with(".at") || matches!(&*call.name, "fill" | "put_along_axis");
+    let changes_first =
+        call.name.ends_with(".at") || matches!(&*call.name, "fill" | "fill_diagonal" | "put_along_axis");
     call.arguments.first().copied().filter(|_| changes_first)
 }
 

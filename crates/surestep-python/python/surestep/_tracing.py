@@ -15,7 +15,7 @@ import numpy as np
 
 from surestep._native import DeviceArray, describe, to_device, with_makers
 
-STORES = {"at", "fill", "put_along_axis", "copyto"}
+STORES = {"at", "fill", "fill_diagonal", "put_along_axis", "copyto"}
 """Functions and methods that change their first argument, and return nothing."""
 GIVE_SEVERAL = {"split", "array_split", "meshgrid", "divmod"}
 MAKERS = ["arange", "empty", "eye", "full", "identity", "linspace", "ones", "tri", "zeros"]

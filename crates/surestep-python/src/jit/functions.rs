@@ -13,7 +13,6 @@ use surestep::runtime::deferred::recorder::Function;
 
 use super::array::Deferred;
 use super::fallback::{Fallback, Writes};
-use super::numbers::number_of;
 use super::operators::{operator_function, record_elementwise};
 use super::record::{assign, record_named};
 
@@ -231,15 +230,6 @@ fn record_function<'py>(
         {
             array.resolve(py)?;
             Ok(assign(py, &own.call, array.slot, &[], value)?.then(|| py.None().into_bound(py)))
-        }
-        // Left to NumPy, it would lose track of which infinities were written on purpose, as in a matrix of distances.
-        ("fill_diagonal", Some(_), [_, value], None) if number_of(value)?.is_some() => {
-            let Ok((rows, columns)) = first.getattr(intern!(py, "shape"))?.extract::<(usize, usize)>() else {
-                return Ok(None);
-            };
-            let diagonal = py.import("numpy")?.call_method1("arange", (rows.min(columns),))?;
-            first.set_item((&diagonal, &diagonal), value)?;
-            Ok(Some(py.None().into_bound(py)))
         }
         ("matrix_transpose", Some(_), [_], None) => {
             operator_function(py, "attrgetter")?.call1(("mT",))?.call1((first,)).map(Some)

@@ -276,7 +276,7 @@ pub(super) fn record_named<'py>(
     let add = |operands: &mut Operands<'_, 'py>, takes_selections| {
         operands.takes_selections = takes_selections;
         for (position, argument) in positional.iter().enumerate() {
-            let is_value = has_values || position == 1 && matches!(name, "full" | "full_like");
+            let is_value = has_values || position == 1 && matches!(name, "full" | "full_like" | "fill_diagonal");
             if !operands.add(argument, if is_value { role_in(op, position) } else { Role::Option })? {
                 return Ok(false);
             }

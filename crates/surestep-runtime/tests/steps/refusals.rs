@@ -4,7 +4,7 @@ use surestep_ir::Nonfinite;
 use surestep_pointwise::{Origin, Refusal};
 use surestep_runtime::{Runtime, State, StepError};
 
-use crate::{compile, filled};
+use crate::{compile, filled, state};
 
 /// `x` has this shape and holds ones, but for `value` at one element. `i` is `[5, 777, 5]`.
 fn spoiled(shape: [usize; 2], [row, column]: [usize; 2], value: f64) -> State<'static> {

@@ -12,6 +12,7 @@ pub(super) const ENTRIES: &[Entry] = &[
     Entry::new("take", &["a", "indices", "axis", "out", "mode"], 2, take).method().exact(),
     Entry::new("take_along_axis", &["arr", "indices", "axis"], 2, take_along_axis),
     Entry::new("put_along_axis", &["arr", "indices", "values", "axis"], 4, put_along_axis),
+    Entry::new("fill_diagonal", &["a", "val"], 2, fill_diagonal),
     Entry::new("add.at", &["a", "indices", "b"], 3, |tracer, arguments| {
         tracer.add_at(&arguments[0], &arguments[1], tracer.operand(&arguments[2])?).map(|()| Object::None)
     }),
@@ -70,6 +71,23 @@ fn put_along_axis(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> 
     let (array, indices) = along_axis(tracer, arguments, tracer.target(&arguments[0])?.clone())?;
     let values = tracer.stored(&arguments[2], tracer.storage_of(&array))?;
     tracer.write(&array, indices.scatter(Repeats::Replace, tracer.read(&array)?, values)?)?;
+    Ok(Object::None)
+}
+
+fn fill_diagonal(tracer: &Tracer, arguments: &Arguments<'_>) -> Result<Object> {
+    let array = tracer.target(&arguments[0])?;
+    let shape = tracer.shape_of(array);
+    let len = shape.iter().copied().min().unwrap_or(0);
+    if shape.len() < 2 || shape.len() > 2 && shape.iter().any(|&extent| extent != len) {
+        return Err(tracer.expected("a matrix, or an array with more axes that all have one length"));
+    }
+    let values = tracer.stored(&arguments[1], tracer.storage_of(array))?;
+    if ![&[][..], &[1], &[len]].contains(&&values.shape()[..]) {
+        return Err(tracer.unsupported("with values that would be repeated or cut short"));
+    }
+    let positions = vec![tracer.count(len); shape.len()];
+    let indices = tracer.indices(&shape, (0..shape.len()).collect(), &positions, 0)?;
+    tracer.write(array, indices.scatter(Repeats::Replace, tracer.read(array)?, values)?)?;
     Ok(Object::None)
 }
 
