@@ -7,10 +7,14 @@ use std::ptr;
 use smallvec::SmallVec;
 use surestep_cpu::Pool;
 
+use crate::cache_hints::copy_around_cache;
+
 /// About how many bytes one thread copies in a nanosecond, once they are too many for its own cache.
 const BYTES_PER_NS: f64 = 20.0;
 /// Threads share a long run in pieces of this many bytes.
 const PIECE: usize = 1 << 16;
+/// A run of this many bytes would only push itself out of the cache.
+const UNCACHED: usize = 12 << 20;
 
 /// An array's first element, and how many elements apart its neighbours lie along each axis.
 #[derive(Clone, Copy)]
@@ -95,7 +99,10 @@ pub(crate) unsafe fn copy_bytes(pool: &Pool, from: *const u8, to: *mut u8, len: 
     pool.for_each_range(len.div_ceil(PIECE), PIECE as f64 / BYTES_PER_NS, |pieces| {
         let ([from, to], start, end) = (&ends, pieces.start * PIECE, len.min(pieces.end * PIECE));
         // SAFETY: the pool hands each piece to one thread.
-        unsafe { ptr::copy_nonoverlapping(from.first.add(start), to.first.add(start), end - start) };
+        unsafe {
+            let copy = if len < UNCACHED { ptr::copy_nonoverlapping } else { copy_around_cache };
+            copy(from.first.add(start), to.first.add(start), end - start);
+        }
     });
 }
 

@@ -166,6 +166,7 @@
 mod array;
 mod binding;
 mod cache;
+mod cache_hints;
 mod check_first;
 mod copy;
 pub mod deferred;

@@ -9,6 +9,7 @@ use surestep_plan::{Home, Lookup};
 
 use super::Halt;
 use crate::Source;
+use crate::cache_hints::prefetch;
 
 const INDICES_IN_A_LINE: usize = 8;
 /// In elements. One at a time, a core looks too little ahead to keep memory busy by itself.
@@ -174,18 +175,6 @@ impl Row<'_> {
         }
         Ok(())
     }
-}
-
-/// Asks for a cache line. The address need not be valid.
-#[inline(always)]
-fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has SSE, and the instruction never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }
 
 /// An index as one from 0 up to the extent.
