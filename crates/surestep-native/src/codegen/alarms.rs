@@ -85,12 +85,12 @@ impl Alarms {
         self.watches[width as usize].add(body, width, word);
     }
 
-    /// Leaves the function if there is any alarm, apart from those that can wait in `deferred`.
-    pub(super) fn finish<T: Target>(mut self, body: &mut Body<T>, tiling: Tiling, deferred: Deferred) {
+    /// Leaves the function if there is any alarm, apart from those that can wait in `postponed`.
+    pub(super) fn finish<T: Target>(mut self, body: &mut Body<T>, tiling: Tiling, postponed: Postponed) {
         self.compare_extremes(body);
         for width in Width::ALL {
             let sum = self.watches[width as usize].finish(body, width);
-            if let Some(accumulator) = deferred.0[width as usize] {
+            if let Some(accumulator) = postponed.0[width as usize] {
                 let watch = Watch { sum: Some(accumulator.read(body)), unpaired: sum };
                 let mut total = watch.finish(body, width).expect("it has a sum");
                 if let Some(union) = self.unions[width as usize] {
@@ -126,19 +126,19 @@ fn leave_if_any<T: Target>(body: &mut Body<T>, tiling: Tiling, width: Width, mas
 /// Alarms that wait until a loop has ended, since a test and a branch in each iteration cost a short formula a fifth of its
 /// time. Each width of float has a sum, which any alarm makes nonfinite for good.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Deferred([Option<Accumulator>; 4]);
+pub(super) struct Postponed([Option<Accumulator>; 4]);
 
-impl Deferred {
+impl Postponed {
     /// The sums get registers until `most_reserved` of those are taken in all.
     pub(super) fn new<T: Target>(body: &mut Body<T>, dataflow: &Dataflow, work: &Work, most_reserved: usize) -> Self {
-        let mut deferred = Self::default();
+        let mut postponed = Self::default();
         for width in [Width::Bits32, Width::Bits64] {
             let raises_alarm = work.tasks.iter().any(|task| task.raises_alarm && task.width == width);
             if raises_alarm || dataflow.watched.iter().any(|id| dataflow.widths[id.index()] == width) {
-                deferred.0[width as usize] = Some(Accumulator::new(body, most_reserved));
+                postponed.0[width as usize] = Some(Accumulator::new(body, most_reserved));
             }
         }
-        deferred
+        postponed
     }
 
     fn sums(self) -> impl Iterator<Item = (Width, Accumulator)> {

@@ -9,6 +9,7 @@
 use surestep_pointwise::primitive::{Dataflow, Pass, Primitive, Width};
 use surestep_pointwise::{Parameter, Part, Role};
 
+use super::alarms::Postponed;
 use super::iteration::{self, Iteration, PREFETCH_FROM_CACHE, PREFETCH_FROM_MEMORY, Prefetch, TASKS_TO_HIDE_PREFETCH};
 use super::tiling::Tiling;
 use super::work::Work;
@@ -110,7 +111,7 @@ pub(crate) fn generate<T: Target>(
     body.control([Control::Bind(top), Control::EnterColumn]);
     let prefetches = if pace == Pace::Interleaved { arrays.prefetches(&mut body, &work, stores) } else { vec![] };
     let load = &mut |body: &mut Body<T>, parameter, part, vector| arrays.load(body, parameter as usize, part, vector);
-    let mut values = iteration.emit(&mut body, results, &prefetches, Default::default(), load, &mut |_, _, _, _| {});
+    let mut values = iteration.emit(&mut body, results, &prefetches, Postponed::default(), load, &mut |_, _, _, _| {});
     // A result that is a mere load of an updated array is copied before any store can change it.
     for value in values.iter_mut().flatten() {
         if body.access(*value).is_some_and(|access| parameters[access.array.word as usize].role == Role::Update) {

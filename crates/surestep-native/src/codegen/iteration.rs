@@ -2,7 +2,7 @@
 
 use surestep_pointwise::primitive::{Dataflow, Definition, Primitive, ValueId, Width};
 
-use super::alarms::{Alarms, Bound, Deferred};
+use super::alarms::{Alarms, Bound, Postponed};
 use super::body::Action;
 use super::schedule::{Schedule, schedule};
 use super::segments::{self, Window};
@@ -23,6 +23,9 @@ pub(super) const TASKS_TO_HIDE_PREFETCH: usize = 16;
 
 /// A cache line to ask for, and whether it is wanted soon.
 pub(super) type Prefetch = (Access, bool);
+
+/// Takes one vector of a result, with its position among the vectors of that.
+pub(super) type Storer<'a, T> = dyn FnMut(&mut Body<T>, ValueId, usize, Virtual) + 'a;
 
 /// The order of the work on some number of elements.
 pub(super) struct Iteration<'a> {
@@ -77,9 +80,9 @@ impl<'a> Iteration<'a> {
         body: &mut Body<T>,
         results: &[(u32, ValueId)],
         prefetches: &[Prefetch],
-        deferred: Deferred,
+        postponed: Postponed,
         load: &mut Loader<'_, T>,
-        store_early: &mut dyn FnMut(&mut Body<T>, ValueId, usize, Virtual),
+        store_early: &mut Storer<'_, T>,
     ) -> Vec<Vectors> {
         let Self { dataflow, work, tiling, .. } = *self;
         let mut values = Values::new(dataflow, tiling, self.widest(), load);
@@ -123,7 +126,7 @@ impl<'a> Iteration<'a> {
                 alarms.add_watched(body, dataflow.widths[id.index()], word);
             }
         }
-        alarms.finish(body, tiling, deferred);
+        alarms.finish(body, tiling, postponed);
         results.iter().map(|&(_, id)| values.all(body, id)).collect()
     }
 }

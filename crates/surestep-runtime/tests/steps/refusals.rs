@@ -1,6 +1,7 @@
 //! What a refusal names, behind each kind of operation.
 
 use surestep_ir::Nonfinite;
+use surestep_native::Isa;
 use surestep_pointwise::{Origin, Refusal};
 use surestep_runtime::{Runtime, State, StepError};
 
@@ -189,7 +190,7 @@ fn one_bad_element_anywhere_in_a_long_row_is_found() {
             compile(runtime, text, &state, &["y"]).run(&mut state).map(|()| state.numbers("y").unwrap().to_vec())
         };
         let (runtime, clean) = (Runtime::new(), Vec::from_iter((0..LEN).map(|at| at as f64 / 100.0)));
-        let interpreter = Runtime::new().with_isa(surestep_runtime::Isa::Interpreter);
+        let interpreter = Runtime::new().with_isa(Isa::Interpreter);
         assert_eq!(run(&runtime, &clean).unwrap(), run(&interpreter, &clean).unwrap());
         for position in 0..LEN {
             let mut x = clean.clone();

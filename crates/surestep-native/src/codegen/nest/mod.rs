@@ -25,7 +25,7 @@ use self::loads::Loads;
 pub(crate) use self::pace::{Pace, Paces, Storing};
 use self::stores::{Stores, early_stores};
 use self::streams::Streams;
-use super::alarms::Deferred;
+use super::alarms::Postponed;
 use super::iteration::{self, Iteration, TASKS_TO_HIDE_PREFETCH};
 use super::tiling::Tiling;
 use super::work::Work;
@@ -93,8 +93,11 @@ pub(crate) fn generate<T: Target>(
     let most_reserved = if is_crowded { 0 } else { usize::from(T::REGISTERS[0]) / 2 };
     let folds = Folds::new(&mut body, nest, pace, [unit, main.unwrap_or(unit)], most_reserved)?;
     // Other rows have too few main iterations to gain by it.
-    let deferred =
-        if pace == Pace::Many { Deferred::new(&mut body, dataflow, &work, most_reserved) } else { Deferred::default() };
+    let postponed = if pace == Pace::Many {
+        Postponed::new(&mut body, dataflow, &work, most_reserved)
+    } else {
+        Postponed::default()
+    };
     let streams = Streams::new(&mut body, nest, arguments, (pace == Pace::Square).then_some(columns));
     let hoists = !matches!(pace, Pace::Short(_) | Pace::Square);
     let loads = Loads::new(&mut body, streams, dataflow, if hoists { most_reserved / 2 } else { 0 });
@@ -105,7 +108,7 @@ pub(crate) fn generate<T: Target>(
     let is_busy = work.tasks.len() >= TASKS_TO_HIDE_PREFETCH * nest.streams.len();
     let aligns_rows = storing != Storing::Plain && paces.aligns_itself;
     let mut builder =
-        Builder { body, dataflow, streams, loads, stores, are_early, deferred, folds, pace, aligns_rows, is_busy };
+        Builder { body, dataflow, streams, loads, stores, are_early, postponed, folds, pace, aligns_rows, is_busy };
 
     let next_row = builder.body.label();
     builder.body.control([Control::Bind(next_row), Control::Rewind]);
@@ -159,7 +162,7 @@ struct Builder<'a, T: Target> {
     /// For each store, whether it can be [early](early_stores).
     are_early: Vec<bool>,
     /// The alarms of main iterations.
-    deferred: Deferred,
+    postponed: Postponed,
     folds: Folds,
     pace: Pace,
     /// A row starts with an edge, and goes on from the first column at which its stores are aligned.
@@ -173,21 +176,21 @@ impl<T: Target> Builder<'_, T> {
         self.loads.begin_row(&mut self.body);
         self.folds.begin_row(&mut self.body);
         if self.aligns_rows {
-            self.iteration(unit, Some(Edge::Head), Deferred::default());
+            self.iteration(unit, Some(Edge::Head), Postponed::default());
             self.stores.seek_aligned(&mut self.body);
         }
         if let Some(main) = main {
-            self.deferred.begin_loop(&mut self.body);
-            self.repeat(main, self.deferred);
-            self.deferred.end_loop(&mut self.body, main.tiling);
+            self.postponed.begin_loop(&mut self.body);
+            self.repeat(main, self.postponed);
+            self.postponed.end_loop(&mut self.body, main.tiling);
         }
         let units =
-            if matches!(self.pace, Pace::Short(_)) { self.once(unit) } else { self.repeat(unit, Deferred::default()) };
+            if matches!(self.pace, Pace::Short(_)) { self.once(unit) } else { self.repeat(unit, Postponed::default()) };
         if unit_columns > 1 {
             let done = self.body.label();
             self.body.control([Control::JumpUnlessRoom(1, done), Control::SeekFromEnd(unit_columns)]);
             if self.streams.nest.folds() || self.stores.is_streaming() {
-                self.iteration(unit, Some(Edge::Tail), Deferred::default());
+                self.iteration(unit, Some(Edge::Tail), Postponed::default());
             } else {
                 self.body.control([Control::Jump(units)]);
             }
@@ -197,11 +200,11 @@ impl<T: Target> Builder<'_, T> {
     }
 
     /// Appends a loop that runs while one more iteration fits, and gives the top of it.
-    fn repeat(&mut self, iteration: &Iteration<'_>, deferred: Deferred) -> Label {
+    fn repeat(&mut self, iteration: &Iteration<'_>, postponed: Postponed) -> Label {
         let (top, after) = (self.body.label(), self.body.label());
         let columns = self.streams.place(iteration.tiling.elements - 1).column as u32 + 1;
         self.body.control([Control::JumpUnlessRoom(columns, after), Control::Bind(top)]);
-        self.iteration(iteration, None, deferred);
+        self.iteration(iteration, None, postponed);
         self.body.control([Control::Advance(columns), Control::JumpIfRoom(columns, top), Control::Bind(after)]);
         top
     }
@@ -210,14 +213,14 @@ impl<T: Target> Builder<'_, T> {
     fn once(&mut self, unit: &Iteration<'_>) -> Label {
         let (top, columns) = (self.body.label(), unit.tiling.elements as u32);
         self.body.control([Control::Bind(top)]);
-        self.iteration(unit, None, Deferred::default());
+        self.iteration(unit, None, Postponed::default());
         if columns > 1 {
             self.body.control([Control::Advance(columns)]);
         }
         top
     }
 
-    fn iteration(&mut self, iteration: &Iteration<'_>, edge: Option<Edge>, deferred: Deferred) {
+    fn iteration(&mut self, iteration: &Iteration<'_>, edge: Option<Edge>, postponed: Postponed) {
         let Self { body, dataflow, streams, loads, stores, are_early, folds, .. } = self;
         let tiling = iteration.tiling;
         body.control([Control::EnterColumn]);
@@ -236,7 +239,7 @@ impl<T: Target> Builder<'_, T> {
                 }
             }
         };
-        let mut values = iteration.emit(body, &dataflow.stores, &prefetches, deferred, load, store_early);
+        let mut values = iteration.emit(body, &dataflow.stores, &prefetches, postponed, load, store_early);
         stored.into_iter().for_each(|store| values[store].clear());
         match edge {
             Some(edge) if self.aligns_rows && stores.is_streaming() && stores.can_stream_elements() => {

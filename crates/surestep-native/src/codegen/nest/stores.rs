@@ -47,7 +47,7 @@ impl<'a> Stores<'a> {
     pub(super) fn store<T: Target>(&self, body: &mut Body<T>, tiling: Tiling, values: &[Vectors], is_aligned: bool) {
         let stream = |store: usize| self.streams.nest.stores[store].0.stream;
         for fields in self.order.chunk_by(|&a, &b| stream(a) == stream(b)) {
-            for vector in 0..values[fields[0]].len() {
+            for (vector, _) in values[fields[0]].iter().enumerate() {
                 let own = fields.iter().map(|&store| values[store][vector]).collect();
                 self.store_vector(body, tiling, fields, (vector, own), is_aligned);
             }

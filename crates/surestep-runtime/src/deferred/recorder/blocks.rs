@@ -297,12 +297,16 @@ impl Blocks {
         self.run_in_full(host, kernels, wiring)
     }
 
-    /// Checks a segment, and then runs it into loans and new blocks. If it fails, it has written nothing.
+    /// Checks a segment, and then runs it into loans and new blocks. If an element fails, it has written nothing.
     pub(super) fn run_straight(&mut self, host: Host<'_>, runs: &mut Runs, wiring: &Wiring) -> Result<(), Failure> {
         if let Some(check) = &mut runs.check {
             self.run(host, check, &Wiring { outputs: vec![], ..wiring.clone() })?;
         }
-        self.run(host, &mut runs.write, wiring)
+        match self.run(host, &mut runs.write, wiring) {
+            // Only inputs that someone else has changed since the check can fail now, and no second try would be right.
+            Err(Failure::Element) => Err(StepError::Irreproducible.into()),
+            outcome => outcome,
+        }
     }
 
     #[cold]
