@@ -30,6 +30,7 @@ const STEPS: &[&str] = &[
     "scenarios::",
     "shared::",
     "deferred",
+    "in_place::",
     "foreign::",
     "memory::",
     "products::every_spelling",
