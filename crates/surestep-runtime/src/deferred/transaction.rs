@@ -29,7 +29,7 @@ pub(super) struct Recording {
 
 impl Recording {
     /// Does some work whose error has to wait, unless there has been one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt<T>(&mut self, work: impl FnOnce(&mut Recorder) -> Result<T, StepError>) -> Option<T> {
         if self.has_failed {
             return None;
@@ -138,7 +138,7 @@ impl<'env> Transaction<'env> {
 }
 
 /// Makes a call that gives an array or a number.
-#[inline]
+#[inline(always)]
 pub(super) fn one_array(
     recorder: &mut Recorder,
     site: &impl Site,

@@ -242,7 +242,7 @@ impl Recorder {
     /// # Errors
     /// Wherever NumPy would raise an error for these types and shapes, for what the language lacks, and as for
     /// [`sync`](Self::sync).
-    #[inline]
+    #[inline(always)]
     pub fn call(
         &mut self,
         site: &impl Site,

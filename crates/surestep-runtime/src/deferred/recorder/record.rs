@@ -28,8 +28,19 @@ pub(super) fn is_major(view: &Layout, whole: &Layout) -> bool {
     view.len() >= whole.len().div_ceil(2)
 }
 
+/// What a call gives. A [`Handle`] is slow to move just after it was written, so the usual one is made by the last caller.
+enum Called {
+    /// One new array in row-major order, with one reference for the caller.
+    Plain {
+        node: NodeId,
+        is_scalar: bool,
+        is_weak: bool,
+    },
+    Other(Returned),
+}
+
 impl Engine {
-    #[inline]
+    #[inline(always)]
     pub(super) fn call(
         &mut self,
         host: Host<'_>,
@@ -37,16 +48,31 @@ impl Engine {
         function: Function<&str>,
         operands: &[Operand<'_>],
     ) -> Result<Returned, StepError> {
+        Ok(match self.make_call(host, site, function, operands)? {
+            Called::Plain { node, is_scalar: true, is_weak } => Returned::Scalar(self.handle_of(node, is_weak)),
+            Called::Plain { node, is_weak, .. } => Returned::Array(self.handle_of(node, is_weak)),
+            Called::Other(returned) => returned,
+        })
+    }
+
+    #[inline(never)]
+    fn make_call(
+        &mut self,
+        host: Host<'_>,
+        site: &impl Site,
+        function: Function<&str>,
+        operands: &[Operand<'_>],
+    ) -> Result<Called, StepError> {
         if self.is_eager(site, function, operands)
             && let Some(returned) = self.call_eagerly(host, function, operands)?
         {
-            return Ok(returned);
+            return Ok(Called::Other(returned));
         }
         let mut arrays = Arrays::new();
         let answer = self.calls.look_up(host.runtime.rules.profile, site, function, operands, &mut arrays);
         let (call, changed, is_recorded) = match self.calls.effect(answer) {
             Ok(effect) => (effect.call, effect.changed, !effect.made.is_empty()),
-            Err(_) => return self.call_again(host, site, function, operands, answer),
+            Err(_) => return self.call_again(host, site, function, operands, answer).map(Called::Other),
         };
         if let Some(target) = changed {
             self.check_writable(call, arrays[target])?;
@@ -65,14 +91,12 @@ impl Engine {
         let effect = self.calls.effect(answer).expect("it was looked at above");
         let is_plain = order::is_plain(function, operands);
         if let (Outcome::New { is_scalar }, &[node], true) = (&effect.outcome, &made[..], is_plain) {
-            let (is_scalar, is_weak) = (*is_scalar, effect.made[0].is_weak);
-            let handle = self.handle_of(node, is_weak);
-            return Ok(if is_scalar { Returned::Scalar(handle) } else { Returned::Array(handle) });
+            return Ok(Called::Plain { node, is_scalar: *is_scalar, is_weak: effect.made[0].is_weak });
         }
         let mut weakness = effect.made.iter().map(|made| made.is_weak).collect::<SmallVec<[bool; 4]>>().into_iter();
         let mut next = |engine: &mut Self| engine.handle_of(made.remove(0), weakness.next().unwrap_or(false));
         let order_of = |shape: &[usize]| if is_plain { None } else { order::of_result(function, operands, shape) };
-        self.returned(host, site, &effect.outcome.clone(), &arrays, &mut next, &order_of)
+        self.returned(host, site, &effect.outcome.clone(), &arrays, &mut next, &order_of).map(Called::Other)
     }
 
     /// Gives a call's error, unless it only needs to know the values of its numbers.
@@ -235,7 +259,7 @@ impl Engine {
     }
 
     /// A new array, which takes over one reference to a node that is in row-major order.
-    #[inline]
+    #[inline(always)]
     pub(super) fn handle_of(&mut self, node: NodeId, is_weak: bool) -> Handle {
         let Node { ref layout, storage, .. } = self.machine.graph.nodes[node];
         let layout = layout.clone();
