@@ -12,6 +12,7 @@ use super::graph::{BufferId, NodeId};
 use super::machine::Machine;
 use crate::cache::Slot;
 use crate::check_first::{CheckFirst, FEWEST_BYTES_IN_PLACE};
+use crate::execute::List;
 use crate::prepared::Failure;
 use crate::{Runtime, StepError};
 
@@ -64,7 +65,7 @@ impl Machine {
     /// Runs the segment that has been surveyed, whose plan is at `slot`. If it gives false, nothing has changed.
     #[inline(never)]
     pub(super) fn run_straight(&mut self, host: Host<'_>, slot: Slot, ending: Ending<'_>) -> Result<bool, StepError> {
-        let targets: Vec<_> = self.outputs.iter().map(|&output| self.large_loan_of(output, ending)).collect();
+        let targets: List<_> = self.outputs.iter().map(|&output| self.large_loan_of(output, ending)).collect();
         if targets.iter().all(Option::is_none) || self.report.is_some() || !self.is_sure_to_commit(host, ending) {
             return Ok(false);
         }
